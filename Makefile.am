@@ -1,0 +1,86 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
+	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS)
+AM_CFLAGS = $(PMP_CFLAGS)
+LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS)
+
+bin_PROGRAMS = pmp
+pmp_SOURCES = src/cli/main.c
+
+noinst_LIBRARIES = libpmp.a
+libpmp_a_SOURCES = \
+	src/cli/option_table.c src/cli/option_table.h \
+	src/cli/options.c src/cli/options.h \
+	src/cli/record.c src/cli/record.h \
+	src/cli/summary.c src/cli/summary.h \
+	src/profile/profile.c src/profile/profile.h \
+	src/profile/view.c src/profile/view.h \
+	src/sample/copy.c src/sample/copy.h \
+	src/sample/cost.c src/sample/cost.h \
+	src/sample/ledger.c src/sample/ledger.h \
+	src/sample/look.c \
+	src/sample/process.c src/sample/process.h \
+	src/sample/restart.c src/sample/restart.h \
+	src/sample/roster.c src/sample/roster.h \
+	src/sample/round.c src/sample/round.h \
+	src/sample/sampler.c src/sample/sampler.h \
+	src/sample/schedule.c src/sample/schedule.h \
+	src/sample/settings.h \
+	src/sample/settle.c \
+	src/sample/thread.h \
+	src/sample/tracer.c src/sample/tracer.h \
+	src/symbol/catalog.c src/symbol/catalog.h \
+	src/symbol/debugfile.c src/symbol/debugfile.h \
+	src/symbol/debuginfod.c src/symbol/debuginfod.h \
+	src/symbol/gosyms.c src/symbol/gosyms.h \
+	src/symbol/image.c src/symbol/image.h \
+	src/symbol/lines.c src/symbol/lines.h \
+	src/symbol/module.c src/symbol/module.h \
+	src/symbol/names.c src/symbol/names.h \
+	src/symbol/perfmap.c src/symbol/perfmap.h \
+	src/symbol/shorten.c src/symbol/shorten.h \
+	src/symbol/sites.c src/symbol/sites.h \
+	src/symbol/space.c src/symbol/space.h \
+	src/symbol/symtab.c src/symbol/symtab.h \
+	src/target/access.c src/target/access.h \
+	src/target/command.c src/target/command.h \
+	src/target/finder.c src/target/finder.h \
+	src/target/maps.c src/target/maps.h \
+	src/target/memory.c src/target/memory.h \
+	src/target/procfs.c src/target/procfs.h \
+	src/target/syscalls.c src/target/syscalls.h \
+	src/target/task.c src/target/task.h \
+	src/unwind/cpu.h \
+	src/unwind/debug_frame.c \
+	src/unwind/eh_frame.c \
+	src/unwind/fdes.c src/unwind/fdes.h \
+	src/unwind/flow.c src/unwind/flow.h \
+	src/unwind/recipe.h \
+	src/unwind/recover.c src/unwind/recover.h \
+	src/unwind/rules.c src/unwind/rules.h \
+	src/unwind/snapshot.h \
+	src/unwind/table.h \
+	src/unwind/walk.c src/unwind/walk.h \
+	src/unwind/x86_64.c \
+	src/util/alloc.c src/util/alloc.h \
+	src/util/brackets.c src/util/brackets.h \
+	src/util/clock.h \
+	src/util/file.c src/util/file.h \
+	src/util/intern.c src/util/intern.h \
+	src/util/interrupt.c src/util/interrupt.h \
+	src/util/message.c src/util/message.h \
+	src/util/parse.c src/util/parse.h \
+	src/util/text.c src/util/text.h \
+	src/write/bt.c \
+	src/write/folded.c \
+	src/write/format.c src/write/format.h \
+	src/write/output.c src/write/output.h \
+	src/write/stacks.c src/write/stacks.h \
+	src/write/text.c
+
+# The names of the system calls, from the kernel's headers.
+src/target/syscalls.$(OBJEXT): syscall-list.h
+CLEANFILES = syscall-list.h
+syscall-list.h:
+	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) [0-9][0-9]*$$/SYSCALL(\1)/p' | sort >$@.tmp
+	$(AM_V_at)test -s $@.tmp && mv $@.tmp $@

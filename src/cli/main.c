@@ -1,0 +1,45 @@
+#include "cli/record.h"
+
+#include "util/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifdef HAVE_DEBUGINFOD
+#define OPTIONAL_LIBRARIES "debuginfod"
+#else
+#define OPTIONAL_LIBRARIES "none"
+#endif
+
+/* Otherwise a file opened later could become stdout or stderr. Writes to these stand-ins fail. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            _exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    fill_closed_streams();
+    CLEANUP(options_deinit) struct options options;
+    if (!options_parse(&options, argc, argv)) {
+        message_error("%s (see pmp --help)", options.error);
+        return EXIT_USAGE;
+    }
+    if (options.quiet)
+        message_set_quiet();
+    if (options.action == ACTION_RECORD)
+        return record_run(&options);
+
+    if (options.action == ACTION_HELP)
+        options_print_help(stdout);
+    else
+        printf("pmp %s\noptional libraries: %s\n", PACKAGE_VERSION, OPTIONAL_LIBRARIES);
+    if (fflush(stdout) == 0 || errno == EPIPE)
+        return EXIT_SUCCESS;
+    message_error("cannot write to standard output: %s", strerror(errno));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,17 @@
+/* Every option: its spelling, its line of help, and what it does. */
+#pragma once
+
+#include "cli/options.h"
+
+struct option_spec {
+    const char *heading; /* starts a group in the help */
+    char letter;
+    const char *name, *alias;
+    const char *argument; /* NULL for a flag */
+    const char *help;
+    /* Returns NULL, or what is wrong with the value; the caller frees that. */
+    char *(*apply)(struct options *options, const char *value);
+};
+
+/* Ends with an entry that has no name. */
+extern const struct option_spec option_specs[];

@@ -1,0 +1,36 @@
+/* The command line, as plain data. Parsing it prints nothing and touches nothing. */
+#pragma once
+
+#include "profile/view.h"
+#include "sample/settings.h"
+#include "write/format.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct output {
+    const char *path;
+    const struct format *format;
+};
+
+enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
+
+/* It points into argv, and into itself. */
+struct options {
+    enum { ACTION_RECORD, ACTION_HELP, ACTION_VERSION } action;
+    struct sample_settings sample;
+    struct view view;
+    VEC(struct output) outputs;
+    char **command;
+    bool verbose, quiet;
+
+    const struct format *format;
+    bool has_rounds, has_interval;
+    regex_t *patterns[PATTERN_COUNT];
+    char *error;
+};
+
+/* On a mistake, returns false with one line in `error`. Needs options_deinit() either way. */
+bool options_parse(struct options *options, int argc, char **argv);
+void options_deinit(struct options *options);
+
+void options_print_help(FILE *stream);

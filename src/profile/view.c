@@ -1,0 +1,150 @@
+#include "profile/view.h"
+
+#include <stdlib.h>
+
+const char *const view_key_names[BY_COUNT] = {"process", "thread", "name", "state", "syscall"};
+
+enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4 };
+
+struct viewer {
+    const struct view *view;
+    bool addresses;
+    VEC(unsigned char) matches; /* for each frame of the new profile */
+    struct text raw, clean;
+};
+
+bool view_groups_by(const struct view *view, enum view_key key)
+{
+    for (size_t i = 0; i < view->by_count; i++)
+        if (view->by[i] == key)
+            return true;
+    return false;
+}
+
+static bool found(const regex_t *pattern, const char *text)
+{
+    return pattern && regexec(pattern, text, 0, NULL, 0) == 0;
+}
+
+static uint32_t add_clean(struct viewer *viewer, struct profile *to, const char *string)
+{
+    text_cut(&viewer->clean, 0);
+    text_add_clean(&viewer->clean, string);
+    return profile_add_string(to, viewer->clean.data);
+}
+
+static void map_frame(void *arg, const struct profile *from, uint32_t id, struct profile *to,
+                      frame_list *mapped)
+{
+    struct viewer *viewer = arg;
+    const struct view *view = viewer->view;
+    const struct frame *old = profile_frame(from, id);
+    if ((old->flags & FRAME_INLINED) && !view->source)
+        return;
+
+    text_cut(&viewer->raw, 0);
+    if (view->rename && !(old->flags & FRAME_LABEL))
+        view->rename(profile_string(from, old->name), &viewer->raw);
+    else
+        text_add(&viewer->raw, profile_string(from, old->name));
+
+    struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data),
+                          .flags = old->flags & FRAME_LABEL};
+    if (view->source) {
+        frame.file = add_clean(viewer, to, profile_string(from, old->file));
+        frame.line = old->line;
+    }
+    if (viewer->addresses) {
+        frame.address = old->address;
+        frame.module = add_clean(viewer, to, profile_string(from, old->module));
+        frame.flags = old->flags;
+    }
+    uint32_t new = profile_add_frame(to, &frame);
+    VEC_PUSH(*mapped, new);
+    if (new < viewer->matches.count)
+        return;
+
+    text_cut(&viewer->raw, 0);
+    profile_describe_frame(to, new, &viewer->raw);
+    const char *name = profile_string(to, frame.name), *shown = viewer->raw.data;
+    unsigned char matches = 0;
+    const regex_t *patterns[] = {view->focus, view->ignore, view->root};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (found(patterns[i], name) || (frame.file && found(patterns[i], shown)))
+            matches |= 1U << i;
+    VEC_PUSH(viewer->matches, matches);
+}
+
+/* The place of the outermost frame with this match, or the stack's length. */
+static size_t find_match(const struct viewer *viewer, const frame_list *stack, unsigned match)
+{
+    size_t i = 0;
+    while (i < stack->count && !(viewer->matches.items[stack->items[i]] & match))
+        i++;
+    return i;
+}
+
+static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
+                              const struct context *context, enum view_key key)
+{
+    struct text *label = &viewer->raw;
+    const char *name = context->name ? profile_string(to, context->name) : "[unnamed]";
+    text_cut(label, 0);
+    switch (key) {
+    case BY_PROCESS:
+        text_printf(label, "%s-%d", profile_string(to, context->process), context->pid);
+        break;
+    case BY_THREAD:
+        text_printf(label, "%s-%d", name, context->tid);
+        break;
+    case BY_NAME:
+        text_add(label, name);
+        break;
+    case BY_STATE:
+        text_add(label, state_names[context->state]);
+        break;
+    case BY_SYSCALL:
+        text_add(label, context->syscall ? profile_string(to, context->syscall) : "[no syscall]");
+        break;
+    }
+    return profile_add_label(to, label->data);
+}
+
+static bool edit_stack(void *arg, struct profile *to, struct context *context, frame_list *stack)
+{
+    struct viewer *viewer = arg;
+    const struct view *view = viewer->view;
+    if ((view->states && !(view->states >> context->state & 1)) ||
+        (view->thread && !found(view->thread, profile_string(to, context->name))) ||
+        (view->focus && find_match(viewer, stack, MATCHES_FOCUS) == stack->count) ||
+        (view->ignore && find_match(viewer, stack, MATCHES_IGNORE) < stack->count))
+        return false;
+
+    size_t first = view->root ? find_match(viewer, stack, MATCHES_ROOT) : 0;
+    if (first == stack->count)
+        return false;
+    if (view->depth && stack->count - first > view->depth)
+        first = stack->count - view->depth;
+
+    context->process = add_clean(viewer, to, profile_string(to, context->process));
+    context->name = add_clean(viewer, to, profile_string(to, context->name));
+
+    size_t kept = stack->count - first;
+    stack->count = view->by_count + kept;
+    stack->items = grow(stack->items, &stack->capacity, stack->count, sizeof(*stack->items));
+    memmove(stack->items + view->by_count, stack->items + first, kept * sizeof(*stack->items));
+    for (size_t i = 0; i < view->by_count; i++)
+        stack->items[i] = add_key_label(viewer, to, context, view->by[i]);
+    return true;
+}
+
+struct profile *view_apply(const struct view *view, const struct profile *profile, bool addresses)
+{
+    struct viewer viewer = {.view = view, .addresses = addresses};
+    struct profile *viewed =
+        profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer});
+    free(viewer.matches.items);
+    free(viewer.raw.data);
+    free(viewer.clean.data);
+    return viewed;
+}

@@ -1,0 +1,31 @@
+/*
+ * A view makes a coarser profile from a finer one: it shortens names, filters and cuts stacks, and
+ * adds labels. Its frames' names are fit to be shown, so a writer changes only its own separators.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "util/text.h"
+
+#include <regex.h>
+
+enum view_key { BY_PROCESS, BY_THREAD, BY_NAME, BY_STATE, BY_SYSCALL };
+enum { BY_COUNT = BY_SYSCALL + 1 };
+extern const char *const view_key_names[BY_COUNT];
+
+/* All zeros shows everything, under raw names. The patterns are borrowed. */
+struct view {
+    /* Appends the name to show for a function. */
+    void (*rename)(const char *raw, struct text *shown);
+    bool source; /* inlined frames, files and lines */
+    const regex_t *thread, *focus, *ignore, *root;
+    unsigned states; /* a bit for each thread_state to keep; 0 keeps all */
+    uint64_t depth;  /* 0 for no limit */
+    enum view_key by[BY_COUNT];
+    size_t by_count;
+};
+
+bool view_groups_by(const struct view *view, enum view_key key);
+
+/* Returns a new profile. Without `addresses`, frames that look the same are one frame. */
+struct profile *view_apply(const struct view *view, const struct profile *profile, bool addresses);

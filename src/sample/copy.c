@@ -1,0 +1,120 @@
+#include "sample/copy.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    PAGE = 4096,
+    FIRST_COPY = 64 << 10,       /* where the stack's end is not known */
+    FIRST_WHOLE_COPY = 2 << 20,  /* where it is */
+    DETOUR_SLACK = 32 << 10,     /* how far the interrupted SP may differ next time */
+    BUFFER_SIZE = STACK_PARTS * (COPY_MOST_BYTES + DETOUR_SLACK),
+};
+
+unsigned char *copy_buffer_create(void)
+{
+    unsigned char *buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (buffer == MAP_FAILED)
+        out_of_memory();
+    madvise(buffer, BUFFER_SIZE, MADV_NOHUGEPAGE);
+    return memset(buffer, 0, FIRST_COPY);
+}
+
+void copy_buffer_destroy(unsigned char *buffer)
+{
+    if (buffer)
+        munmap(buffer, BUFFER_SIZE);
+}
+
+static struct stack_part plan(struct thread *thread, uint64_t sp, uint64_t below)
+{
+    const struct maps *maps = &thread->process->space.maps;
+    const struct mapping *mapping = maps_find(maps, sp);
+    const struct stack_hints *hints = &thread->hints;
+    uint64_t floor = sp - sp % PAGE, room = COPY_MOST_BYTES;
+    size_t limit = MAX(hints->limit, FIRST_COPY);
+    if (mapping && mapping->readable) {
+        floor = mapping->start;
+        room = mapping->end - sp;
+        if (hints->top >= sp && hints->top - sp < room)
+            room = hints->top - sp + CPU_WORD;
+        if (room <= FIRST_WHOLE_COPY && maps_is_stack(maps, mapping))
+            limit = FIRST_WHOLE_COPY;
+    } else {
+        thread->process->needs_refresh = true;
+    }
+    below = MIN(below, sp - floor);
+    return (struct stack_part){.start = sp - below, .size = below + MIN(room, limit)};
+}
+
+static ssize_t read_directly(void *arg, uint64_t address, void *buffer, size_t size)
+{
+    const struct thread *thread = arg;
+    struct memory memory = thread->process->space.memory;
+    memory.tid = thread->task.tid;
+    return memory_read(&memory, address, buffer, size);
+}
+
+void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg)
+{
+    struct thread *thread = capture->thread;
+    struct stack_part *parts = capture->snapshot.parts;
+    uint64_t sp = capture->snapshot.registers.value[CPU_SP];
+    parts[0] = plan(thread, sp, CPU_RED_ZONE);
+    parts[1] = (struct stack_part){0};
+    if (thread->hints.detour_to && sp - thread->hints.detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK)
+        parts[1] = plan(thread, thread->hints.detour_to, DETOUR_SLACK);
+
+    for (struct stack_part *part = parts; part < parts + STACK_PARTS && part->size; part++) {
+        ssize_t size = read ? read(arg, part->start, buffer, part->size)
+                            : read_directly(thread, part->start, buffer, part->size);
+        part->bytes = buffer;
+        part->size = (size_t)MAX(size, 0);
+        buffer += part->size;
+    }
+}
+
+void copy_keep(struct capture *capture)
+{
+    for (size_t i = 0; i < STACK_PARTS; i++) {
+        struct stack_part *part = &capture->snapshot.parts[i];
+        part->bytes = part->size ? memcpy(xmalloc(part->size), part->bytes, part->size) : NULL;
+    }
+}
+
+void capture_destroy(struct capture *capture)
+{
+    if (!capture)
+        return;
+    for (size_t i = 0; i < STACK_PARTS; i++)
+        free(capture->snapshot.parts[i].bytes);
+    free(capture);
+}
+
+bool copy_learn(const struct capture *capture, const struct walk *walk)
+{
+    struct stack_hints *hints = &capture->thread->hints, before = *hints;
+    const struct maps *maps = &capture->thread->process->space.maps;
+    if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP)
+        hints->top = walk->last_sp + CPU_RED_ZONE;
+    if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP || !walk->missed)
+        return false;
+
+    /* A corrupt stack can point anywhere, and only plain memory is harmless to read. */
+    const struct mapping *mapping = maps_find(maps, walk->last_sp);
+    if (!mapping || !mapping->readable || walk->missed - mapping->start >= mapping->end - mapping->start)
+        return false;
+    const struct stack_part *part = snapshot_part(&capture->snapshot, walk->last_sp);
+    if (!part && !mapping->inode) {
+        hints->detour_from = capture->snapshot.registers.value[CPU_SP];
+        hints->detour_to = walk->last_sp;
+    }
+    if (!part)
+        part = &capture->snapshot.parts[0];
+    if (walk->missed - part->start < COPY_MOST_BYTES && walk->missed >= part->start) {
+        hints->top = 0;
+        hints->limit = MAX(hints->limit, MIN(16 * (walk->missed - part->start), COPY_MOST_BYTES));
+    }
+    return memcmp(&before, hints, sizeof(before)) != 0;
+}

@@ -1,0 +1,201 @@
+#include "sample/round.h"
+
+#include "sample/restart.h"
+#include "util/clock.h"
+
+#include <errno.h>
+
+#define LABEL_RUNNING "[running]"
+#define LABEL_IO_WORKER "[io_uring]"
+
+/* How often to copy a sleeper that keeps waking, before it is taken for running. */
+enum { MOST_COPIES = 4 };
+
+enum outcome { DONE, AGAIN };
+
+static enum thread_state state_of(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return STATE_RUNNING;
+    case 'D':
+        return STATE_DISK;
+    case 'T':
+    case 't':
+        return STATE_STOPPED;
+    default:
+        return STATE_SLEEPING;
+    }
+}
+
+static void note_death(struct thread *thread)
+{
+    thread->gone = thread->process->saw_death = true;
+}
+
+/* Returns false if the thread is gone or going. */
+static bool read_stat(struct thread *thread, struct task_stat *stat)
+{
+    int error = task_read_stat(&thread->task, stat);
+    if (error || stat->exiting) {
+        if (error && error != -ESRCH)
+            process_abandon(thread->process, ACCESS_FIND, error);
+        note_death(thread);
+        return false;
+    }
+    memcpy(thread->name, stat->name, sizeof(thread->name));
+    if (thread->task.tid == thread->process->pid)
+        memcpy(thread->process->name, stat->name, sizeof(stat->name));
+    thread->io_worker = stat->io_worker;
+    thread->introduced = true;
+    return true;
+}
+
+static struct capture *capture_create(struct thread *thread, enum sample_source source,
+                                      enum thread_state state, const struct task_call *seen)
+{
+    struct capture *capture = xmalloc(sizeof(*capture));
+    *capture = (struct capture){.thread = thread,
+                                .source = source,
+                                .state = state,
+                                .seen = *seen,
+                                .call = seen->number,
+                                .generation = thread->process->space.generation};
+    return capture;
+}
+
+/* Step 1: it has not run since it was last read. It may have been woken, and be waiting for a CPU. */
+static void reuse(struct round *round, struct thread *thread, bool woken)
+{
+    uint32_t tally = thread->rest.tally;
+    if (woken || round->settings->follow_names) {
+        enum thread_state state = profile_tally(round->ledger.profile, tally)->context.state;
+        tally = ledger_retally(&round->ledger, thread, woken ? STATE_RUNNING : state, tally);
+    }
+    ledger_count(&round->ledger, thread, tally, SOURCE_REUSED, thread->rest.truncated);
+}
+
+/* Step 2: it sleeps, so its stack can be copied as it lies. */
+static enum outcome copy_asleep(struct round *round, struct thread *thread, enum thread_state state,
+                                const struct task_call *call, const struct task_mark *before)
+{
+    struct capture *capture = capture_create(thread, SOURCE_ASLEEP, state, call);
+    cpu_from_call(call, &capture->snapshot.registers);
+    copy_stack(capture, round->buffer, NULL, NULL);
+    copy_keep(capture);
+    if (task_read_mark(&thread->task, &capture->mark) || !task_marks_equal(before, &capture->mark)) {
+        capture_destroy(capture);
+        return AGAIN;
+    }
+    round->captured_bytes += sizeof(*capture) + capture->snapshot.parts[0].size;
+    VEC_PUSH(round->captures, capture);
+    return DONE;
+}
+
+/* Step 3: it must stand still for the copy. */
+static enum outcome stop(struct round *round, struct thread *thread, enum thread_state state,
+                         const struct task_call *call, bool last_try)
+{
+    /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
+    int64_t start = clock_now();
+    memory_replaced(&thread->process->space.memory);
+    if (clock_now() - start > 50 * MICROSECOND && !last_try)
+        return AGAIN;
+
+    tracer_ask(&round->tracer, capture_create(thread, SOURCE_STOPPED, state, call));
+    return DONE;
+}
+
+static bool should_stop(const struct round *round, const struct thread *thread, char state,
+                        const struct task_call *call)
+{
+    /* In state D it cannot stop, and in state t another tracer has it. */
+    if (thread->cannot_stop || state == 'D' || state == 't')
+        return false;
+    return round->settings->stop == STOP_EACH ||
+           (thread->wants_stop && (state == 'T' || restart_is_unseen(call)));
+}
+
+static enum outcome look_at_running(struct round *round, struct thread *thread, bool last_try)
+{
+    static const struct task_call running = {.running = true, .number = TASK_NO_CALL};
+    if (round->settings->stop != STOP_NONE && !thread->cannot_stop)
+        return stop(round, thread, STATE_RUNNING, &running, last_try);
+    round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
+    return DONE;
+}
+
+/* With no `syscall` file, or no way to copy memory, only a stop shows anything. */
+static enum outcome look_blindly(struct round *round, struct thread *thread, bool last_try)
+{
+    static const struct task_call unknown = {.number = TASK_NO_CALL};
+    struct task_stat stat;
+    if (!read_stat(thread, &stat))
+        return DONE;
+    if (stat.state == 'R')
+        return look_at_running(round, thread, last_try);
+    if (should_stop(round, thread, stat.state, &unknown))
+        return stop(round, thread, state_of(stat.state), &unknown, last_try);
+    round_count_unread(round, thread, state_of(stat.state), LABEL_TRUNCATED);
+    return DONE;
+}
+
+static enum outcome look_once(struct round *round, struct thread *thread, struct task_stat *stat,
+                              bool last_try)
+{
+    struct task_mark mark;
+    struct task_call call;
+    int error = task_read_mark(&thread->task, &mark);
+    if (!error)
+        error = task_read_call(&thread->task, &call);
+    if (error || (!call.running && !call.sp)) {
+        /* An exiting thread gives EPERM as well as ESRCH, or zeros for its registers. */
+        if (!read_stat(thread, stat))
+            return DONE;
+        if (error && error != -ESRCH && last_try)
+            process_abandon(thread->process, ACCESS_CALLS, error);
+        return last_try ? DONE : AGAIN;
+    }
+
+    enum stop_policy policy = round->settings->stop;
+    if (policy != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark) &&
+        (call.running ? policy != STOP_NONE : task_calls_equal(&thread->rest.call, &call))) {
+        reuse(round, thread, call.running);
+        return DONE;
+    }
+    thread->rest.mark.valid = false;
+    if (call.running || last_try)
+        return look_at_running(round, thread, last_try);
+
+    if (!read_stat(thread, stat))
+        return DONE;
+    if (stat->state == 'R')
+        return AGAIN;
+    if (should_stop(round, thread, stat->state, &call))
+        return stop(round, thread, state_of(stat->state), &call, false);
+    return copy_asleep(round, thread, state_of(stat->state), &call, &mark);
+}
+
+void look_at(struct round *round, struct thread *thread)
+{
+    const struct sample_settings *settings = round->settings;
+    struct task_stat stat;
+    if (thread->process->gone || thread->process->needs_reset)
+        return;
+    if ((!thread->introduced || thread->io_worker || thread->unwanted || settings->follow_names) &&
+        !read_stat(thread, &stat))
+        return;
+    if (thread->unwanted || (settings->thread_pattern &&
+                             regexec(settings->thread_pattern, thread->name, 0, NULL, 0) != 0))
+        return;
+    if (thread->io_worker) { /* a kernel thread inside the process */
+        round_count_unread(round, thread, state_of(stat.state), LABEL_IO_WORKER);
+        return;
+    }
+
+    enum outcome outcome = AGAIN;
+    for (int tries = 1; outcome == AGAIN; tries++)
+        outcome = thread->process->calls_hidden
+                      ? look_blindly(round, thread, tries > MOST_COPIES)
+                      : look_once(round, thread, &stat, tries > MOST_COPIES);
+}

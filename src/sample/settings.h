@@ -1,0 +1,28 @@
+/* What to sample, and how. Whatever is pointed to must outlive the sampler. */
+#pragma once
+
+#include "symbol/debugfile.h"
+#include "target/finder.h"
+
+#include <regex.h>
+
+enum stop_policy { STOP_RUNNING, STOP_EACH, STOP_NONE };
+
+struct sample_settings {
+    pid_list pids;
+    name_list binaries;
+    pid_t command; /* a child of pmp's: the run ends with it */
+    bool children;
+    pid_list tids;
+    const regex_t *thread_pattern;
+
+    uint64_t rounds;  /* 0 for no limit */
+    int64_t interval;
+    int64_t duration; /* 0 for no limit */
+    bool no_jitter;
+    enum stop_policy stop;
+
+    /* Each of these costs memory or time, so it is set only if somebody will look. */
+    bool keep_ids, follow_names, timeline;
+    struct debug_options debug;
+};

@@ -1,0 +1,215 @@
+#include "sample/round.h"
+
+#include "sample/restart.h"
+#include "util/clock.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+static void explain_refused_stop(struct round *round, struct thread *thread, int error)
+{
+    struct process *process = thread->process;
+    if (process->stop_refused)
+        return;
+    process->stop_refused = true;
+    if (process->calls_hidden || process->space.memory.way == MEMORY_REFUSED) {
+        process_abandon(process, ACCESS_TRACE, error);
+    } else if (!round->warned_of_refusal) {
+        round->warned_of_refusal = true;
+        AUTO_FREE char *why = access_explain(process->pid, ACCESS_TRACE, error);
+        message_warn("the running threads of process %d count as [running]: %s", process->pid, why);
+    }
+}
+
+/* The thread did not stop. It has exited, is stuck, is somebody else's, or may not be traced. */
+static void settle_without_stop(struct round *round, struct capture *capture)
+{
+    struct thread *thread = capture->thread;
+    struct process *process = thread->process;
+    struct task_status status;
+    struct task_stat stat;
+    bool alive = task_read_status(&thread->task, &status) == 0 &&
+                 task_read_stat(&thread->task, &stat) == 0 && !stat.exiting;
+
+    /* Another pmp holds a thread for microseconds, and may have let go already. */
+    bool patient = capture->refusal && thread->attempts < MOST_ATTEMPTS - 2 &&
+                   !process->warned_of_tracer && !process->stop_refused;
+    if (alive && patient) {
+        clock_sleep(100 * MICROSECOND << thread->attempts);
+    } else if (alive && capture->refusal && status.tracer) {
+        process->tracer = status.tracer;
+        process->traced_tid = thread->task.tid;
+    } else if (alive && capture->refusal && capture->refusal != -ESRCH && !thread->met_tracer) {
+        explain_refused_stop(round, thread, capture->refusal);
+    }
+    thread->met_tracer |= alive && status.tracer;
+    thread->cannot_stop = !patient;
+    VEC_PUSH(round->queue, thread);
+    thread->attempts++;
+}
+
+/* Whether the code that the walk went through is still what the map said before the copy. */
+static bool map_held(struct thread *thread, const struct walk *walk)
+{
+    struct process *process = thread->process;
+    const struct memory *memory = &process->space.memory;
+    /* Only the main thread outlives an exec, so later threads of a round need no check. */
+    if ((!process->exec_checked || thread->task.tid == process->pid) && memory_replaced(memory))
+        return false;
+    process->exec_checked = true;
+
+    /* A thread's root is in the program or in libc. */
+    if (walk->end == WALK_ROOT && memory_sees_exec(memory))
+        walk->frames.items[walk->frames.count - 1].code->pinned = true;
+    const struct code *checked = NULL;
+    VEC_FOR (frame, walk->frames) {
+        const struct code *code = frame->code;
+        process->needs_refresh |= !code->module;
+        if (code == checked || !code->module ||
+            code->pinned || (code->module->is_program && memory_sees_exec(memory)))
+            continue;
+        if (!module_is_mapped(code->module, memory, code->bias))
+            return false;
+        checked = code;
+    }
+    return true;
+}
+
+/* Reads the map again, once a round while that finds nothing new. Returns whether code changed. */
+static bool refresh_map(struct process *process)
+{
+    unsigned before = process->space.generation;
+    if (!process->refreshed && space_refresh(&process->space) == -ESRCH)
+        process_reset(process);
+    process->refreshed = process->space.generation == before;
+    return !process->refreshed;
+}
+
+static uint64_t digest_of(const struct walk *walk)
+{
+    uint64_t digest = walk->last_sp;
+    VEC_FOR (frame, walk->frames)
+        digest = (digest ^ frame->pc) * 0x100000001b3 + (digest >> 40);
+    return digest;
+}
+
+/* A thread that is back at the very place of its last stop, under the same callers, needs no other. */
+static void recall_registers(struct round *round, struct capture *capture)
+{
+    struct thread *thread = capture->thread;
+    struct snapshot snapshot = capture->snapshot;
+    if (thread->settled.value[CPU_SP] != capture->seen.sp ||
+        thread->settled.value[CPU_PC] != capture->seen.pc)
+        return;
+    for (size_t i = KEPT_FP; i < CPU_KEPT; i++)
+        register_set(&snapshot.registers, cpu_kept[i], thread->settled.value[cpu_kept[i]]);
+    walk_stack(&round->walk, &round->rules, &thread->process->space, &snapshot);
+    if (digest_of(&round->walk) != thread->settled_digest)
+        walk_stack(&round->walk, &round->rules, &thread->process->space, &capture->snapshot);
+}
+
+static bool may_stop_in_doubt(const struct round *round, const struct capture *capture)
+{
+    const struct thread *thread = capture->thread;
+    struct task_status status;
+    if (round->settings->stop == STOP_NONE || thread->wants_stop || thread->cannot_stop ||
+        task_read_status(&thread->task, &status) || status.tracer)
+        return false;
+    return status.state == 'T' ||
+           (status.state == 'S' && restart_is_unseen(&capture->seen) && !status.seccomp);
+}
+
+/* After anybody's stop, a timed wait goes on as restart_syscall. */
+static long original_call(struct round *round, const struct capture *capture)
+{
+    struct thread *thread = capture->thread;
+    const uint64_t *registers = capture->snapshot.registers.value;
+    if (capture->call == TASK_NO_CALL)
+        return TASK_NO_CALL;
+    if (capture->call != SYS_restart_syscall) {
+        thread->last_call_sp = registers[CPU_SP];
+        thread->last_call_pc = registers[CPU_PC];
+        return thread->last_call = capture->call;
+    }
+    if (thread->last_call_sp == registers[CPU_SP] && thread->last_call_pc == registers[CPU_PC])
+        return thread->last_call;
+    if (!round->walk.frames.count)
+        return LEDGER_UNKNOWN_CALL;
+
+    struct code_window code;
+    code_window_read(&code, &(struct flow_place){&thread->process->space,
+                                                 round->walk.frames.items[0].code,
+                                                 registers[CPU_PC], true});
+    struct task_call spelled = {.number = cpu_call_number(&code)};
+    return restart_is_unseen(&spelled) ? spelled.number : LEDGER_UNKNOWN_CALL;
+}
+
+static void count(struct round *round, const struct capture *capture)
+{
+    struct thread *thread = capture->thread;
+    bool truncated = round->walk.end != WALK_ROOT;
+    uint32_t node = ledger_stack(&round->ledger, &thread->process->space, &round->walk);
+    uint32_t tally =
+        ledger_tally(&round->ledger, thread, capture->state, original_call(round, capture), node);
+    ledger_count(&round->ledger, thread, tally, capture->source, truncated);
+
+    if (capture->source == SOURCE_STOPPED && thread->wants_stop) {
+        thread->settled = capture->snapshot.registers;
+        thread->settled_digest = digest_of(&round->walk);
+    }
+    /* A stack that was cut short by a passing trouble deserves a new try next round. */
+    if (capture->source == SOURCE_ASLEEP && !(truncated && thread->attempts >= MOST_ATTEMPTS)) {
+        thread->rest.mark = capture->mark;
+        thread->rest.call = capture->seen;
+        thread->rest.tally = tally;
+        thread->rest.truncated = truncated;
+    }
+}
+
+/* Steps 4 and 5 are here and in the ledger. Returns false if the map proved out of date. */
+static bool walk_capture(struct round *round, struct capture *capture)
+{
+    struct process *process = capture->thread->process;
+    struct walk *walk = &round->walk;
+    if (capture->generation != process->space.generation)
+        return false;
+    walk_stack(walk, &round->rules, &process->space, &capture->snapshot);
+    if (walk->end == WALK_IN_DOUBT && capture->source == SOURCE_ASLEEP)
+        recall_registers(round, capture);
+    if (!map_held(capture->thread, walk)) {
+        process_reset(process);
+        return false;
+    }
+    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) || process->refreshed)
+        return true;
+    if (refresh_map(process))
+        return false;
+    /* The frames pointed into the old map. */
+    return walk_capture(round, capture);
+}
+
+void settle(struct round *round, struct capture *capture)
+{
+    struct thread *thread = capture->thread;
+    if (capture->refusal || capture->missed) {
+        settle_without_stop(round, capture);
+        return;
+    }
+    if (!walk_capture(round, capture)) {
+        if (!round_retry(round, thread)) {
+            round->walk.frames.count = 0;
+            round->walk.end = WALK_LOST;
+            count(round, capture);
+        }
+        return;
+    }
+    if (copy_learn(capture, &round->walk) && round_retry(round, thread))
+        return;
+    if (round->walk.end == WALK_IN_DOUBT && capture->source == SOURCE_ASLEEP &&
+        may_stop_in_doubt(round, capture) && round_retry(round, thread)) {
+        thread->wants_stop = true;
+        return;
+    }
+    count(round, capture);
+}

@@ -1,0 +1,54 @@
+/* What the sampler remembers of a thread from round to round, and one capture of it. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sample/cost.h"
+#include "unwind/snapshot.h"
+
+/* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
+struct stack_hints {
+    uint64_t top; /* the SP of its root */
+    size_t limit;
+    /* With SP near `detour_from`, the walk went on to another stack at `detour_to`. */
+    uint64_t detour_from, detour_to;
+};
+
+struct thread {
+    struct process *process;
+    struct task task;
+    char name[TASK_NAME_SIZE];
+    bool introduced, counted, io_worker, gone;
+    struct stack_hints hints;
+
+    /* Its last sample, if it was asleep then. */
+    struct {
+        struct task_mark mark;
+        struct task_call call;
+        uint32_t tally;
+        bool truncated;
+    } rest;
+    long last_call; /* the last call other than restart_syscall that it slept in, */
+    uint64_t last_call_sp, last_call_pc; /* and where */
+
+    /* The registers of a stop that settled a doubt, and a digest of the stack that they gave. */
+    struct registers settled;
+    uint64_t settled_digest;
+
+    /* For this round only. */
+    uint64_t queued_in;
+    unsigned attempts;
+    bool unwanted, wants_stop, cannot_stop, met_tracer;
+};
+
+struct capture {
+    struct thread *thread;
+    enum sample_source source;
+    enum thread_state state;
+    struct task_call seen; /* just before the copy or the stop */
+    long call;             /* the system call that the stack is in */
+    struct task_mark mark;
+    unsigned generation; /* of the address space, before the copy */
+    struct snapshot snapshot;
+    int refusal; /* the negative errno with which the kernel refused to stop it */
+    bool missed; /* it was asked to stop, and did not */
+};

@@ -1,0 +1,27 @@
+/* Finds the files that hold what was stripped from a module. Each result is the caller's, or NULL. */
+#pragma once
+
+#include "symbol/image.h"
+
+struct debug_options {
+    VEC(const char *) folders;
+    bool debuginfod;
+};
+
+struct debug_search {
+    const struct debug_options *options;
+    int root;         /* the target's root directory, or AT_FDCWD if it is pmp's own */
+    const char *path; /* of the file that refers to the one sought, inside that root */
+    /* Set by a search; the caller frees them. */
+    char *found, *corrupt, *mismatched;
+};
+
+void debug_search_deinit(struct debug_search *search);
+
+/* By build id or .gnu_debuglink. A file counts only if its build id, or else its CRC, matches. */
+struct image *debugfile_find(struct debug_search *search, const struct image *image);
+/* The file of shared DWARF that dwz made. */
+struct image *debugfile_find_shared(struct debug_search *search, const char *name,
+                                    const struct build_id *id);
+/* The symbol table that is packed into .gnu_debugdata. */
+struct image *debugfile_unpack(const struct image *image);

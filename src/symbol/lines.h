@@ -1,0 +1,19 @@
+/* Files, lines and inlined calls from a module's DWARF. Only the units that are hit get read. */
+#pragma once
+
+#include "symbol/module.h"
+
+/* The strings live as long as the module. */
+struct source_frame {
+    const char *inlined; /* the inlined function's name; NULL for the function that holds them */
+    const char *file;    /* or NULL */
+    uint32_t line;
+};
+typedef VEC(struct source_frame) source_list;
+
+/* NULL if the module has no DWARF. */
+struct lines *lines_create(struct module *module);
+void lines_destroy(struct lines *lines);
+
+/* Replaces `frames` with those at `address`, outermost first. There is always one. Takes NULL. */
+void lines_find(struct lines *lines, uint64_t address, source_list *frames);

@@ -1,0 +1,202 @@
+#include "symbol/module.h"
+
+#include "symbol/debuginfod.h"
+#include "symbol/gosyms.h"
+#include "util/message.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The build id, or else the first page, which holds the headers and often the symbols' names. */
+static void take_print(struct module *module)
+{
+    const struct image *image = module->image;
+    const Elf64_Phdr *first = image_segment(image, PT_LOAD);
+    size_t available;
+    const unsigned char *bytes = image_at(image, image->build_id_address, &available);
+    if (bytes && image->build_id.size && image->build_id_address >= sizeof(Elf64_Ehdr)) {
+        module->print_address = image->build_id_address;
+        module->print_size = MIN(available, image->build_id.size);
+    } else if (first && !(first->p_flags & PF_W)) {
+        module->print_address = first->p_vaddr + sizeof(Elf64_Ehdr);
+        bytes = image_at(image, module->print_address, &available);
+        module->print_size = MIN(available, 4096 - sizeof(Elf64_Ehdr));
+    }
+    if (bytes && module->print_size)
+        module->print = memcpy(xmalloc(module->print_size), bytes, module->print_size);
+}
+
+struct module *module_create(const char *path, const struct mapping *mapping, struct image *image,
+                             const struct module_origin *origin)
+{
+    struct module *module = xmalloc(sizeof(*module));
+    *module = (struct module){.path = xstrdup(path),
+                              .device = mapping->device,
+                              .inode = mapping->inode,
+                              .origin = *origin,
+                              .image = image,
+                              .is_go = image_is_go(image)};
+    module->search = (struct debug_search){
+        .options = origin->options, .root = origin->root, .path = module->path};
+    if (image)
+        take_print(module);
+    return module;
+}
+
+void module_destroy(struct module *module)
+{
+    if (!module)
+        return;
+    dwarf_end(module->dwarf);
+    dwarf_end(module->shared_dwarf);
+    symtab_deinit(&module->symtab);
+    debug_search_deinit(&module->search);
+    image_destroy(module->shared);
+    image_destroy(module->unpacked);
+    image_destroy(module->debug);
+    image_destroy(module->image);
+    free(module->print);
+    free(module->path);
+    free(module);
+}
+
+void module_warn(struct module *module, const char *format, ...)
+{
+    if (module->warned)
+        return;
+    module->warned = true;
+    char problem[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(problem, sizeof(problem), format, args);
+    va_end(args);
+    message_warn("%s: %s", module->path, problem);
+}
+
+bool module_is_mapped(const struct module *module, const struct memory *memory, uint64_t bias)
+{
+    return !module->print ||
+           !memory_differs(memory, module->print_address + bias, module->print, module->print_size);
+}
+
+bool module_is_intact(const struct module *module)
+{
+    size_t available;
+    return !module->print || memcmp(image_at(module->image, module->print_address, &available),
+                                    module->print, module->print_size) == 0;
+}
+
+static const struct image *debug_image(struct module *module)
+{
+    if (!module->searched && module->image) {
+        module->searched = true;
+        module->debug = debugfile_find(&module->search, module->image);
+        if (!module->debug && module->search.corrupt)
+            module_warn(module, "its debug file %s is truncated or corrupt; install it again",
+                        module->search.corrupt);
+    }
+    return module->debug;
+}
+
+static void load_symbols(struct module *module)
+{
+    struct symtab *table = &module->symtab;
+    module->has_symtab = true;
+    int own = symtab_add_full(table, module->image);
+    int other = own > 0 ? 0 : symtab_add_full(table, debug_image(module));
+    if (own > 0 || other > 0)
+        return;
+
+    if (own < 0 || other < 0 || module->image->damaged)
+        module_warn(module, "%s is truncated or corrupt, so some frames are shown as offsets",
+                    other < 0 ? "its debug file" : "the file");
+    symtab_add_dynamic(table, module->image);
+    symtab_add_go(table, module->image);
+    if (!module->unpacked)
+        module->unpacked = debugfile_unpack(module->image);
+    symtab_add_full(table, module->unpacked);
+}
+
+const struct symbol *module_symbol(struct module *module, uint64_t address, uint64_t function)
+{
+    if (!module->image)
+        return NULL;
+    if (!module->has_symtab)
+        load_symbols(module);
+    return symtab_find(&module->symtab, address, function);
+}
+
+/* Left to itself, libdw would open whatever path the file names, on the host, and unchecked. */
+static bool attach_shared_dwarf(struct module *module, const struct image *owner)
+{
+    const char *name;
+    const void *bytes;
+    struct build_id id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(module->dwarf, &name, &bytes);
+    if (size <= 0 || (size_t)size > sizeof(id.bytes))
+        return size == 0;
+    id.size = (size_t)size;
+    memcpy(id.bytes, bytes, id.size);
+
+    bool beside_debug_file = owner == module->debug && module->search.found;
+    CLEANUP(debug_search_deinit) struct debug_search search = {
+        .options = module->origin.options,
+        .root = module->origin.root,
+        .path = beside_debug_file ? module->search.found : module->path};
+    module->shared = debugfile_find_shared(&search, name, &id);
+    if (!module->shared && module->may_download)
+        module->shared = debuginfod_fetch(&id);
+    if (module->shared)
+        module->shared_dwarf = dwarf_begin_elf(module->shared->elf, DWARF_C_READ, NULL);
+    if (module->shared_dwarf)
+        dwarf_setalt(module->dwarf, module->shared_dwarf);
+    else
+        module_warn(module, "no lines, as the dwz file %s is missing; name its folder with "
+                    "--debug-dir", name);
+    return module->shared_dwarf != NULL;
+}
+
+Dwarf *module_dwarf(struct module *module)
+{
+    if (module->tried_dwarf)
+        return module->dwarf;
+    module->tried_dwarf = true;
+
+    const struct image *owner = module->image;
+    if (!image_section(owner, ".debug_info") && image_section(debug_image(module), ".debug_info"))
+        owner = module->debug;
+    if (!image_section(owner, ".debug_info") && !image_section(owner, ".debug_frame"))
+        return NULL;
+    module->dwarf_owner = owner;
+    module->dwarf = dwarf_begin_elf(owner->elf, DWARF_C_READ, NULL);
+    if (!module->dwarf) {
+        module_warn(module, "its debug information cannot be read: %s", dwarf_errmsg(-1));
+    } else if (!attach_shared_dwarf(module, owner)) {
+        dwarf_end(module->dwarf);
+        module->dwarf = NULL;
+    }
+    return module->dwarf;
+}
+
+Dwarf_CFI *module_debug_frame(struct module *module)
+{
+    bool present = image_section(module->image, ".debug_frame") ||
+                   image_section(debug_image(module), ".debug_frame");
+    return present ? dwarf_getcfi(module_dwarf(module)) : NULL;
+}
+
+void module_download(struct module *module, bool lines)
+{
+    if (!module->origin.options->debuginfod || !module->image || module->may_download)
+        return;
+    module->may_download = true;
+    module->tried_dwarf = module->dwarf != NULL;
+    const char *needed = lines ? ".debug_info" : ".symtab";
+    if (image_section(module->image, needed) || debug_image(module))
+        return;
+    module->debug = debuginfod_fetch(&module->image->build_id);
+    symtab_deinit(&module->symtab);
+    module->has_symtab = false;
+}

@@ -1,0 +1,112 @@
+#include "symbol/names.h"
+
+#include "symbol/shorten.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+
+#define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+
+/* Back-references let a short name spell out gigabytes. */
+enum { LONGEST_DEMANGLED = 4 << 20 };
+
+struct sink {
+    struct text *text;
+    jmp_buf overflow;
+};
+
+static void collect(const char *piece, size_t size, void *arg)
+{
+    struct sink *sink = arg;
+    if (sink->text->length + size > LONGEST_DEMANGLED)
+        longjmp(sink->overflow, 1);
+    text_append(sink->text, piece, size);
+}
+
+static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackref, void *),
+                          const char *mangled, int options, struct text *plain)
+{
+    struct sink sink = {.text = plain};
+    text_cut(plain, 0);
+    if (setjmp(sink.overflow))
+        return false;
+    return demangler(mangled, options, collect, &sink) && plain->length > 0;
+}
+
+static bool demangle(const char *raw, bool full, struct text *plain)
+{
+    /* Without this test, a C function called `f` would be taken for the type float. */
+    if ((!starts_with(raw, "_Z") && !starts_with(raw, "_R")) || strlen(raw) > NAMES_LONGEST_MANGLED)
+        return false;
+    /* Rust's old scheme is also valid C++, so it is tried first. */
+    if (run_demangler(rust_demangle_callback, raw, full ? DMGL_VERBOSE : 0, plain))
+        return true;
+    /* The limit that is lifted here would refuse every name over 1,024 bytes. */
+    int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (full ? DMGL_PARAMS : DMGL_RET_DROP);
+    return run_demangler(cplus_demangle_v3_callback, raw, options, plain);
+}
+
+/* Where @GLIBC_2.2.5 or @@GLIBC_2.3.2 starts; or the name's length. */
+static size_t version_start(const char *name)
+{
+    size_t at = strcspn(name, "@ ");
+    bool versioned = at > 0 && name[at] == '@' && strcmp(name + at, "@plt") != 0 &&
+                     !strpbrk(name + at, " /()<>");
+    return versioned ? at : strlen(name);
+}
+
+void name_full(const char *raw, struct text *shown)
+{
+    AUTO_FREE struct text bare = {0}, plain = {0};
+    text_append(&bare, raw, version_start(raw));
+    if (demangle(bare.data, true, &plain))
+        text_printf(shown, "%s%s", plain.data, raw + bare.length);
+    else
+        text_add(shown, raw);
+}
+
+/* Removes one suffix that a compiler gave to a copy or a part of a function. */
+static bool strip_clone_suffix(struct text *name)
+{
+    static const struct {
+        const char *word;
+        bool numbered; /* always; Go has functions called x.part and x.clone */
+    } suffixes[] = {{".cold", false},  {".localalias", false}, {".abi0", false}, {".isra", true},
+                    {".part", true},   {".constprop", true},   {".clone", true}, {".lto_priv", true},
+                    {".llvm", true},   {".__uniq", true},      {".__part", true},
+                    {".specialized", true}};
+
+    size_t end = name->length;
+    while (end > 0 && name->data[end - 1] >= '0' && name->data[end - 1] <= '9')
+        end--;
+    bool numbered = end < name->length && end > 0 && name->data[end - 1] == '.';
+    end = numbered ? end - 1 : name->length;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        size_t length = strlen(suffixes[i].word);
+        if (end > length && (numbered || !suffixes[i].numbered) &&
+            memcmp(name->data + end - length, suffixes[i].word, length) == 0) {
+            text_cut(name, end - length);
+            return true;
+        }
+    }
+    return false;
+}
+
+void name_short(const char *raw, struct text *shown)
+{
+    AUTO_FREE struct text bare = {0}, plain = {0};
+    text_append(&bare, raw, version_start(raw));
+    while (strip_clone_suffix(&bare))
+        continue;
+    if (demangle(bare.data, false, &plain))
+        shorten(plain.data, shown);
+    else if (shorten_applies(bare.data))
+        shorten(bare.data, shown);
+    else
+        text_add(shown, bare.data);
+}

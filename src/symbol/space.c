@@ -1,0 +1,140 @@
+#include "symbol/space.h"
+
+#include "symbol/perfmap.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int space_init(struct space *space, struct catalog *catalog, pid_t pid, pid_t tid)
+{
+    *space = (struct space){.pid = pid, .catalog = catalog, .memory = {.tid = tid, .fd = -1}};
+    return space_reset(space);
+}
+
+void space_deinit(struct space *space)
+{
+    memory_deinit(&space->memory);
+    maps_deinit(&space->maps);
+    perfmap_destroy(space->perfmap);
+    free(space->code.items);
+}
+
+static bool same_mapping(const struct mapping *a, const struct mapping *b)
+{
+    return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+           a->inode == b->inode && a->device == b->device;
+}
+
+int space_refresh(struct space *space)
+{
+    struct maps maps = {0};
+    int error = maps_read(&maps, space->pid, space->memory.tid);
+    if (error) {
+        maps_deinit(&maps);
+        return error;
+    }
+
+    __typeof__(space->code) fresh = {0};
+    size_t kept = 0;
+    VEC_FOR (mapping, maps.list) {
+        if (!mapping->executable)
+            continue;
+        struct code code = {.start = mapping->start, .end = mapping->end};
+        size_t below = VEC_COUNT_UP_TO(space->code, mapping->start);
+        if (below && same_mapping(space->code.items[below - 1].mapping, mapping)) {
+            code = space->code.items[below - 1];
+            kept++;
+        }
+        code.mapping = mapping;
+        VEC_PUSH(fresh, code);
+    }
+    if (kept != fresh.count || kept != space->code.count)
+        space->generation++;
+    free(space->code.items);
+    maps_deinit(&space->maps);
+    space->code = fresh;
+    space->maps = maps;
+    return 0;
+}
+
+int space_reset(struct space *space)
+{
+    /* The cookie first: if an exec comes between the two, it is then noticed. */
+    struct memory memory;
+    int error = memory_init(&memory, space->pid, space->memory.tid);
+    space->code.count = 0;
+    space->generation++;
+    if (error)
+        return error;
+    memory_deinit(&space->memory);
+    space->memory = memory;
+    error = space_refresh(space);
+    if (!error && space->maps.list.items[space->maps.list.count - 1].start <= UINT32_MAX)
+        return -ENOEXEC;
+    return error;
+}
+
+/* Servers move their code onto huge pages, which leaves it unnamed, right after their header. */
+static void resolve_moved_text(struct space *space, struct code *code)
+{
+    const struct mapping *before = code->mapping - 1;
+    if (code->mapping == space->maps.list.items || before->end != code->start || !before->inode ||
+        !before->readable || before->deleted)
+        return;
+    uint64_t bias;
+    struct module *module =
+        catalog_module(space->catalog, &space->memory, &space->maps, before, &bias);
+    if (!module || !module->image)
+        return;
+    VEC_FOR (segment, module->image->segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            code->start - bias < segment->p_vaddr + segment->p_filesz &&
+            code->end - bias > segment->p_vaddr) {
+            code->module = module;
+            code->bias = bias;
+        }
+}
+
+struct code *space_code(struct space *space, uint64_t address)
+{
+    size_t below = VEC_COUNT_UP_TO(space->code, address);
+    if (!below || address >= space->code.items[below - 1].end)
+        return NULL;
+    struct code *code = &space->code.items[below - 1];
+    if (!code->resolved) {
+        code->resolved = true;
+        code->module = catalog_module(space->catalog, &space->memory, &space->maps, code->mapping,
+                                      &code->bias);
+        code->pinned = maps_is_excerpt(&space->maps, code->mapping);
+        if (!code->module || !code->module->image)
+            resolve_moved_text(space, code);
+    }
+    return code;
+}
+
+size_t space_read_code(const struct space *space, const struct code *code, uint64_t address,
+                       void *buffer, size_t size)
+{
+    if (code->module && code->module->image) {
+        size_t available;
+        const void *bytes = image_at(code->module->image, address - code->bias, &available);
+        size = MIN(size, available);
+        if (bytes)
+            memcpy(buffer, bytes, size);
+        return size;
+    }
+    if (address < code->start || address >= code->end)
+        return 0;
+    ssize_t length = memory_read(&space->memory, address, buffer, MIN(size, code->end - address));
+    return (size_t)MAX(length, 0);
+}
+
+const char *space_jit_name(struct space *space, uint64_t address)
+{
+    if (!space->perfmap)
+        space->perfmap = perfmap_create();
+    if (!space->perfmap_current)
+        perfmap_update(space->perfmap, space->pid, catalog_root(space->catalog, space->memory.tid));
+    space->perfmap_current = true;
+    return perfmap_find(space->perfmap, address);
+}

@@ -1,0 +1,18 @@
+/* A program that pmp starts in order to sample it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/*
+ * Returns the child's id once it has called exec, or a negative errno. The child inherits the
+ * caller's signal mask and limits, so call this before changing them.
+ */
+pid_t command_start(char *const argv[]);
+
+/* Leaves the child's status uncollected. */
+bool command_has_ended(pid_t child);
+
+/* Waits for the child, and returns its status as a shell would give it. */
+int command_wait(pid_t child);

@@ -1,0 +1,22 @@
+/* Finds the processes that a name or a parent picks out, again and again as they are born. */
+#pragma once
+
+#include "target/procfs.h"
+
+typedef VEC(const char *) name_list;
+
+struct finder_client {
+    bool (*is_watched)(void *arg, pid_t pid);
+    /* Returns false if the process cannot be sampled now. It may be offered again later. */
+    bool (*adopt)(void *arg, pid_t pid);
+    void *arg;
+};
+
+/* `names` must outlive the finder. With `children`, a watched process's children match too. */
+struct finder *finder_create(const name_list *names, bool children);
+void finder_destroy(struct finder *finder);
+
+/* Offers the client each matching process that it does not watch. Never pmp itself. */
+void finder_scan(struct finder *finder, const struct finder_client *client);
+/* Whether names[index] has matched any process yet. */
+bool finder_has_matched(const struct finder *finder, size_t index);

@@ -1,0 +1,231 @@
+#include "target/task.h"
+
+#include "target/procfs.h"
+#include "util/parse.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* From the kernel's sched.h. */
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+
+enum { STAT_SIZE = 1024, STATUS_SIZE = 16384, SPARE_DESCRIPTORS = 32 };
+
+/* Descriptors come lowest first, so one at or above this number means that the table is filling. */
+static int keep_below;
+
+void task_reserve_descriptors(size_t threads)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    /* A quarter is left for processes that turn up later, as each needs one. */
+    keep_below = (int)MIN(limit.rlim_cur, 1U << 20) / 4 * 3 - SPARE_DESCRIPTORS;
+
+    /* Once a process has threads, each doubling of its table waits milliseconds for RCU. */
+    int highest = (int)MIN(2 * threads + SPARE_DESCRIPTORS, limit.rlim_cur - 1);
+    int probe = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest);
+    close_descriptor(&probe);
+}
+
+void task_init(struct task *task, int directory, pid_t tid)
+{
+    *task = (struct task){.directory = directory, .tid = tid, .call_fd = -1, .mark_fd = -1};
+}
+
+void task_close(struct task *task)
+{
+    close_descriptor(&task->call_fd);
+    close_descriptor(&task->mark_fd);
+}
+
+static int open_file(const struct task *task, const char *name)
+{
+    char path[48];
+    snprintf(path, sizeof(path), "%d/%s", task->tid, name);
+    int fd = openat(task->directory, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 || errno != ENOENT)
+        return fd < 0 ? -errno : fd;
+    snprintf(path, sizeof(path), "%d/stat", task->tid);
+    return faccessat(task->directory, path, F_OK, 0) == 0 ? -ENOENT : -ESRCH;
+}
+
+static int read_file(const struct task *task, const char *name, int *kept, char *text, size_t size)
+{
+    int fd = kept && *kept >= 0 ? *kept : open_file(task, name);
+    if (fd < 0)
+        return fd;
+    ssize_t length = procfs_reread(fd, text, size);
+    if (kept && (fd < keep_below || fd == *kept))
+        *kept = fd;
+    else
+        close(fd);
+    return length < 0 ? (int)length : 0;
+}
+
+static int parse_stat(const char *text, struct task_stat *stat)
+{
+    /* The name may hold anything, brackets too, but nothing after it does. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || strlen(close) < 4)
+        return -EPROTO;
+    *stat = (struct task_stat){.state = close[2]};
+    memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof(stat->name) - 1));
+
+    enum { PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
+    uint64_t field[START + 1];
+    text = close + 3;
+    for (int i = PARENT; i <= START; i++) {
+        if (starts_with(text, " -"))
+            text += 2;
+        if (!scan_number(&text, 10, &field[i]))
+            return -EPROTO;
+    }
+    stat->parent = (pid_t)field[PARENT];
+    stat->threads = field[THREADS];
+    stat->start_ticks = field[START];
+    stat->kernel_thread = field[FLAGS] & PF_KTHREAD;
+    stat->io_worker = field[FLAGS] & PF_IO_WORKER;
+    stat->exiting = (field[FLAGS] & PF_EXITING) || stat->state == 'Z' || stat->state == 'X';
+    return 0;
+}
+
+/* The number in place `index` after `key`, or the last on that line, or 0. */
+static uint64_t status_number(const char *text, const char *key, unsigned base, int index)
+{
+    uint64_t number = 0;
+    text = strstr(text, key);
+    if (text)
+        text += strlen(key);
+    for (int i = 0; text && i <= index && scan_number(&text, base, &number);)
+        i++;
+    return number;
+}
+
+static int parse_status(const char *text, struct task_status *status)
+{
+    static const char state_key[] = "\nState:\t";
+    const char *state = strstr(text, state_key);
+    if (!state)
+        return -EPROTO;
+    *status = (struct task_status){
+        .state = state[strlen(state_key)],
+        .process = (pid_t)status_number(text, "\nTgid:", 10, 0),
+        .tracer = (pid_t)status_number(text, "\nTracerPid:", 10, 0),
+        .inner_pid = (pid_t)status_number(text, "\nNStgid:", 10, INT_MAX - 1),
+        .seccomp = status_number(text, "\nSeccomp:", 10, 0) != 0,
+        .permitted = status_number(text, "\nCapPrm:", 16, 0),
+        .effective = status_number(text, "\nCapEff:", 16, 0),
+        .switches = status_number(text, "\nvoluntary_ctxt_switches:", 10, 0) +
+                    status_number(text, "\nnonvoluntary_ctxt_switches:", 10, 0),
+    };
+    for (int i = 0; i < 3; i++) {
+        status->uid[i] = (uid_t)status_number(text, "\nUid:", 10, i);
+        status->gid[i] = (gid_t)status_number(text, "\nGid:", 10, i);
+    }
+    if (!status->inner_pid)
+        status->inner_pid = status->process;
+    return 0;
+}
+
+int task_read_stat(const struct task *task, struct task_stat *stat)
+{
+    char text[STAT_SIZE];
+    int error = read_file(task, "stat", NULL, text, sizeof(text));
+    return error ? error : parse_stat(text, stat);
+}
+
+int task_read_status(const struct task *task, struct task_status *status)
+{
+    char text[STATUS_SIZE];
+    int error = read_file(task, "status", NULL, text, sizeof(text));
+    return error ? error : parse_status(text, status);
+}
+
+int pid_read_stat(pid_t pid, struct task_stat *stat)
+{
+    /* The file of the whole process would add up the times of all its threads. */
+    char text[STAT_SIZE];
+    ssize_t length = procfs_read(text, sizeof(text), "%d/task/%d/stat", pid, pid);
+    return length == -ENOENT ? -ESRCH : length < 0 ? (int)length : parse_stat(text, stat);
+}
+
+int pid_read_status(pid_t pid, struct task_status *status)
+{
+    char text[STATUS_SIZE];
+    ssize_t length = procfs_read(text, sizeof(text), "%d/status", pid);
+    return length == -ENOENT ? -ESRCH : length < 0 ? (int)length : parse_status(text, status);
+}
+
+int task_read_call(struct task *task, struct task_call *call)
+{
+    char line[256];
+    int error = read_file(task, "syscall", &task->call_fd, line, sizeof(line));
+    if (error)
+        return error;
+
+    *call = (struct task_call){.running = line[0] == 'r', .number = TASK_NO_CALL};
+    if (call->running)
+        return 0;
+    const char *text = line + (line[0] == '-');
+    uint64_t number;
+    bool good = scan_number(&text, 10, &number);
+    if (good && line[0] != '-') {
+        call->number = (long)number;
+        for (size_t i = 0; i < COUNT_OF(call->args); i++)
+            good = good && scan_number(&text, 16, &call->args[i]);
+    }
+    good = good && scan_number(&text, 16, &call->sp) && scan_number(&text, 16, &call->pc);
+    return good ? 0 : -EPROTO;
+}
+
+static bool read_schedstat(struct task *task, struct task_mark *mark)
+{
+    char line[96];
+    const char *text = line;
+    return read_file(task, "schedstat", &task->mark_fd, line, sizeof(line)) == 0 &&
+           scan_number(&text, 10, &mark->run_time) && scan_number(&text, 10, &mark->wait_time) &&
+           scan_number(&text, 10, &mark->switches) && mark->switches > 0;
+}
+
+int task_read_mark(struct task *task, struct task_mark *mark)
+{
+    *mark = (struct task_mark){.valid = true};
+    if (!task->mark_from_status) {
+        if (read_schedstat(task, mark))
+            return 0;
+        close_descriptor(&task->mark_fd);
+    }
+
+    /* Some kernels have no schedstat, and some print zeros in it. */
+    char text[STATUS_SIZE];
+    struct task_status status;
+    int error = read_file(task, "status", &task->mark_fd, text, sizeof(text));
+    if (error || (error = parse_status(text, &status)))
+        return error;
+    /* These switches are counted as a thread leaves the CPU, so they miss one that is on it. */
+    *mark = (struct task_mark){.switches = status.switches, .valid = status.state != 'R'};
+
+    /* Zeros are also the truth about a thread that has yet to run. */
+    task->mark_from_status = task->mark_from_status || mark->valid;
+    if (!task->mark_from_status)
+        close_descriptor(&task->mark_fd);
+    return 0;
+}
+
+bool task_marks_equal(const struct task_mark *a, const struct task_mark *b)
+{
+    return a->valid && b->valid && a->switches == b->switches && a->run_time == b->run_time;
+}
+
+bool task_calls_equal(const struct task_call *a, const struct task_call *b)
+{
+    return a->running == b->running && a->number == b->number && a->sp == b->sp && a->pc == b->pc;
+}

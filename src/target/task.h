@@ -1,0 +1,73 @@
+/*
+ * What /proc says about one thread. Reading it never wakes the thread. Failures are negative
+ * errnos: -ESRCH if the thread is gone, -ENOENT if it lives and the kernel lacks the file.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define TASK_NAME_SIZE 64
+#define TASK_NO_CALL (-1)
+
+/* From `stat`. */
+struct task_stat {
+    char name[TASK_NAME_SIZE];
+    char state;
+    bool kernel_thread, io_worker, exiting;
+    pid_t parent;
+    uint64_t threads;
+    uint64_t start_ticks; /* since boot */
+};
+
+/* From `status`. */
+struct task_status {
+    char state;
+    bool seccomp;
+    pid_t process, tracer;
+    pid_t inner_pid; /* the process's id in its own namespace */
+    uid_t uid[3];    /* real, effective, saved */
+    gid_t gid[3];
+    uint64_t permitted, effective; /* capabilities */
+    uint64_t switches;
+};
+
+/* From `syscall`. Of a running thread, nothing else is known. */
+struct task_call {
+    bool running;
+    long number; /* or TASK_NO_CALL */
+    uint64_t args[6], sp, pc;
+};
+
+/* If a thread was asleep and two of its marks are the same, it did not run between them. */
+struct task_mark {
+    uint64_t run_time, wait_time, switches;
+    bool valid;
+};
+
+struct task {
+    int directory; /* /proc/PID/task, borrowed */
+    pid_t tid;
+    int call_fd, mark_fd; /* kept open while the descriptor limit allows */
+    bool mark_from_status;
+};
+
+/* Raises the descriptor limit, and makes room for about `threads`. Call before starting a thread. */
+void task_reserve_descriptors(size_t threads);
+
+void task_init(struct task *task, int directory, pid_t tid);
+/* Closes the kept files. Later reads open them again. */
+void task_close(struct task *task);
+
+int task_read_stat(const struct task *task, struct task_stat *stat);
+int task_read_status(const struct task *task, struct task_status *status);
+int task_read_call(struct task *task, struct task_call *call);
+int task_read_mark(struct task *task, struct task_mark *mark);
+
+bool task_marks_equal(const struct task_mark *a, const struct task_mark *b);
+bool task_calls_equal(const struct task_call *a, const struct task_call *b);
+
+/* The same files of /proc/PID. */
+int pid_read_stat(pid_t pid, struct task_stat *stat);
+int pid_read_status(pid_t pid, struct task_status *status);

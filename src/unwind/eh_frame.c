@@ -1,0 +1,166 @@
+#include "unwind/table.h"
+
+#include <dwarf.h>
+#include <libunwind-ptrace.h>
+
+/* libunwind exports this for accessors such as ours, but declares it in no public header. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
+                                       unw_proc_info_t *info, int need_unwind_info, void *arg);
+
+/* Where libunwind is shown the index of one entry that stands in for a missing one. */
+#define STAND_IN_ADDRESS 8
+
+/* A DWARF expression can loop, and each of its bytes is a read. */
+enum { MOST_READS = 1 << 20 };
+
+struct index_header {
+    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+    int32_t eh_frame;
+    uint32_t count;
+};
+
+struct session {
+    struct step *step;
+    const struct fde *fde;
+    unsigned reads;
+    bool found, read_stack, lacked_register;
+};
+
+/* libunwind aborts on a header that has no table. */
+static uint64_t find_index(const struct image *image, struct index_header *header)
+{
+    const Elf64_Phdr *segment = image_segment(image, PT_GNU_EH_FRAME);
+    bool usable = segment && image_read(image, segment->p_vaddr, header, sizeof(*header)) &&
+                  header->version == 1 && (header->pointer_encoding & 7) == DW_EH_PE_udata4 &&
+                  header->count_encoding == DW_EH_PE_udata4 &&
+                  header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && header->count;
+    return usable ? segment->p_vaddr : 0;
+}
+
+bool eh_frame_has_index(const struct image *image)
+{
+    struct index_header header;
+    return find_index(image, &header) != 0;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+                          int need_unwind_info, void *arg)
+{
+    struct session *session = arg;
+    const struct code *code = session->step->code;
+    unw_dyn_info_t table = {.start_ip = pc, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    struct index_header header = {.count = 1};
+    uint64_t base = session->fde ? session->fde->address : find_index(code->module->image, &header);
+    table.u.rti.segbase = base + code->bias;
+    table.u.rti.table_data = session->fde ? STAND_IN_ADDRESS : base + code->bias + sizeof(header);
+    table.u.rti.table_len = header.count;
+
+    /* Told that there is no entry, unw_step would guess. Any other error makes it give up. */
+    if (UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, need_unwind_info, arg) < 0)
+        return -UNW_EINVAL;
+    session->found = true;
+    session->step->function_start = info->start_ip - code->bias;
+    session->step->function_end = info->end_ip - code->bias;
+    return 0;
+}
+
+/* Tables are read in aligned words, which can reach past either end of their segment. */
+static bool read_image(const struct image *image, uint64_t address, unw_word_t *word)
+{
+    if (image_read(image, address, word, sizeof(*word)))
+        return true;
+    bool any = false;
+    *word = 0;
+    for (size_t i = 0; i < sizeof(*word); i++)
+        any |= image_read(image, address + i, (char *)word + i, 1);
+    return any;
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+                      void *arg)
+{
+    (void)space;
+    struct session *session = arg;
+    struct step *step = session->step;
+    if (write || ++session->reads > MOST_READS)
+        return -UNW_EINVAL;
+    if (session->fde && address == STAND_IN_ADDRESS) {
+        *word = (uint32_t)(session->fde->start - session->fde->address);
+        return 0;
+    }
+    if (session->found && step->read(step->arg, address, word)) {
+        session->read_stack = true;
+        return 0;
+    }
+    return read_image(step->code->module->image, address - step->code->bias, word) ? 0 : -UNW_EINVAL;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+                      void *arg)
+{
+    (void)space;
+    struct session *session = arg;
+    if (write || !register_known(session->step->from, (unsigned)number)) {
+        session->lacked_register = true;
+        return -UNW_EBADREG;
+    }
+    *value = number == CPU_PC ? session->step->address : session->step->from->value[number];
+    return 0;
+}
+
+static int no_fpreg(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t *value, int write,
+                    void *arg)
+{
+    (void)space, (void)number, (void)value, (void)write, (void)arg;
+    return -UNW_EBADREG;
+}
+
+static int no_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *arg)
+{
+    (void)space, (void)list, (void)arg;
+    return -UNW_ENOINFO;
+}
+
+static unw_addr_space_t address_space(void)
+{
+    static unw_addr_space_t space;
+    if (space)
+        return space;
+    /* The stock accessors need a stopped thread, read a word a call, and reopen files by path. */
+    unw_accessors_t accessors = _UPT_accessors;
+    accessors.find_proc_info = find_proc_info;
+    accessors.get_dyn_info_list_addr = no_dynamic_info;
+    accessors.access_mem = access_mem;
+    accessors.access_reg = access_reg;
+    accessors.access_fpreg = no_fpreg;
+    space = unw_create_addr_space(&accessors, 0);
+    if (!space)
+        out_of_memory();
+    /* It serves all processes, in which one address means different things. */
+    unw_set_caching_policy(space, UNW_CACHE_NONE);
+    return space;
+}
+
+enum step_result eh_frame_step(struct step *step, const struct fde *fde)
+{
+    struct session session = {.step = step, .fde = fde};
+    unw_cursor_t cursor;
+    int result = unw_init_remote(&cursor, address_space(), &session);
+    if (result == 0)
+        result = unw_step(&cursor);
+    if (!session.found)
+        return STEP_NO_TABLE;
+    if (result < 0)
+        return session.lacked_register ? STEP_NO_REGISTER : STEP_FAILED;
+    /* It also returns 0 for a return address that is zero, which only an undefined one is sure to be. */
+    if (result == 0)
+        return session.read_stack ? STEP_FAILED : STEP_ROOT;
+
+    step->to = (struct registers){0};
+    for (size_t i = 0; i < CPU_KEPT; i++) {
+        unw_word_t value;
+        if (unw_get_reg(&cursor, cpu_kept[i], &value) == 0)
+            register_set(&step->to, cpu_kept[i], value);
+    }
+    return STEP_OK;
+}

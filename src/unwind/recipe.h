@@ -1,0 +1,23 @@
+/* How to get a caller's registers from a frame's, in the form that nearly every frame allows. */
+#pragma once
+
+#include "unwind/cpu.h"
+
+struct location {
+    enum { LOCATION_LOST, LOCATION_VALUE, LOCATION_MEMORY } kind; /* base + offset, or what is there */
+    uint32_t base;                                                /* a register */
+    int32_t offset;
+};
+
+/* A location for each of cpu_kept. */
+struct recipe {
+    struct location of[CPU_KEPT];
+};
+
+/* For a frame whose return address is at base + offset, with its caller's frame right above. */
+static inline struct recipe recipe_returning_from(uint32_t base, int32_t offset, struct location fp)
+{
+    return (struct recipe){{[KEPT_PC] = {LOCATION_MEMORY, base, offset},
+                            [KEPT_SP] = {LOCATION_VALUE, base, offset + CPU_WORD},
+                            [KEPT_FP] = fp}};
+}

@@ -1,0 +1,26 @@
+/* One step from a frame to its caller, as a module's unwind tables describe it. Never a guess. */
+#pragma once
+
+#include "symbol/space.h"
+#include "unwind/cpu.h"
+#include "unwind/fdes.h"
+
+enum step_result { STEP_OK, STEP_ROOT, STEP_NO_TABLE, STEP_NO_REGISTER, STEP_FAILED };
+
+struct step {
+    const struct code *code; /* of a module that has an image */
+    uint64_t address;        /* the PC, or for a return address one byte back */
+    const struct registers *from;
+    bool (*read)(void *arg, uint64_t address, uint64_t *word);
+    void *arg;
+
+    struct registers to;
+    uint64_t function_start, function_end; /* in the module's addresses */
+};
+
+/* By .eh_frame, with libunwind. `fde` is needed only where eh_frame_has_index() is false. */
+enum step_result eh_frame_step(struct step *step, const struct fde *fde);
+bool eh_frame_has_index(const struct image *image);
+
+/* By .debug_frame, with libdw: distributions build libunwind without it. */
+enum step_result debug_frame_step(struct step *step, Dwarf_CFI *cfi);

@@ -1,0 +1,238 @@
+#include "unwind/walk.h"
+
+#include "unwind/recover.h"
+
+enum { MOST_STACK_SWITCHES = 64 };
+
+struct frame_state {
+    struct registers registers;
+    struct flow_place place;
+    const struct rule *rule;
+};
+
+struct walker {
+    struct walk *walk;
+    struct rules *rules;
+    struct space *space;
+    const struct snapshot *snapshot;
+    size_t sure; /* once a step has gone by inference: how many frames came before it */
+    bool recovered;
+    size_t switch_count;
+    uint64_t switches[MOST_STACK_SWITCHES];
+};
+
+static bool read_stack(void *arg, uint64_t address, uint64_t *word)
+{
+    const struct walker *walker = arg;
+    return snapshot_read(walker->snapshot, address, word);
+}
+
+static bool read_needed(struct walker *walker, uint64_t address, uint64_t *word)
+{
+    bool found = snapshot_read(walker->snapshot, address, word);
+    if (!found)
+        walker->walk->missed = address;
+    return found;
+}
+
+static enum step_result follow_recipe(struct walker *walker, const struct recipe *recipe,
+                                      const struct registers *from, struct registers *to)
+{
+    to->known = 0;
+    for (size_t i = 0; i < CPU_KEPT; i++) {
+        const struct location *location = &recipe->of[i];
+        bool needed = i < KEPT_FP;
+        if (location->kind == LOCATION_LOST || !register_known(from, location->base)) {
+            if (needed)
+                return location->kind == LOCATION_LOST ? STEP_FAILED : STEP_NO_REGISTER;
+            continue;
+        }
+        uint64_t value = from->value[location->base] + (uint64_t)(int64_t)location->offset;
+        if (location->kind == LOCATION_VALUE ||
+            (needed ? read_needed(walker, value, &value) : read_stack(walker, value, &value)))
+            register_set(to, cpu_kept[i], value);
+        else if (needed)
+            return STEP_FAILED;
+    }
+    return STEP_OK;
+}
+
+static enum step_result follow_rule(struct walker *walker, const struct frame_state *frame,
+                                    struct registers *to)
+{
+    uint64_t sp = frame->registers.value[CPU_SP];
+    if (frame->rule->kind == RULE_SIGNAL) {
+        to->known = (1U << CPU_REGISTERS) - 1;
+        for (unsigned i = 0; i < CPU_REGISTERS; i++)
+            if (!read_needed(walker, sp + cpu_signal_slot(i), &to->value[i]))
+                return STEP_FAILED;
+        return STEP_OK;
+    }
+    if (frame->rule->kind != RULE_EXPRESSION)
+        return follow_recipe(walker, &frame->rule->recipe, &frame->registers, to);
+
+    struct step step = {.code = frame->place.code,
+                        .address = frame->place.pc - !frame->place.exact,
+                        .from = &frame->registers,
+                        .read = read_stack,
+                        .arg = walker};
+    enum step_result result = rules_step(walker->rules, &step);
+    *to = step.to;
+    if (result == STEP_FAILED) /* perhaps for want of stack, though it does not say where */
+        walker->walk->missed = sp;
+    return result == STEP_OK || result == STEP_NO_REGISTER ? result : STEP_FAILED;
+}
+
+static void begin_inference(struct walker *walker)
+{
+    if (!walker->sure)
+        walker->sure = walker->walk->frames.count;
+}
+
+static bool supply_fp(struct walker *walker, struct frame_state *frame)
+{
+    uint64_t fp;
+    if (register_known(&frame->registers, CPU_FP) ||
+        !recover_fp(walker->rules, walker->space, walker->snapshot, &frame->place,
+                    frame->registers.value[CPU_SP], &fp))
+        return false;
+    begin_inference(walker);
+    walker->recovered = true;
+    register_set(&frame->registers, CPU_FP, fp);
+    return true;
+}
+
+/* Finds the code and rule for a frame's registers. */
+static enum walk_end locate(struct walker *walker, struct frame_state *frame, bool exact)
+{
+    uint64_t pc = frame->registers.value[CPU_PC];
+    frame->place = (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
+    if (!frame->place.code)
+        return WALK_UNMAPPED;
+    frame->rule = rules_find(walker->rules, &frame->place);
+    bool plausible = exact || frame->rule->follows_call || frame->rule->kind == RULE_SIGNAL ||
+                     frame->rule->kind == RULE_ROOT;
+    return plausible ? WALK_GOES_ON : WALK_LOST;
+}
+
+/* Within one stack, callers lie ever higher. This is what ends every loop. */
+static bool makes_progress(struct walker *walker, const struct frame_state *frame, uint64_t next_sp)
+{
+    uint64_t sp = frame->registers.value[CPU_SP];
+    if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
+        return true;
+    bool switches_stack = frame->rule->kind == RULE_SIGNAL ||
+                          (frame->rule->kind <= RULE_EXPRESSION &&
+                           snapshot_part(walker->snapshot, next_sp) != snapshot_part(walker->snapshot, sp));
+    if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
+        return false;
+    for (size_t i = 0; i < walker->switch_count; i++)
+        if (walker->switches[i] == sp)
+            return false;
+    walker->switches[walker->switch_count++] = sp;
+    return true;
+}
+
+/* Checks the registers that a step gave. A guess must also fit the call that it claims. */
+static enum walk_end accept(struct walker *walker, const struct frame_state *frame,
+                            struct frame_state *caller, enum step_result result, bool guessed)
+{
+    if (result != STEP_OK)
+        return result == STEP_NO_REGISTER ? WALK_IN_DOUBT : WALK_LOST;
+    if (!register_known(&caller->registers, CPU_PC) || !register_known(&caller->registers, CPU_SP) ||
+        !makes_progress(walker, frame, caller->registers.value[CPU_SP]))
+        return WALK_LOST;
+    bool exact = frame->rule->kind == RULE_SIGNAL || frame->rule->interrupts;
+    enum walk_end end = locate(walker, caller, exact);
+    if (end == WALK_GOES_ON && guessed && !exact && caller->rule->direct_call &&
+        !rules_may_reach(walker->rules, &frame->place,
+                         caller->place.pc + (uint64_t)caller->rule->callee))
+        return WALK_LOST;
+    return end;
+}
+
+/*
+ * The function that a root calls often never returns, which hides the size of its frame. But if the
+ * first return address above SP is a root's, there is no room for another frame between them.
+ */
+static bool step_to_root(struct walker *walker, const struct frame_state *frame,
+                         struct frame_state *caller)
+{
+    enum { LARGEST_FRAME = 512 };
+    uint64_t sp = frame->registers.value[CPU_SP], word;
+    for (uint64_t at = sp; at - sp < LARGEST_FRAME && read_stack(walker, at, &word); at += CPU_WORD) {
+        const struct rule *rule = return_rule(walker->rules, walker->space, word);
+        if (!rule || !rule->follows_call)
+            continue;
+        caller->registers.known = 0;
+        register_set(&caller->registers, CPU_PC, word);
+        register_set(&caller->registers, CPU_SP, at + CPU_WORD);
+        return rule->kind == RULE_ROOT && locate(walker, caller, false) == WALK_GOES_ON;
+    }
+    return false;
+}
+
+/* Returns WALK_GOES_ON if `caller` was found, and otherwise why the walk ends here. */
+static enum walk_end step(struct walker *walker, struct frame_state *frame,
+                          struct frame_state *caller)
+{
+    const struct rule *rule = frame->rule;
+    enum walk_end end = WALK_LOST;
+    if (rule->kind >= RULE_FROM_ENTRY)
+        begin_inference(walker);
+    if (rule->kind != RULE_NONE) {
+        enum step_result result = follow_rule(walker, frame, &caller->registers);
+        if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
+            result = follow_rule(walker, frame, &caller->registers);
+        end = accept(walker, frame, caller, result, rule->kind == RULE_TO_EXIT);
+    }
+    if (end == WALK_GOES_ON || rule->kind < RULE_FROM_ENTRY)
+        return end;
+    if (step_to_root(walker, frame, caller))
+        return WALK_GOES_ON;
+
+    /* Last of all, the chain of frame pointers. */
+    uint64_t fp = frame->registers.value[CPU_FP];
+    if (!register_known(&frame->registers, CPU_FP))
+        return end == WALK_UNMAPPED ? end : WALK_IN_DOUBT;
+    if (fp % CPU_WORD || fp < frame->registers.value[CPU_SP])
+        return end;
+    struct recipe chain =
+        recipe_returning_from(CPU_FP, CPU_WORD, (struct location){LOCATION_MEMORY, CPU_FP, 0});
+    return accept(walker, frame, caller,
+                  follow_recipe(walker, &chain, &frame->registers, &caller->registers), true);
+}
+
+void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
+                const struct snapshot *snapshot)
+{
+    struct walker walker = {.walk = walk, .rules = rules, .space = space, .snapshot = snapshot};
+    struct frame_state states[2] = {{.registers = snapshot->registers}};
+    struct frame_state *frame = &states[0];
+    walk->frames.count = 0;
+    walk->missed = 0;
+    rules_trim(rules);
+
+    for (walk->end = locate(&walker, frame, true); walk->end == WALK_GOES_ON;) {
+        const struct flow_place *place = &frame->place;
+        VEC_PUSH(walk->frames,
+                 (struct walk_frame){.pc = place->pc,
+                                     .address = place->pc - !(place->exact || frame->rule->entered),
+                                     .function = frame->rule->function_start,
+                                     .code = (struct code *)place->code});
+        walk->last_sp = frame->registers.value[CPU_SP];
+        if (frame->rule->kind == RULE_ROOT || walk->frames.count == WALK_MOST_FRAMES) {
+            walk->end = frame->rule->kind == RULE_ROOT ? WALK_ROOT : WALK_TOO_DEEP;
+            return;
+        }
+        struct frame_state *caller = &states[frame == states];
+        walk->end = step(&walker, frame, caller);
+        frame = caller;
+    }
+
+    /* What was inferred counts only if it led to a root. */
+    if (walker.sure)
+        walk->frames.count = walker.sure;
+    if (walker.recovered && walk->end == WALK_LOST)
+        walk->end = WALK_IN_DOUBT;
+}

@@ -1,0 +1,34 @@
+/* Walks a copied stack from its innermost frame to its root, and gives only frames that are sure. */
+#pragma once
+
+#include "unwind/rules.h"
+#include "unwind/snapshot.h"
+
+#define WALK_MOST_FRAMES 16384
+
+struct walk_frame {
+    uint64_t pc;
+    uint64_t address;  /* what to name: the PC, or the byte before a return address */
+    uint64_t function; /* its start in the module's addresses, or 0 */
+    struct code *code;
+};
+
+enum walk_end {
+    WALK_GOES_ON, /* never the end of a finished walk */
+    WALK_ROOT,
+    WALK_TOO_DEEP,
+    WALK_LOST,     /* there is nothing to go on by */
+    WALK_IN_DOUBT, /* it takes a register that only a stop would give */
+    WALK_UNMAPPED, /* it came to an address where the map shows no code */
+};
+
+/* All zeros to begin with; it can be used again and again. free(frames.items) releases it. */
+struct walk {
+    VEC(struct walk_frame) frames; /* innermost first */
+    enum walk_end end;
+    uint64_t last_sp;
+    uint64_t missed; /* an address that was needed and not in the copy, or 0 */
+};
+
+void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
+                const struct snapshot *snapshot);

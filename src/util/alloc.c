@@ -1,0 +1,88 @@
+#include "util/alloc.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void free_pointer(void *pointer)
+{
+    void *target;
+    memcpy(&target, pointer, sizeof(target));
+    free(target);
+}
+
+void close_descriptor(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+void out_of_memory(void)
+{
+    fputs("pmp: out of memory\n", stderr);
+    _exit(1);
+}
+
+static void *checked(void *pointer)
+{
+    if (!pointer)
+        out_of_memory();
+    return pointer;
+}
+
+void *xmalloc(size_t size)
+{
+    return checked(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    *capacity = MAX(wanted, *capacity * 2 + 8);
+    return checked(reallocarray(items, *capacity, size));
+}
+
+size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * size) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+int compare_first_member(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -1,0 +1,45 @@
+/* Allocation that never returns NULL, scope-bound clean-up, and growable arrays. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_pointer)
+#define AUTO_CLOSE CLEANUP(close_descriptor)
+void free_pointer(void *pointer);
+/* Closes *fd unless it is negative, and leaves -1 there. Keeps errno. */
+void close_descriptor(int *fd);
+
+/* These end the program, with status 1, when memory runs out. */
+_Noreturn void out_of_memory(void);
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+/* Returns `items`, perhaps moved, with room for `wanted` elements. */
+void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
+    __attribute__((returns_nonnull));
+
+/* All zeros is the empty array. free(v.items) releases it, and AUTO_FREE does too. */
+#define VEC(type) struct { type *items; size_t count, capacity; }
+#define VEC_PUSH(v, ...) \
+    ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(__typeof__(*(v).items))), \
+     (v).items[(v).count++] = (__VA_ARGS__))
+#define VEC_FOR(item, v) \
+    for (__auto_type item = (v).items; item && item < (v).items + (v).count; item++)
+#define VEC_SORT(v, compare) \
+    ((v).count ? qsort((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare) : (void)0)
+
+/* The items are sorted by their first member, a uint64_t. Counts those where it is <= key. */
+size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key);
+#define VEC_COUNT_UP_TO(v, key) count_up_to((v).items, (v).count, sizeof(*(v).items), key)
+/* The qsort order for such items. */
+int compare_first_member(const void *left, const void *right);

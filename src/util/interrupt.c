@@ -1,0 +1,77 @@
+#include "util/interrupt.h"
+
+#include "util/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+static int bell = -1;
+static _Atomic int64_t requested_at;
+static atomic_bool suspension_requested;
+
+static void on_signal(int number)
+{
+    int saved = errno;
+    if (number == SIGTSTP) {
+        suspension_requested = true;
+    } else if (!requested_at) {
+        requested_at = clock_now();
+    } else if (clock_now() - requested_at > SECOND) { /* timeout(1) sends two at once */
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    eventfd_write(bell, 1);
+    errno = saved;
+}
+
+/* Without SA_RESTART, so that a write to a pipe that nobody reads gives way. */
+static void set_handler(int number, void (*handler)(int))
+{
+    sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void interrupt_catch(void)
+{
+    bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    set_handler(SIGINT, on_signal);
+    set_handler(SIGTERM, on_signal);
+    if (!is_ignored(SIGHUP)) /* nohup */
+        set_handler(SIGHUP, on_signal);
+}
+
+bool interrupt_requested(void)
+{
+    return requested_at != 0;
+}
+
+void interrupt_hold_suspension(bool hold)
+{
+    if (!is_ignored(SIGTSTP))
+        set_handler(SIGTSTP, hold ? on_signal : SIG_DFL);
+    /* A background job's write to its terminal would suspend it too. */
+    sigset_t terminal;
+    sigemptyset(&terminal);
+    sigaddset(&terminal, SIGTTOU);
+    sigaddset(&terminal, SIGTTIN);
+    pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &terminal, NULL);
+    if (!hold && atomic_exchange(&suspension_requested, false))
+        raise(SIGTSTP);
+}
+
+bool interrupt_suspension_requested(void)
+{
+    return suspension_requested;
+}
+
+int interrupt_descriptor(void)
+{
+    return bell;
+}

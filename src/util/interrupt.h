@@ -1,0 +1,15 @@
+/* Ctrl-C, SIGTERM and SIGHUP as a request to finish, and Ctrl-Z as a request to get ready. */
+#pragma once
+
+#include <stdbool.h>
+
+/* From now on the first such signal is only noted. One that comes a second later is fatal. */
+void interrupt_catch(void);
+bool interrupt_requested(void);
+
+/* While held, SIGTSTP is only noted. Letting go suspends the program if one came. */
+void interrupt_hold_suspension(bool hold);
+bool interrupt_suspension_requested(void);
+
+/* Becomes readable when either is requested. It is an eventfd that others may write to as well. */
+int interrupt_descriptor(void);

@@ -1,0 +1,14 @@
+/* All that pmp says on stderr. Each message is one line, cleaned for a terminal. Any thread may call. */
+#pragma once
+
+#include "util/alloc.h"
+
+/* After this, only errors are shown. */
+void message_set_quiet(void);
+
+void message_error(const char *format, ...) PRINTF_LIKE(1, 2);
+void message_warn(const char *format, ...) PRINTF_LIKE(1, 2);
+/* A line of the closing summary, without the "pmp: " that marks trouble. */
+void message_note(const char *format, ...) PRINTF_LIKE(1, 2);
+/* A line that stays on the terminal until the next message or status; "" just wipes it. */
+void message_status(const char *line);

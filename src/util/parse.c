@@ -1,0 +1,74 @@
+#include "util/parse.h"
+
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#include <errno.h>
+#include <string.h>
+
+static unsigned digit_value(char c)
+{
+    if (c >= '0' && c <= '9')
+        return (unsigned)(c - '0');
+    c |= 0x20;
+    return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a' + 10) : 16;
+}
+
+bool scan_number(const char **cursor, unsigned base, uint64_t *number)
+{
+    const char *s = *cursor;
+    while (*s == ' ' || *s == '\t')
+        s++;
+    if (base == 16 && s[0] == '0' && s[1] == 'x')
+        s += 2;
+    if (digit_value(*s) >= base)
+        return false;
+
+    uint64_t value = 0;
+    for (unsigned digit; (digit = digit_value(*s)) < base; s++)
+        if (__builtin_mul_overflow(value, base, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    *cursor = s;
+    *number = value;
+    return true;
+}
+
+int parse_count(const char *text, uint64_t most, uint64_t *count)
+{
+    if (!*text || text[strspn(text, "0123456789")])
+        return -EINVAL;
+    return scan_number(&text, 10, count) && *count <= most ? 0 : -ERANGE;
+}
+
+int parse_time(const char *text, int64_t *nanoseconds)
+{
+    static const struct {
+        const char *name;
+        int64_t length;
+    } units[] = {{"", SECOND},       {"us", MICROSECOND},  {"ms", MILLISECOND},  {"s", SECOND},
+                 {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
+
+    long double value = 0, scale = 1;
+    bool any_digit = false;
+    for (; digit_value(*text) < 10; text++, any_digit = true)
+        value = value * 10 + digit_value(*text);
+    if (*text == ',' && digit_value(text[1]) < 10)
+        return -EILSEQ;
+    if (*text == '.')
+        for (text++; digit_value(*text) < 10; text++, any_digit = true) {
+            scale /= 10;
+            value += scale * digit_value(*text);
+        }
+
+    for (size_t i = 0; any_digit && i < COUNT_OF(units); i++) {
+        if (strcmp(text, units[i].name) != 0)
+            continue;
+        value *= units[i].length;
+        if (value > 86400.0L * SECOND * PARSE_MOST_DAYS || (value > 0 && value < 0.5L))
+            return -ERANGE;
+        *nanoseconds = (int64_t)(value + 0.5L);
+        return 0;
+    }
+    return -EINVAL;
+}

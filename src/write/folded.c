@@ -1,0 +1,29 @@
+/* The input of flamegraph.pl. */
+#include "write/format.h"
+
+#include "write/stacks.h"
+
+#include <inttypes.h>
+
+static void escape(struct text *frame)
+{
+    for (char *c = frame->data; (c = strchr(c, ';'));)
+        *c = ':';
+    /* flamegraph.pl takes "worker 7 12" for the two counts of a differential graph. */
+    size_t end = frame->length;
+    while (end > 0 && frame->data[end - 1] == ' ')
+        frame->data[--end] = '_';
+    size_t start = end;
+    while (start > 0 && strchr("0123456789.", frame->data[start - 1]))
+        start--;
+    if (start > 0 && start < end && frame->data[start - 1] == ' ')
+        frame->data[start - 1] = '_';
+}
+
+void write_folded(const struct profile *profile, FILE *stream)
+{
+    CLEANUP(stack_lines_deinit) stack_lines lines;
+    stack_lines_init(&lines, profile, &(struct stack_spelling){';', false, escape});
+    VEC_FOR (line, lines)
+        fprintf(stream, "%s %" PRIu64 "\n", line->text, line->count);
+}

@@ -1,0 +1,61 @@
+#include "write/stacks.h"
+
+#include <stdlib.h>
+
+static int compare_text(const void *left, const void *right)
+{
+    return strcmp(((const struct stack_line *)left)->text, ((const struct stack_line *)right)->text);
+}
+
+static void merge_equal(stack_lines *lines)
+{
+    size_t kept = 0;
+    VEC_FOR (line, *lines) {
+        if (kept && compare_text(&lines->items[kept - 1], line) == 0) {
+            lines->items[kept - 1].count += line->count;
+            free(line->text);
+        } else {
+            lines->items[kept++] = *line;
+        }
+    }
+    lines->count = kept;
+}
+
+void stack_lines_init(stack_lines *lines, const struct profile *profile,
+                      const struct stack_spelling *spelling)
+{
+    AUTO_FREE struct text *frames = xcalloc(profile->frames.count, sizeof(*frames));
+    for (uint32_t id = 0; id < profile->frames.count; id++) {
+        profile_describe_frame(profile, id, &frames[id]);
+        spelling->escape(&frames[id]);
+    }
+    AUTO_FREE uint64_t *counts = profile_self_counts(profile);
+
+    *lines = (stack_lines){0};
+    AUTO_FREE frame_list stack = {0};
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        if (!counts[node])
+            continue;
+        struct text line = {0};
+        profile_stack(profile, node, &stack);
+        for (size_t i = 0; i < stack.count; i++) {
+            const struct text *frame =
+                &frames[stack.items[spelling->innermost_first ? stack.count - 1 - i : i]];
+            if (i)
+                text_add_char(&line, spelling->separator);
+            text_append(&line, frame->data, frame->length);
+        }
+        VEC_PUSH(*lines, (struct stack_line){line.data, counts[node]});
+    }
+    for (uint32_t id = 0; id < profile->frames.count; id++)
+        free(frames[id].data);
+    VEC_SORT(*lines, compare_text);
+    merge_equal(lines);
+}
+
+void stack_lines_deinit(stack_lines *lines)
+{
+    VEC_FOR (line, *lines)
+        free(line->text);
+    free(lines->items);
+}
