@@ -46,8 +46,6 @@ static bool read_stat(struct thread *thread, struct task_stat *stat)
     memcpy(thread->name, stat->name, sizeof(thread->name));
     if (thread->task.tid == thread->process->pid)
         memcpy(thread->process->name, stat->name, sizeof(stat->name));
-    thread->io_worker = stat->io_worker;
-    thread->introduced = true;
     return true;
 }
 
@@ -125,12 +123,25 @@ static enum outcome look_at_running(struct round *round, struct thread *thread, 
     return DONE;
 }
 
-/* With no `syscall` file, or no way to copy memory, only a stop shows anything. */
+/* Returns false if there is no more to do: it is gone, not wanted, or has no stack to read. */
+static bool screen(struct round *round, struct thread *thread, struct task_stat *stat)
+{
+    const regex_t *pattern = round->settings->thread_pattern;
+    if (!read_stat(thread, stat) || thread->unwanted ||
+        (pattern && regexec(pattern, thread->name, 0, NULL, 0) != 0))
+        return false;
+    if (stat->io_worker) /* a kernel thread inside the process */
+        round_count_unread(round, thread, state_of(stat->state), LABEL_IO_WORKER);
+    thread->screened = !stat->io_worker;
+    return thread->screened;
+}
+
+/* With no `syscall` file, only a stop shows anything. */
 static enum outcome look_blindly(struct round *round, struct thread *thread, bool last_try)
 {
     static const struct task_call unknown = {.number = TASK_NO_CALL};
     struct task_stat stat;
-    if (!read_stat(thread, &stat))
+    if (!screen(round, thread, &stat))
         return DONE;
     if (stat.state == 'R')
         return look_at_running(round, thread, last_try);
@@ -140,17 +151,19 @@ static enum outcome look_blindly(struct round *round, struct thread *thread, boo
     return DONE;
 }
 
-static enum outcome look_once(struct round *round, struct thread *thread, struct task_stat *stat,
-                              bool last_try)
+static enum outcome look_once(struct round *round, struct thread *thread, bool last_try)
 {
     struct task_mark mark;
     struct task_call call;
+    struct task_stat stat = {0};
     int error = task_read_mark(&thread->task, &mark);
+    if ((!thread->screened || round->settings->follow_names) && !screen(round, thread, &stat))
+        return DONE;
     if (!error)
         error = task_read_call(&thread->task, &call);
     if (error || (!call.running && !call.sp)) {
         /* An exiting thread gives EPERM as well as ESRCH, or zeros for its registers. */
-        if (!read_stat(thread, stat))
+        if (!read_stat(thread, &stat))
             return DONE;
         if (error && error != -ESRCH && last_try)
             process_abandon(thread->process, ACCESS_CALLS, error);
@@ -167,35 +180,22 @@ static enum outcome look_once(struct round *round, struct thread *thread, struct
     if (call.running || last_try)
         return look_at_running(round, thread, last_try);
 
-    if (!read_stat(thread, stat))
+    if (!stat.state && !read_stat(thread, &stat))
         return DONE;
-    if (stat->state == 'R')
+    if (stat.state == 'R')
         return AGAIN;
-    if (should_stop(round, thread, stat->state, &call))
-        return stop(round, thread, state_of(stat->state), &call, false);
-    return copy_asleep(round, thread, state_of(stat->state), &call, &mark);
+    if (should_stop(round, thread, stat.state, &call))
+        return stop(round, thread, state_of(stat.state), &call, false);
+    return copy_asleep(round, thread, state_of(stat.state), &call, &mark);
 }
 
 void look_at(struct round *round, struct thread *thread)
 {
-    const struct sample_settings *settings = round->settings;
-    struct task_stat stat;
     if (thread->process->gone || thread->process->needs_reset)
         return;
-    if ((!thread->introduced || thread->io_worker || thread->unwanted || settings->follow_names) &&
-        !read_stat(thread, &stat))
-        return;
-    if (thread->unwanted || (settings->thread_pattern &&
-                             regexec(settings->thread_pattern, thread->name, 0, NULL, 0) != 0))
-        return;
-    if (thread->io_worker) { /* a kernel thread inside the process */
-        round_count_unread(round, thread, state_of(stat.state), LABEL_IO_WORKER);
-        return;
-    }
-
     enum outcome outcome = AGAIN;
     for (int tries = 1; outcome == AGAIN; tries++)
         outcome = thread->process->calls_hidden
                       ? look_blindly(round, thread, tries > MOST_COPIES)
-                      : look_once(round, thread, &stat, tries > MOST_COPIES);
+                      : look_once(round, thread, tries > MOST_COPIES);
 }

@@ -17,7 +17,7 @@ struct thread {
     struct process *process;
     struct task task;
     char name[TASK_NAME_SIZE];
-    bool introduced, counted, io_worker, gone;
+    bool screened, counted, gone;
     struct stack_hints hints;
 
     /* Its last sample, if it was asleep then. */
