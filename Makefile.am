@@ -1,6 +1,7 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
 	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = $(PMP_CFLAGS)
+ARFLAGS = cr
 LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS)
 
 bin_PROGRAMS = pmp
@@ -18,6 +19,7 @@ libpmp_a_SOURCES = \
 	src/sample/cost.c src/sample/cost.h \
 	src/sample/ledger.c src/sample/ledger.h \
 	src/sample/look.c \
+	src/sample/priority.c src/sample/priority.h \
 	src/sample/process.c src/sample/process.h \
 	src/sample/restart.c src/sample/restart.h \
 	src/sample/roster.c src/sample/roster.h \

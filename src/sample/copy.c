@@ -8,6 +8,7 @@ enum {
     FIRST_COPY = 64 << 10,       /* where the stack's end is not known */
     FIRST_WHOLE_COPY = 2 << 20,  /* where it is */
     DETOUR_SLACK = 32 << 10,     /* how far the interrupted SP may differ next time */
+    LARGEST_COPY_AHEAD = 32 << 10,
     BUFFER_SIZE = STACK_PARTS * (COPY_MOST_BYTES + DETOUR_SLACK),
 };
 
@@ -56,16 +57,32 @@ static ssize_t read_directly(void *arg, uint64_t address, void *buffer, size_t s
     return memory_read(&memory, address, buffer, size);
 }
 
+void copy_ahead(struct capture *capture, unsigned char *buffer)
+{
+    const struct stack_hints *hints = &capture->thread->hints;
+    if (!hints->top || hints->top - hints->bottom > LARGEST_COPY_AHEAD)
+        return;
+    struct stack_part part = plan(capture->thread, hints->bottom, 4UL * CPU_RED_ZONE);
+    ssize_t size = read_directly(capture->thread, part.start, buffer, part.size);
+    capture->snapshot.parts[0] = (struct stack_part){part.start, (size_t)MAX(size, 0), buffer};
+}
+
 void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg)
 {
     struct thread *thread = capture->thread;
     struct stack_part *parts = capture->snapshot.parts;
     uint64_t sp = capture->snapshot.registers.value[CPU_SP];
+    struct stack_part ahead = parts[0];
     parts[0] = plan(thread, sp, CPU_RED_ZONE);
     parts[1] = (struct stack_part){0};
     if (thread->hints.detour_to && sp - thread->hints.detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK)
         parts[1] = plan(thread, thread->hints.detour_to, DETOUR_SLACK);
 
+    if (!parts[1].size && parts[0].start >= ahead.start &&
+        parts[0].start + parts[0].size <= ahead.start + ahead.size) {
+        parts[0].bytes = ahead.bytes + (parts[0].start - ahead.start);
+        return;
+    }
     for (struct stack_part *part = parts; part < parts + STACK_PARTS && part->size; part++) {
         ssize_t size = read ? read(arg, part->start, buffer, part->size)
                             : read_directly(thread, part->start, buffer, part->size);
@@ -96,9 +113,14 @@ bool copy_learn(const struct capture *capture, const struct walk *walk)
 {
     struct stack_hints *hints = &capture->thread->hints, before = *hints;
     const struct maps *maps = &capture->thread->process->space.maps;
-    if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP)
+    if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP) {
+        uint64_t sp = capture->snapshot.registers.value[CPU_SP];
         hints->top = walk->last_sp + CPU_RED_ZONE;
-    if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP || !walk->missed)
+        bool keep = hints->top == before.top && hints->top - hints->bottom <= LARGEST_COPY_AHEAD;
+        hints->bottom = keep ? MIN(hints->bottom, sp) : sp;
+        return false;
+    }
+    if (!walk->missed)
         return false;
 
     /* A corrupt stack can point anywhere, and only plain memory is harmless to read. */

@@ -17,6 +17,8 @@ void copy_buffer_destroy(unsigned char *buffer);
  * allocates nothing, so it can run during a stop. `read` may be NULL for the usual way.
  */
 void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg);
+/* Before SP is known: copies where the stack was last time. copy_stack() uses that if it can. */
+void copy_ahead(struct capture *capture, unsigned char *buffer);
 /* Moves the parts to the heap. */
 void copy_keep(struct capture *capture);
 void capture_destroy(struct capture *capture);

@@ -9,7 +9,9 @@
 #define LABEL_IO_WORKER "[io_uring]"
 
 /* How often to copy a sleeper that keeps waking, before it is taken for running. */
-enum { MOST_COPIES = 4 };
+enum { MOST_COPIES = 16 };
+
+#define FRESH_LOOK (200 * MICROSECOND)
 
 enum outcome { DONE, AGAIN };
 
@@ -94,10 +96,11 @@ static enum outcome copy_asleep(struct round *round, struct thread *thread, enum
 static enum outcome stop(struct round *round, struct thread *thread, enum thread_state state,
                          const struct task_call *call, bool last_try)
 {
+    priority_raise(&round->tracer.priority, true);
     /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
-    int64_t start = clock_now();
     memory_replaced(&thread->process->space.memory);
-    if (clock_now() - start > 50 * MICROSECOND && !last_try)
+    /* After any delay, the thread may be deep in a call that a stop would break. */
+    if (clock_now() - round->looked_at > FRESH_LOOK && !last_try)
         return AGAIN;
 
     tracer_ask(&round->tracer, capture_create(thread, SOURCE_STOPPED, state, call));
@@ -177,8 +180,12 @@ static enum outcome look_once(struct round *round, struct thread *thread, bool l
         return DONE;
     }
     thread->rest.mark.valid = false;
-    if (call.running || last_try)
+    if (call.running)
         return look_at_running(round, thread, last_try);
+    if (last_try) { /* it has just fallen asleep yet again, and a stop could break that call */
+        round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
+        return DONE;
+    }
 
     if (!stat.state && !read_stat(thread, &stat))
         return DONE;
@@ -194,8 +201,10 @@ void look_at(struct round *round, struct thread *thread)
     if (thread->process->gone || thread->process->needs_reset)
         return;
     enum outcome outcome = AGAIN;
-    for (int tries = 1; outcome == AGAIN; tries++)
+    for (int tries = 1; outcome == AGAIN; tries++) {
+        round->looked_at = clock_now();
         outcome = thread->process->calls_hidden
                       ? look_blindly(round, thread, tries > MOST_COPIES)
                       : look_once(round, thread, tries > MOST_COPIES);
+    }
 }

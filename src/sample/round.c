@@ -110,8 +110,10 @@ static bool work_off_queue(struct round *round)
         /* A walk can open files and take milliseconds, so nobody may be waiting on it. */
         if (!tracer->count && tracer->must_exit)
             return false;
-        if (!tracer->count)
+        if (!tracer->count) {
+            priority_raise(&tracer->priority, false);
             settle_all(round);
+        }
     }
     return true;
 }

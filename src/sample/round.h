@@ -22,6 +22,7 @@ struct round {
 
     bool open, is_last, warned_of_refusal;
     uint64_t number, samples_before;
+    int64_t looked_at;
     VEC(struct thread *) queue;
     size_t next;
     capture_list captures; /* to be walked once no thread is being stopped */

@@ -7,7 +7,8 @@
 
 /* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
 struct stack_hints {
-    uint64_t top; /* the SP of its root */
+    uint64_t top;    /* just above the SP of its root */
+    uint64_t bottom; /* the lowest SP seen under that root */
     size_t limit;
     /* With SP near `detour_from`, the walk went on to another stack at `detour_to`. */
     uint64_t detour_from, detour_to;

@@ -72,6 +72,7 @@ void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost, u
 void tracer_enter(struct tracer *tracer)
 {
     tracer->must_exit = false;
+    priority_init(&tracer->priority);
     task_init(&tracer->self, procfs_open(O_PATH, "self/task"), gettid());
 }
 
@@ -99,8 +100,12 @@ static bool serve(struct tracer *tracer, struct pending *pending, int status)
     pid_t tid = tid_of(pending);
     struct user_regs_struct stopped;
     struct iovec vector = {&stopped, sizeof(stopped)};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector) < 0)
+    /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
+    copy_ahead(capture, tracer->buffer);
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector) < 0) {
+        copy_keep(capture);
         return false;
+    }
 
     int signal = status & 0xff;
     bool delivering = status >> 8 != PTRACE_EVENT_STOP;

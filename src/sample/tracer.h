@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sample/copy.h"
+#include "sample/priority.h"
 
 #include <stdatomic.h>
 
@@ -26,6 +27,7 @@ struct tracer {
     struct cost *cost;
     unsigned char *buffer;
     struct task self;
+    struct priority priority; /* raised from just before a stop until none is pending */
     /* A thread that never stopped cannot be detached. The exit of the tracing thread frees it. */
     bool must_exit;
 };

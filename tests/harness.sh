@@ -1,0 +1,163 @@
+# shellcheck shell=bash
+# Builds, starts and watches targets. The tests, the benchmark and the soak all use it.
+
+tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+export LC_ALL=C
+unset DEBUGINFOD_URLS
+umask 022
+PATH=$PATH:/usr/sbin:/sbin
+
+# Under /tmp and open to all, as some programs run as another user and sockets need short paths.
+scratch=$(mktemp -d /tmp/pmp-test.XXXXXX)
+chmod 755 "$scratch"
+started=$scratch/started
+mkdir "$scratch/bin"
+cp "${PMP:-$tests/../build/pmp}" "$scratch/bin/pmp" || exit 99
+PMP=$scratch/bin/pmp
+
+# The words that run a command as a plain user.
+plain_user=()
+[ "$EUID" != 0 ] || plain_user=(setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL)
+
+start_time() {
+    local stat fields
+    read -rd '' stat <"/proc/$1/stat"
+    read -ra fields <<<"${stat##*) }"
+    echo "${fields[19]:-}"
+} 2>/dev/null
+
+# Only processes that were started here are ever signalled: the start time guards against id reuse.
+remember() {
+    echo "$1 $(start_time "$1" || true)" >>"$started"
+}
+
+end_started() {
+    local id born
+    [ -e "$started" ] || return 0
+    while read -r id born; do
+        [ -z "$born" ] || [ "$(start_time "$id" || true)" != "$born" ] || kill -KILL "$id" || true
+    done <"$started"
+    wait
+    rm -f "$started"
+} 2>/dev/null
+trap 'end_started; rm -rf "$scratch"' EXIT
+trap 'exit 130' INT TERM
+
+# spawn COMMAND...: in the background, with its id in $spawned.
+spawn() {
+    "$@" &
+    spawned=$!
+    remember "$spawned"
+}
+
+# await COMMAND...: until it succeeds.
+await() {
+    local deadline=$((SECONDS + 120))
+    until "$@"; do
+        [ "$SECONDS" -lt "$deadline" ] || {
+            echo "gave up waiting for: $*" >&2
+            exit 1
+        }
+        sleep 0.01
+    done
+}
+
+# state PID [TID]
+state() {
+    local stat
+    read -rd '' stat <"/proc/$1/task/${2:-$1}/stat"
+    stat=${stat##*) }
+    echo "${stat:0:1}"
+} 2>/dev/null
+
+in_state() {
+    [[ $(state "${@:2}" || true) == [$1] ]]
+}
+
+has_ended() {
+    ! in_state RSDTtI "$1"
+}
+
+# thread_named NAME: the ids of such threads in the last target.
+thread_named() {
+    grep -lxF -- "$1" "/proc/$pid/task/"*/comm | cut -d / -f 5
+}
+
+# build PROGRAM SOURCE [FLAG...]: with $compiler, or cc.
+build() {
+    ${compiler:-cc} -O2 -pthread "$tests/targets/$2" -o "$1" "${@:3}"
+}
+
+# The same, built once and shared. Prints its path.
+built() {
+    [ -e "$scratch/bin/$1" ] || build "$scratch/bin/$1" "$1.c" -g -ldl
+    echo "$scratch/bin/$1"
+}
+
+is_ready() {
+    grep -qx ready "$said" && return
+    ! has_ended "$pid" || {
+        echo "the target ended before it was ready" >&2
+        exit 1
+    }
+    return 1
+}
+
+# launch COMMAND...: starts a target, and waits until it is ready. Its id is in $pid.
+launch() {
+    said=$(mktemp "$PWD/said.XXXXXX")
+    spawn "$@" >>"$said"
+    pid=$spawned
+    await is_ready
+    [ -n "${main_runs:-}" ] || await in_state SZ "$pid"
+}
+
+# target NAME [ARG...]: launches tests/targets/NAME.c.
+target() {
+    local program
+    program=$(built "$1")
+    launch "$program" "${@:2}"
+}
+
+has_lines() {
+    [ "$(wc -l <"$2")" -ge "$1" ]
+}
+
+# Asks the last target for its figures. `figure NAME` then gives one.
+ask() {
+    local lines
+    lines=$(wc -l <"$said")
+    kill -USR1 "$pid"
+    await has_lines $((lines + 1)) "$said"
+}
+
+figure() {
+    tail -n 1 "$said" | grep -oE "\b$1=[0-9-]+" | cut -d = -f 2
+}
+
+# reaches NAME N: asks, and tells whether the figure is that high.
+reaches() {
+    ask
+    [ "$(figure "$1")" -ge "$2" ]
+}
+
+# summary WORDS: the number before those words in pmp's summary, which is in `err`.
+summary() {
+    grep -oE "[0-9]+ $1" err | head -n 1 | cut -d ' ' -f 1
+}
+
+# switches [TID...]: the context switches of those threads of the last target, or of all.
+switches() {
+    (
+        cd "/proc/$pid/task" || exit
+        [ $# != 0 ] || set -- *
+        grep -H ctxt_switches "${@/%//status}"
+    )
+}
+
+# Turns pmp's bt, or eu-stack's output, into a line a thread: its id and its addresses.
+addresses() {
+    awk '/^TID |^Thread / { tid = /^TID/ ? $2 + 0 : $4 + 0; stack[tid] = "" }
+         /^#/ { stack[tid] = stack[tid] " " (/\[truncated\]/ ? "truncated" : $2) }
+         END { for (tid in stack) print tid stack[tid] }' "$@" | sort
+}

@@ -1,0 +1,144 @@
+# shellcheck shell=bash
+# What the shell tests share. A test is a function; `check DESCRIPTION FUNCTION [ARG...]` runs it
+# in a folder of its own, stops at its first failing command, and reports in TAP.
+
+tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+# shellcheck source=tests/harness.sh
+. "$tests/harness.sh"
+
+number=0
+SKIPPED=77
+
+check() {
+    local description=$1 result
+    shift
+    [[ $description =~ ${PMP_TEST_ONLY:-.} ]] || return 0
+    number=$((number + 1))
+    mkdir -m 755 "$scratch/$number"
+    (
+        set -eE
+        cd "$scratch/$number"
+        started=$PWD/started
+        trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND"' ERR
+        trap end_started EXIT
+        "$@"
+    ) >"$scratch/log" 2>&1 </dev/null
+    result=$?
+    if [ "$result" = 0 ]; then
+        echo "ok $number - $description"
+    elif [ "$result" = "$SKIPPED" ]; then
+        echo "ok $number - $description # SKIP $(tail -n 1 "$scratch/log")"
+    else
+        echo "not ok $number - $description"
+        (cd "$scratch/$number" && tail -n 25 ../log out err 2>/dev/null) | cut -c 1-400 | sed 's/^/# /'
+    fi
+    rm -rf "${scratch:?}/$number"
+}
+
+finish() {
+    echo "1..$number"
+}
+
+fail() {
+    echo "$*"
+    exit 1
+}
+
+skip() {
+    echo "$*"
+    exit "$SKIPPED"
+}
+
+# need PROGRAM-OR-FILE...: under scripts/check --full, one that is missing is a failure.
+need() {
+    local thing
+    for thing; do
+        command -v "$thing" >/dev/null || [[ $thing == /* && -e $thing ]] && continue
+        [ -z "${PMP_TEST_FULL:-}" ] || fail "$thing is missing"
+        skip "$thing is missing"
+    done
+}
+
+# For tests that take long or need large packages.
+need_full() {
+    [ -n "${PMP_TEST_FULL:-}" ] || skip "only with scripts/check --full"
+}
+
+need_root() {
+    [ "$EUID" = 0 ] || skip "needs root"
+}
+
+# run ARG...: pmp's output goes to the files `out` and `err`, and its status to $status.
+# Words in the array `as` come before it.
+as=()
+run() {
+    status=0
+    timeout -k 5 300 "${as[@]}" "$PMP" "$@" >out 2>err || status=$?
+}
+
+exits() {
+    local wanted=$1
+    shift
+    run "$@"
+    [ "$status" = "$wanted" ] || fail "pmp $*: status $status, not $wanted"
+}
+
+# sample ARG...: folded stacks of the last target in `out`, and the summary in `err`.
+sample() {
+    exits 0 -p "$pid" -f folded -v "$@"
+}
+
+has() {
+    grep -aqE -- "$1" "${2:-out}" || fail "no /$1/ in ${2:-out}"
+}
+
+lacks() {
+    ! grep -aE -m 3 -- "$1" "${2:-out}" || fail "found /$1/ in ${2:-out}"
+}
+
+no_warnings() {
+    lacks '^pmp: ' err
+}
+
+same() {
+    [ "$1" = "$2" ] || fail "got '$1', wanted '$2'"
+}
+
+at_least() {
+    [ "$1" -ge "$2" ] || fail "got $1, wanted at least $2"
+}
+
+# The samples in folded stacks that match.
+total() {
+    { grep -aE -- "${1:-.}" "${2:-out}" || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+# all_match REGEX: every stack does, and there is one.
+all_match() {
+    has "$1"
+    ! grep -avE -m 3 -- "$1" out || fail "those do not match /$1/"
+}
+
+warnings() {
+    grep -ac '^pmp: ' err || true
+}
+
+# sample_while COMMAND... : samples fast, with the options in the array `options`, while it runs.
+options=()
+sample_while() {
+    spawn "$PMP" -p "$pid" -n 0 -i 1ms -f folded -v "${options[@]}" >out 2>err
+    local profiler=$spawned
+    await is_sampling "$profiler"
+    "$@"
+    kill -INT "$profiler"
+    wait "$profiler"
+}
+
+# The sampling thread is there, and has finished a round and gone to sleep at least once.
+is_sampling() {
+    local task
+    for task in "/proc/$1/task/"*; do
+        [ "${task##*/}" != "$1" ] && grep -qE '^voluntary_ctxt_switches:\s*[1-9]' "$task/status" && return
+    done 2>/dev/null
+    return 1
+}

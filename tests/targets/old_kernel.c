@@ -1,0 +1,45 @@
+/*
+ * Preloaded into pmp, this stands in for a kernel with less in /proc. Files called $HIDE are
+ * missing, and those called $ZERO hold zeros.
+ */
+#include "target.h"
+
+#include <stdarg.h>
+#include <sys/mman.h>
+
+static int is_called(const char *path, const char *variable)
+{
+    const char *name = getenv(variable), *slash = strrchr(path, '/');
+    return name && slash && strcmp(slash + 1, name) == 0;
+}
+
+static int open_at(int directory, const char *path, int flags, va_list rest)
+{
+    if (is_called(path, "HIDE")) {
+        errno = ENOENT;
+        return -1;
+    }
+    if (is_called(path, "ZERO")) {
+        int fd = memfd_create("zeros", 0);
+        return write(fd, "0 0 0\n", 6) == 6 ? fd : -1;
+    }
+    return (int)syscall(SYS_openat, directory, path, flags, flags & O_CREAT ? va_arg(rest, int) : 0);
+}
+
+int openat(int directory, const char *path, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    int fd = open_at(directory, path, flags, rest);
+    va_end(rest);
+    return fd;
+}
+
+int open(const char *path, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    int fd = open_at(AT_FDCWD, path, flags, rest);
+    va_end(rest);
+    return fd;
+}
