@@ -33,6 +33,7 @@ libpmp_a_SOURCES = \
 	src/symbol/catalog.c src/symbol/catalog.h \
 	src/symbol/debugfile.c src/symbol/debugfile.h \
 	src/symbol/debuginfod.c src/symbol/debuginfod.h \
+	src/symbol/dynamic.c src/symbol/dynamic.h \
 	src/symbol/gosyms.c src/symbol/gosyms.h \
 	src/symbol/image.c src/symbol/image.h \
 	src/symbol/lines.c src/symbol/lines.h \

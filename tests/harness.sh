@@ -52,7 +52,7 @@ spawn() {
 
 # await COMMAND...: until it succeeds.
 await() {
-    local deadline=$((SECONDS + 120))
+    local deadline=$((SECONDS + ${PMP_TEST_PATIENCE:-120}))
     until "$@"; do
         [ "$SECONDS" -lt "$deadline" ] || {
             echo "gave up waiting for: $*" >&2

@@ -76,6 +76,12 @@ run() {
     timeout -k 5 300 "${as[@]}" "$PMP" "$@" >out 2>err || status=$?
 }
 
+# lacking VARIABLE=VALUE [WORD...]: runs pmp on the kernel that targets/poor_kernel.c feigns.
+lacking() {
+    build poor_kernel.so poor_kernel.c -shared -fPIC -U_FORTIFY_SOURCE
+    as=("${@:2}" env "$1" LD_PRELOAD="$PWD/poor_kernel.so" ASAN_OPTIONS=verify_asan_link_order=0)
+}
+
 exits() {
     local wanted=$1
     shift

@@ -72,6 +72,7 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
     struct thread *thread = capture->thread;
     struct stack_part *parts = capture->snapshot.parts;
     uint64_t sp = capture->snapshot.registers.value[CPU_SP];
+    capture->checked = space_check(&thread->process->space);
     struct stack_part ahead = parts[0];
     parts[0] = plan(thread, sp, CPU_RED_ZONE);
     parts[1] = (struct stack_part){0};

@@ -49,31 +49,29 @@ static void settle_without_stop(struct round *round, struct capture *capture)
     thread->attempts++;
 }
 
-/* Whether the code that the walk went through is still what the map said before the copy. */
-static bool map_held(struct thread *thread, const struct walk *walk)
+/* Only the main thread outlives an exec, so later threads of a round need no check. */
+static bool has_called_exec(struct thread *thread)
 {
     struct process *process = thread->process;
-    const struct memory *memory = &process->space.memory;
-    /* Only the main thread outlives an exec, so later threads of a round need no check. */
-    if ((!process->exec_checked || thread->task.tid == process->pid) && memory_replaced(memory))
-        return false;
+    bool due = !process->exec_checked || thread->task.tid == process->pid;
     process->exec_checked = true;
+    return due && memory_replaced(&process->space.memory);
+}
 
-    /* A thread's root is in the program or in libc. */
-    if (walk->end == WALK_ROOT && memory_sees_exec(memory))
-        walk->frames.items[walk->frames.count - 1].code->pinned = true;
-    const struct code *checked = NULL;
-    VEC_FOR (frame, walk->frames) {
-        const struct code *code = frame->code;
-        process->needs_refresh |= !code->module;
-        if (code == checked || !code->module ||
-            code->pinned || (code->module->is_program && memory_sees_exec(memory)))
-            continue;
-        if (!module_is_mapped(code->module, memory, code->bias))
-            return false;
-        checked = code;
+/* Whether each library in the walk either cannot be unloaded, or was seen in place with the copy. */
+static bool libraries_are_sure(struct space *space, const struct capture *capture,
+                               const struct walk *walk)
+{
+    bool sure = true;
+    for (size_t i = walk->frames.count; i-- > 0;) {
+        struct code *code = walk->frames.items[i].code;
+        capture->thread->process->needs_refresh |= !code->module;
+        if (!code->pinned && code->module && code->resolved > capture->checked.resolved) {
+            space_try_to_pin(space, code, walk->end == WALK_ROOT && i + 1 == walk->frames.count);
+            sure = sure && code->pinned;
+        }
     }
-    return true;
+    return sure;
 }
 
 /* Reads the map again, once a round while that finds nothing new. Returns whether code changed. */
@@ -175,12 +173,18 @@ static bool walk_capture(struct round *round, struct capture *capture)
     if (capture->generation != process->space.generation)
         return false;
     walk_stack(walk, &round->rules, &process->space, &capture->snapshot);
+    if (capture->newborn && walk->frames.count == 1) /* its stack is still empty */
+        walk->end = WALK_ROOT;
     if (walk->end == WALK_IN_DOUBT && capture->source == SOURCE_ASLEEP)
         recall_registers(round, capture);
-    if (!map_held(capture->thread, walk)) {
-        process_reset(process);
+    if (has_called_exec(capture->thread) || capture->checked.changed) {
+        /* This walk opens the new libraries, so that the next copy can be checked against them. */
+        if (process_reset(process))
+            walk_stack(walk, &round->rules, &process->space, &capture->snapshot);
         return false;
     }
+    if (!libraries_are_sure(&process->space, capture, walk))
+        return false;
     if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) || process->refreshed)
         return true;
     if (refresh_map(process))

@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "sample/cost.h"
+#include "symbol/space.h"
 #include "unwind/snapshot.h"
 
 /* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
@@ -49,7 +50,9 @@ struct capture {
     long call;             /* the system call that the stack is in */
     struct task_mark mark;
     unsigned generation; /* of the address space, before the copy */
+    struct space_check checked; /* with the copy */
     struct snapshot snapshot;
     int refusal; /* the negative errno with which the kernel refused to stop it */
     bool missed; /* it was asked to stop, and did not */
+    bool newborn; /* it has yet to return from the clone that made it */
 };

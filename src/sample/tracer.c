@@ -9,6 +9,7 @@
 #include <libunwind-ptrace.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -123,6 +124,7 @@ static bool serve(struct tracer *tracer, struct pending *pending, int status)
             ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &vector);
         }
         capture->call = call.number;
+        capture->newborn = (call.number == SYS_clone || call.number == SYS_clone3) && result == 0;
         cpu_from_ptrace(&stopped, &capture->snapshot.registers);
         copy_stack(capture, tracer->buffer, pending->word_reader ? read_words : NULL,
                    pending->word_reader);

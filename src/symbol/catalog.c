@@ -168,7 +168,7 @@ static struct module *open_module(struct catalog *catalog, struct request *reque
 {
     const struct mapping *mapping = request->mapping;
     struct task_status status = {0};
-    bool alive = pid_read_status(request->memory->tid, &status) == 0;
+    pid_read_status(request->memory->tid, &status);
     request->origin = (struct module_origin){.options = catalog->options,
                                              .root = catalog_root(catalog, request->memory->tid),
                                              .uid = status.uid[1],
@@ -183,7 +183,7 @@ static struct module *open_module(struct catalog *catalog, struct request *reque
     if (!module)
         module = try_image(request, image_from_process(request->memory, request->maps, mapping));
     request->path = NULL;
-    if (module || !alive || !mapping->inode || is_shared_memory(mapping))
+    if (module || is_shared_memory(mapping) || memory_is_gone(request->memory))
         return module;
     request->bias = mapping->start - mapping->offset;
     return module_create(mapping->path, mapping, NULL, &request->origin);

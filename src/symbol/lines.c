@@ -18,7 +18,7 @@ struct span {
 typedef VEC(struct span) span_list;
 
 struct unit {
-    bool read;
+    bool read, lacks_split;
     span_list functions;
 };
 
@@ -157,6 +157,8 @@ static void read_unit(struct module *module, struct unit *unit, Dwarf_Die *die)
         collect_functions(unit, die, 0);
     else if (open_split_unit(module, die, &split))
         collect_functions(unit, &split, 0);
+    else
+        unit->lacks_split = true;
     VEC_SORT(unit->functions, compare_first_member);
 }
 
@@ -216,7 +218,7 @@ void lines_find(struct lines *lines, uint64_t address, source_list *frames)
         for (int depth = 0; depth < DEEPEST_NESTING && descend(&scope, address); depth++)
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
                 add_inlined(frames, &span->die, &scope);
-    } else if (!unit->functions.count && dwarf_tag(&span->die) == DW_TAG_skeleton_unit) {
+    } else if (unit->lacks_split) {
         return; /* the line might be an inlined function's, and would stand by the wrong name */
     }
 

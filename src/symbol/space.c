@@ -1,5 +1,6 @@
 #include "symbol/space.h"
 
+#include "symbol/dynamic.h"
 #include "symbol/perfmap.h"
 
 #include <errno.h>
@@ -95,6 +96,29 @@ static void resolve_moved_text(struct space *space, struct code *code)
         }
 }
 
+struct space_check space_check(const struct space *space)
+{
+    struct space_check check = {.resolved = space->resolved};
+    VEC_FOR (code, space->code)
+        if (code->module && !code->pinned && !check.changed)
+            check.changed = !module_is_mapped(code->module, &space->memory, code->bias);
+    return check;
+}
+
+void space_try_to_pin(struct space *space, struct code *code, bool holds_root)
+{
+    const struct module *module = code->module;
+    /* These cannot be compared. */
+    code->pinned = !module->print || space->memory.way == MEMORY_REFUSED ||
+                   maps_is_excerpt(&space->maps, code->mapping);
+    if (code->pinned || !memory_sees_exec(&space->memory))
+        return;
+    code->pinned = holds_root || module->is_program || !module->inode;
+    VEC_FOR (other, space->code)
+        if (!code->pinned && other->pinned && other->module->image)
+            code->pinned = dynamic_needs(other->module->image, module->image);
+}
+
 struct code *space_code(struct space *space, uint64_t address)
 {
     size_t below = VEC_COUNT_UP_TO(space->code, address);
@@ -102,12 +126,15 @@ struct code *space_code(struct space *space, uint64_t address)
         return NULL;
     struct code *code = &space->code.items[below - 1];
     if (!code->resolved) {
-        code->resolved = true;
         code->module = catalog_module(space->catalog, &space->memory, &space->maps, code->mapping,
                                       &code->bias);
-        code->pinned = maps_is_excerpt(&space->maps, code->mapping);
+        if (!code->module && memory_is_gone(&space->memory))
+            return NULL;
+        code->resolved = ++space->resolved;
         if (!code->module || !code->module->image)
             resolve_moved_text(space, code);
+        if (code->module)
+            space_try_to_pin(space, code, false);
     }
     return code;
 }

@@ -9,8 +9,8 @@ struct code {
     const struct mapping *mapping;
     struct module *module; /* NULL for code made at run time */
     uint64_t bias;
-    bool resolved;
-    bool pinned; /* dlclose cannot take it away */
+    unsigned resolved; /* 0, or its place in the order in which modules were looked up */
+    bool pinned;       /* dlclose cannot take it away */
 };
 
 struct space {
@@ -20,6 +20,7 @@ struct space {
     struct maps maps;
     VEC(struct code) code;
     unsigned generation; /* changes whenever the code mappings do */
+    unsigned resolved;
     struct perfmap *perfmap;
     bool perfmap_current; /* clear it to have the file read again */
 };
@@ -32,6 +33,19 @@ void space_deinit(struct space *space);
 int space_refresh(struct space *space);
 /* The same after an exec, or after code was found to be other than the map says. */
 int space_reset(struct space *space);
+
+/*
+ * dlclose and dlopen can put another library at the same address in microseconds. So those that
+ * are not pinned are compared with memory at the very moment that a stack is copied.
+ */
+struct space_check {
+    unsigned resolved; /* the code up to this was compared */
+    bool changed;
+};
+/* Allocates nothing, and reads a few bytes for each such library that stacks have been in. */
+struct space_check space_check(const struct space *space);
+/* Pins the program, code that threads start in, and the libraries that pinned code needs. */
+void space_try_to_pin(struct space *space, struct code *code, bool holds_root);
 
 /* NULL if no code is mapped there. */
 struct code *space_code(struct space *space, uint64_t address);

@@ -1,5 +1,7 @@
 #include "symbol/symtab.h"
 
+#include "symbol/dynamic.h"
+
 #include <stdlib.h>
 
 void symtab_deinit(struct symtab *table)
@@ -37,7 +39,7 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
         bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
         bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name ||
-            !(function || (type == STT_NOTYPE && !local && room_in_section(image, &entry))))
+            !(function || (type == STT_NOTYPE && names[entry.st_name] != '.' && room_in_section(image, &entry))))
             continue;
         /* Among exports alone, the next symbol says nothing of where this one ends. */
         uint64_t size = entry.st_size ? entry.st_size : complete ? room_in_section(image, &entry) : 1;
@@ -66,59 +68,10 @@ int symtab_add_full(struct symtab *table, const struct image *image)
     return -1;
 }
 
-static uint64_t dynamic_value(const struct image *image, int64_t tag)
-{
-    const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);
-    Elf64_Dyn entry;
-    for (uint64_t at = 0; segment && at < segment->p_filesz; at += sizeof(entry)) {
-        if (!image_read(image, segment->p_vaddr + at, &entry, sizeof(entry)) || !entry.d_tag)
-            break;
-        if (entry.d_tag == tag)
-            return entry.d_un.d_val;
-    }
-    return 0;
-}
-
-/* glibc's loader relocates these in place, and a copy from a process shows that. */
-static uint64_t dynamic_address(const struct image *image, int64_t tag)
-{
-    size_t available;
-    uint64_t address = dynamic_value(image, tag);
-    return !address || image_at(image, address, &available) ? address : address - image->loaded_at;
-}
-
-/* Only the hash tables tell how many dynamic symbols there are. */
-static uint64_t count_dynamic(const struct image *image)
-{
-    uint32_t word[4]; /* buckets, the first hashed symbol, and the words of the Bloom filter */
-    uint64_t table = dynamic_address(image, DT_HASH);
-    if (table)
-        return image_read(image, table, word, 2 * sizeof(word[0])) ? word[1] : 0;
-    table = dynamic_address(image, DT_GNU_HASH);
-    if (!table || !image_read(image, table, word, sizeof(word)))
-        return 0;
-
-    uint64_t buckets = table + sizeof(word) + 8UL * word[2], chains = buckets + 4UL * word[0];
-    uint32_t last = 0, value;
-    for (uint64_t at = chains; at > buckets && !last; at -= sizeof(last))
-        if (!image_read(image, at - sizeof(last), &last, sizeof(last)))
-            return 0;
-    while (last >= word[1] &&
-           image_read(image, chains + 4UL * (last - word[1]), &value, sizeof(value)) &&
-           !(value & 1))
-        last++;
-    return last + 1UL;
-}
-
 void symtab_add_dynamic(struct symtab *table, const struct image *image)
 {
     Elf_Data entries, strings;
-    entries.d_buf = (void *)image_at(image, dynamic_address(image, DT_SYMTAB), &entries.d_size);
-    strings.d_buf = (void *)image_at(image, dynamic_address(image, DT_STRTAB), &strings.d_size);
-    uint64_t count = count_dynamic(image), length = dynamic_value(image, DT_STRSZ);
-    entries.d_size = MIN(entries.d_size, count * sizeof(Elf64_Sym));
-    strings.d_size = MIN(strings.d_size, length);
-    if (entries.d_buf && strings.d_buf)
+    if (dynamic_symbols(image, &entries, &strings))
         add_entries(table, image, &entries, &strings, false);
 }
 

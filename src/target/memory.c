@@ -84,6 +84,12 @@ bool memory_replaced(const struct memory *memory)
            memory->cookie_address;
 }
 
+bool memory_is_gone(const struct memory *memory)
+{
+    char byte;
+    return memory_read(memory, memory->cookie_address, &byte, 1) == -ESRCH || memory_replaced(memory);
+}
+
 bool memory_sees_exec(const struct memory *memory)
 {
     return memory->cookie_address && memory->way != MEMORY_REFUSED;

@@ -29,5 +29,7 @@ bool memory_differs(const struct memory *memory, uint64_t address, const void *b
 
 /* Whether the process has called exec since memory_init(). Waits while it is forking. */
 bool memory_replaced(const struct memory *memory);
+/* The same, or whether the thread through which it is read has exited. */
+bool memory_is_gone(const struct memory *memory);
 /* Whether memory_replaced() can ever be true. */
 bool memory_sees_exec(const struct memory *memory);

@@ -18,7 +18,7 @@ struct state {
     struct value sp, fp;
     struct value saved;  /* where the first FP was stored */
     struct value source; /* where a LOADED FP came from */
-    struct value called; /* SP at the last call */
+    struct value called; /* the highest SP at any call */
     int32_t slack;       /* ALIGNED_SP is up to this much below FIRST_SP */
 };
 
@@ -192,7 +192,8 @@ static const struct visit *advance(struct flow *flow, uint64_t *address)
     struct state after = visit->before;
     for (unsigned i = 0; i < instruction->effect_count; i++)
         apply(&after, &instruction->effects[i]);
-    if (instruction->goes == GOES_CALL)
+    if (instruction->goes == GOES_CALL && after.sp.base &&
+        (after.called.base != after.sp.base || after.called.offset < after.sp.offset))
         after.called = after.sp;
 
     if (instruction->goes == GOES_JUMP || instruction->goes == GOES_BRANCH)

@@ -2,8 +2,6 @@
 #include "target.h"
 
 #include <linux/io_uring.h>
-#include <linux/userfaultfd.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -97,20 +95,6 @@ static FRAME void *fork_often(void *arg)
     return arg;
 }
 
-/* Leaves a page in the live stack that nobody will ever fill, so that reading it blocks. */
-static FRAME void *withhold_page(void *arg)
-{
-    char hole[3 * 4096];
-    KEEP(hole);
-    uint64_t page = ((uint64_t)hole + 4095) & ~4095UL;
-    int fd = (int)syscall(SYS_userfaultfd, 0);
-    struct uffdio_register range = {.range = {page, 4096}, .mode = UFFDIO_REGISTER_MODE_MISSING};
-    if (ioctl(fd, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) || ioctl(fd, UFFDIO_REGISTER, &range))
-        say("unsupported");
-    madvise((void *)page, 4096, MADV_DONTNEED);
-    return sleep_here(arg);
-}
-
 static void report(void)
 {
     require(write(gate[1], "", 1) == 1, "write");
@@ -152,8 +136,6 @@ int main(int argc, char **argv)
             continue;
         pthread_exit(NULL);
     }
-    if (is("withhold"))
-        start(withhold_page, "withholder");
     struct io_uring_params ring = {.flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 100000};
     if (is("io_uring") && syscall(SYS_io_uring_setup, 4, &ring) < 0)
         say("unsupported");

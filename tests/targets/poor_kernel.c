@@ -1,11 +1,23 @@
 /*
- * Preloaded into pmp, this stands in for a kernel with less in /proc. Files called $HIDE are
- * missing, and those called $ZERO hold zeros.
+ * Preloaded into pmp, this stands in for a poorer kernel. Files called $HIDE are missing, those
+ * called $ZERO hold zeros, and a copy from thread $STALL blocks for good.
  */
 #include "target.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+
+ssize_t process_vm_readv(pid_t tid, const struct iovec *local, unsigned long locals,
+                         const struct iovec *remote, unsigned long remotes, unsigned long flags)
+{
+    const char *stalled = getenv("STALL");
+    while (stalled && strtol(stalled, NULL, 10) == tid) {
+        block_signal(SIGUSR2);
+        pause();
+    }
+    return syscall(SYS_process_vm_readv, tid, local, locals, remote, remotes, flags);
+}
 
 static int is_called(const char *path, const char *variable)
 {
