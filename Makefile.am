@@ -15,6 +15,7 @@ libpmp_a_SOURCES = \
 	src/cli/summary.c src/cli/summary.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/view.c src/profile/view.h \
+	src/sample/calm.c src/sample/calm.h \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
 	src/sample/ledger.c src/sample/ledger.h \
@@ -87,3 +88,32 @@ syscall-list.h:
 	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) [0-9][0-9]*$$/SYSCALL(\1)/p' | sort >$@.tmp
 	$(AM_V_at)test -s $@.tmp && mv $@.tmp $@
+
+# Each function of the demo is to be a frame of its own.
+noinst_PROGRAMS = pmp-demo
+pmp_demo_SOURCES = demo/demo.c
+pmp_demo_CFLAGS = $(AM_CFLAGS) -fno-optimize-sibling-calls
+pmp_demo_LDADD =
+
+dist_man_MANS = man/pmp.1
+dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md
+
+SHELL_TESTS = tests/cli.test tests/sampler.test tests/harmless.test tests/targets.test \
+	tests/access.test tests/toolchains.test tests/stacks.test tests/names.test \
+	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test
+TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+AM_TESTS_ENVIRONMENT = export PMP='$(abs_builddir)/pmp';
+
+if HAVE_CMOCKA
+check_PROGRAMS = tests/unit/names_test tests/unit/options_test tests/unit/procfs_test \
+	tests/unit/sample_test
+tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_procfs_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+endif
+
+EXTRA_DIST = $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets \
+	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy

@@ -141,6 +141,15 @@ reaches() {
     [ "$(figure "$1")" -ge "$2" ]
 }
 
+# The sampling thread is there, and has finished a round and gone to sleep at least once.
+is_sampling() {
+    local task
+    for task in "/proc/$1/task/"*; do
+        [ "${task##*/}" != "$1" ] && grep -qE '^voluntary_ctxt_switches:\s*[1-9]' "$task/status" && return
+    done 2>/dev/null
+    return 1
+}
+
 # summary WORDS: the number before those words in pmp's summary, which is in `err`.
 summary() {
     grep -oE "[0-9]+ $1" err | head -n 1 | cut -d ' ' -f 1

@@ -139,12 +139,3 @@ sample_while() {
     kill -INT "$profiler"
     wait "$profiler"
 }
-
-# The sampling thread is there, and has finished a round and gone to sleep at least once.
-is_sampling() {
-    local task
-    for task in "/proc/$1/task/"*; do
-        [ "${task##*/}" != "$1" ] && grep -qE '^voluntary_ctxt_switches:\s*[1-9]' "$task/status" && return
-    done 2>/dev/null
-    return 1
-}

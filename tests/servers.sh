@@ -96,7 +96,7 @@ redis_is_busy() {
 
 load_redis() {
     spawn redis-benchmark -s redis.socket -l -q -r 10000 -n 20000 -P 8 \
-        -t set,get,incr,sadd,hset,zadd,lrange_100 >/dev/null
+        -t set,get,incr,sadd,hset,zadd,lrange_100 >/dev/null 2>&1
     load=$spawned
     await redis_is_busy
 }

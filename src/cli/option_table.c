@@ -45,7 +45,8 @@ static char *read_time(const char *value, int64_t *time)
     case -ERANGE:
         return xasprintf("%s is out of range, which is 1 ns to %d days", value, PARSE_MOST_DAYS);
     default:
-        return xasprintf("'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d", value);
+        return xasprintf("'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d",
+                         value);
     }
 }
 
@@ -93,12 +94,12 @@ static char *read_pattern(struct options *options, const char *value, int which)
 }
 
 #define OPTION(name) static char *name(struct options *options, const char *value)
-#define FLAG(name, assignment) \
-    OPTION(name) \
-    { \
-        (void)value; \
-        options->assignment; \
-        return NULL; \
+#define FLAG(name, assignment)                                                                     \
+    OPTION(name)                                                                                   \
+    {                                                                                              \
+        (void)value;                                                                               \
+        options->assignment;                                                                       \
+        return NULL;                                                                               \
     }
 
 FLAG(set_children, sample.children = true)
@@ -247,16 +248,20 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children},
     {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids},
 
-    {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)", set_rounds},
-    {NULL, 'i', "interval", NULL, "TIME", "between rounds: 0.5, 10ms, 1m (default 0.1)", set_interval},
+    {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)",
+     set_rounds},
+    {NULL, 'i', "interval", NULL, "TIME", "between rounds: 0.5, 10ms, 1m (default 0.1)",
+     set_interval},
     {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration},
-    {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval", set_no_jitter},
+    {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval",
+     set_no_jitter},
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop},
 
     {"Names", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source},
     {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names},
     {NULL, 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder},
-    {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS", set_debuginfod},
+    {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
+     set_debuginfod},
 
     {"Views", 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states},
@@ -267,7 +272,8 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "by", NULL, "LIST", "group by process, thread, name, state, syscall", add_keys},
 
     {"Output", 'f', "format", NULL, "FORMAT", "text (default), folded, bt", set_format},
-    {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); the extension sets the format", add_output},
+    {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); the extension sets the format",
+     add_output},
     {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose},
     {NULL, 'q', "quiet", NULL, NULL, "print errors only", set_quiet},
     {NULL, 'h', "help", NULL, NULL, "show this help", set_help},

@@ -121,7 +121,8 @@ static bool choose_formats(struct options *options)
         bool by_flag = options->format && options->outputs.count == 1;
         if (!by_flag && format_is_reserved(output->path))
             return fail(options, xasprintf("-o %s: pmp does not write that kind of file; name "
-                                           "another, or choose a format with -f", output->path));
+                                           "another, or choose a format with -f",
+                                           output->path));
         output->format = by_flag ? NULL : format_of_path(output->path);
         if (!output->format)
             output->format = options->format ? options->format : formats;
@@ -163,7 +164,8 @@ static bool complete(struct options *options)
 bool options_parse(struct options *options, int argc, char **argv)
 {
     *options = (struct options){.sample.interval = 100 * MILLISECOND, .view.rename = name_short};
-    return read_words(options, argc, argv) && (options->action != ACTION_RECORD || complete(options));
+    return read_words(options, argc, argv) &&
+           (options->action != ACTION_RECORD || complete(options));
 }
 
 void options_deinit(struct options *options)
@@ -195,7 +197,8 @@ void options_print_help(FILE *stream)
         if (spec->heading)
             fprintf(stream, "\n%s:\n", spec->heading);
         char letter[] = {'-', spec->letter, ',', '\0'};
-        AUTO_FREE char *spelling = xasprintf("--%s %s", spec->name, spec->argument ? spec->argument : "");
+        AUTO_FREE char *spelling =
+            xasprintf("--%s %s", spec->name, spec->argument ? spec->argument : "");
         fprintf(stream, "  %3s %-18s%s\n", spec->letter ? letter : "", spelling, spec->help);
     }
     fputs("\nExamples:\n"

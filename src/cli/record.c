@@ -17,14 +17,16 @@ static bool write_outputs(const struct options *options, const struct profile *p
 {
     bool written = true;
     VEC_FOR (output, options->outputs) {
-        struct profile *viewed = view_apply(&options->view, profile, output->format->needs_timeline);
+        struct profile *viewed =
+            view_apply(&options->view, profile, output->format->needs_timeline);
         bool empty = viewed->samples == 0;
         if (!empty)
             written = output_write(output->path, output->format, viewed) && written;
         profile_destroy(viewed);
         if (empty) {
             message_error("no samples are left: --state, --focus, --ignore or --root filtered out "
-                          "all %llu", (unsigned long long)profile->samples);
+                          "all %llu",
+                          (unsigned long long)profile->samples);
             return false;
         }
     }
@@ -39,8 +41,9 @@ static bool report(const struct options *options, struct ledger *ledger)
         /* A command may be over in less time than it takes to look. That is not its failure. */
         bool excused = settings->command && !filtered;
         (excused ? message_warn : message_error)(
-            "no samples: %s", filtered ? "no thread matched -t or --thread"
-                                       : "the target ended, or could not be read, before the first");
+            "no samples: %s", filtered
+                                  ? "no thread matched -t or --thread"
+                                  : "the target ended, or could not be read, before the first");
         return excused;
     }
     struct profile *named = sites_name(&ledger->sites, ledger->profile, options->view.source);

@@ -27,11 +27,13 @@ void progress_show(void *arg, const struct progress *progress)
         return;
 
     double by_rounds = settings->rounds ? (double)progress->rounds / (double)settings->rounds : 0;
-    double by_time = settings->duration ? (double)progress->elapsed / (double)settings->duration : 0;
+    double by_time =
+        settings->duration ? (double)progress->elapsed / (double)settings->duration : 0;
     AUTO_FREE struct text line = {0};
     if (settings->rounds || settings->duration) {
         int filled = (int)(MIN(MAX(by_rounds, by_time), 1) * BAR_WIDTH);
-        text_printf(&line, "[%.*s%*s] ", filled, "########################", BAR_WIDTH - filled, "");
+        text_printf(&line, "[%.*s%*s] ", filled, "########################", BAR_WIDTH - filled,
+                    "");
     }
     text_printf(&line, "%" PRIu64, progress->rounds);
     if (settings->rounds)
@@ -54,7 +56,10 @@ static struct spelled spell_time(int64_t time)
     struct spelled spelled;
     int64_t unit = time < MILLISECOND ? MICROSECOND : time < SECOND ? MILLISECOND : SECOND;
     snprintf(spelled.text, sizeof(spelled.text), "%.*f %s", unit != MICROSECOND,
-             (double)time / (double)unit, unit == MICROSECOND ? "us" : unit == SECOND ? "s" : "ms");
+             (double)time / (double)unit,
+             unit == MICROSECOND ? "us"
+             : unit == SECOND    ? "s"
+                                 : "ms");
     return spelled;
 }
 
@@ -64,13 +69,16 @@ static void hint_at_symbols(const struct nameless *nameless)
     AUTO_FREE struct text id = {0};
     if (module->image)
         build_id_format(&module->image->build_id, &id);
-    message_note("%.0f%% of frames have no name: %s lacks symbols", 100 * nameless->share, module->path);
+    message_note("%.0f%% of frames have no name: %s lacks symbols", 100 * nameless->share,
+                 module->path);
     if (id.length)
         message_note("  build id %s", id.data);
     if (module->search.mismatched)
         message_note("  %s is for another build", module->search.mismatched);
-    message_note(id.length ? "  install its -dbgsym or -debuginfo package, or use --debug-dir or --debuginfod"
-                           : "  it has no build id; run a build that is not stripped");
+    message_note(
+        id.length
+            ? "  install its -dbgsym or -debuginfo package, or use --debug-dir or --debuginfod"
+            : "  it has no build id; run a build that is not stripped");
 }
 
 void summary_show(const struct ledger *ledger)

@@ -8,8 +8,8 @@
 #include "util/intern.h"
 #include "util/text.h"
 
-#define NO_STRING 0          /* the id of "" */
-#define NO_NODE INTERN_NONE  /* the parent of an outermost frame */
+#define NO_STRING 0         /* the id of "" */
+#define NO_NODE INTERN_NONE /* the parent of an outermost frame */
 #define NO_TALLY INTERN_NONE
 
 #define LABEL_TRUNCATED "[truncated]"
@@ -20,7 +20,7 @@ enum frame_flags {
 };
 
 struct frame {
-    uint64_t address; /* in the process; known only with a timeline */
+    uint64_t address;            /* in the process; known only with a timeline */
     uint32_t name, module, file; /* strings */
     uint32_t line;
     uint32_t flags;

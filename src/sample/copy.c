@@ -5,9 +5,9 @@
 
 enum {
     PAGE = 4096,
-    FIRST_COPY = 64 << 10,       /* where the stack's end is not known */
-    FIRST_WHOLE_COPY = 2 << 20,  /* where it is */
-    DETOUR_SLACK = 32 << 10,     /* how far the interrupted SP may differ next time */
+    FIRST_COPY = 64 << 10,      /* where the stack's end is not known */
+    FIRST_WHOLE_COPY = 2 << 20, /* where it is */
+    DETOUR_SLACK = 32 << 10,    /* how far the interrupted SP may differ next time */
     LARGEST_COPY_AHEAD = 32 << 10,
     BUFFER_SIZE = STACK_PARTS * (COPY_MOST_BYTES + DETOUR_SLACK),
 };
@@ -76,7 +76,8 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
     struct stack_part ahead = parts[0];
     parts[0] = plan(thread, sp, CPU_RED_ZONE);
     parts[1] = (struct stack_part){0};
-    if (thread->hints.detour_to && sp - thread->hints.detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK)
+    if (thread->hints.detour_to &&
+        sp - thread->hints.detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK)
         parts[1] = plan(thread, thread->hints.detour_to, DETOUR_SLACK);
 
     if (!parts[1].size && parts[0].start >= ahead.start &&
@@ -126,7 +127,8 @@ bool copy_learn(const struct capture *capture, const struct walk *walk)
 
     /* A corrupt stack can point anywhere, and only plain memory is harmless to read. */
     const struct mapping *mapping = maps_find(maps, walk->last_sp);
-    if (!mapping || !mapping->readable || walk->missed - mapping->start >= mapping->end - mapping->start)
+    if (!mapping || !mapping->readable ||
+        walk->missed - mapping->start >= mapping->end - mapping->start)
         return false;
     const struct stack_part *part = snapshot_part(&capture->snapshot, walk->last_sp);
     if (!part && !mapping->inode) {

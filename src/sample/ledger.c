@@ -40,9 +40,10 @@ static uint32_t add_node(struct ledger *ledger, size_t depth, uint32_t parent,
                          const struct walk_frame *walked)
 {
     const struct code *code = walked->code;
-    struct ledger_step step = {.site = {code->module, walked->address - code->bias, walked->function},
-                               .pc = ledger->settings->timeline ? walked->pc : 0,
-                               .parent = parent};
+    struct ledger_step step = {
+        .site = {code->module, walked->address - code->bias, walked->function},
+        .pc = ledger->settings->timeline ? walked->pc : 0,
+        .parent = parent};
     while (ledger->last.count <= depth)
         VEC_PUSH(ledger->last, (struct ledger_step){0});
     struct ledger_step *last = &ledger->last.items[depth];

@@ -10,6 +10,8 @@
 
 /* How often to copy a sleeper that keeps waking, before it is taken for running. */
 enum { MOST_COPIES = 16 };
+/* A thread that has woken is likely to wake again. */
+enum { RESTLESS_ROUNDS = 200 };
 
 #define FRESH_LOOK (200 * MICROSECOND)
 
@@ -64,7 +66,8 @@ static struct capture *capture_create(struct thread *thread, enum sample_source 
     return capture;
 }
 
-/* Step 1: it has not run since it was last read. It may have been woken, and be waiting for a CPU. */
+/* Step 1: it has not run since it was last read. It may have been woken, and be waiting for a CPU.
+ */
 static void reuse(struct round *round, struct thread *thread, bool woken)
 {
     uint32_t tally = thread->rest.tally;
@@ -83,7 +86,8 @@ static enum outcome copy_asleep(struct round *round, struct thread *thread, enum
     cpu_from_call(call, &capture->snapshot.registers);
     copy_stack(capture, round->buffer, NULL, NULL);
     copy_keep(capture);
-    if (task_read_mark(&thread->task, &capture->mark) || !task_marks_equal(before, &capture->mark)) {
+    if (task_read_mark(&thread->task, &capture->mark) ||
+        !task_marks_equal(before, &capture->mark)) {
         capture_destroy(capture);
         return AGAIN;
     }
@@ -131,8 +135,10 @@ static bool screen(struct round *round, struct thread *thread, struct task_stat 
 {
     const regex_t *pattern = round->settings->thread_pattern;
     if (!read_stat(thread, stat) || thread->unwanted ||
-        (pattern && regexec(pattern, thread->name, 0, NULL, 0) != 0))
+        (pattern && regexec(pattern, thread->name, 0, NULL, 0) != 0)) {
+        thread->rest.mark.valid = false;
         return false;
+    }
     if (stat->io_worker) /* a kernel thread inside the process */
         round_count_unread(round, thread, state_of(stat->state), LABEL_IO_WORKER);
     thread->screened = !stat->io_worker;
@@ -154,12 +160,14 @@ static enum outcome look_blindly(struct round *round, struct thread *thread, boo
     return DONE;
 }
 
-static enum outcome look_once(struct round *round, struct thread *thread, bool last_try)
+static enum outcome look_once(struct round *round, struct thread *thread, int tries)
 {
-    struct task_mark mark;
+    struct task_mark mark = thread->rest.mark;
     struct task_call call;
     struct task_stat stat = {0};
-    int error = task_read_mark(&thread->task, &mark);
+    bool presumed = thread->quiet && thread->process->calm.holds && tries == 1 && !thread->attempts;
+    bool last_try = tries > MOST_COPIES;
+    int error = presumed ? 0 : task_read_mark(&thread->task, &mark);
     if ((!thread->screened || round->settings->follow_names) && !screen(round, thread, &stat))
         return DONE;
     if (!error)
@@ -173,12 +181,16 @@ static enum outcome look_once(struct round *round, struct thread *thread, bool l
         return last_try ? DONE : AGAIN;
     }
 
+    if (presumed && !task_calls_equal(&thread->rest.call, &call))
+        return AGAIN;
     enum stop_policy policy = round->settings->stop;
     if (policy != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark) &&
         (call.running ? policy != STOP_NONE : task_calls_equal(&thread->rest.call, &call))) {
         reuse(round, thread, call.running);
         return DONE;
     }
+    if (thread->rest.mark.valid)
+        thread->restless = RESTLESS_ROUNDS;
     thread->rest.mark.valid = false;
     if (call.running)
         return look_at_running(round, thread, last_try);
@@ -203,8 +215,7 @@ void look_at(struct round *round, struct thread *thread)
     enum outcome outcome = AGAIN;
     for (int tries = 1; outcome == AGAIN; tries++) {
         round->looked_at = clock_now();
-        outcome = thread->process->calls_hidden
-                      ? look_blindly(round, thread, tries > MOST_COPIES)
-                      : look_once(round, thread, tries > MOST_COPIES);
+        outcome = thread->process->calls_hidden ? look_blindly(round, thread, tries > MOST_COPIES)
+                                                : look_once(round, thread, tries);
     }
 }

@@ -135,6 +135,7 @@ bool process_reset(struct process *process)
         process->space.memory.tid = tid;
     int error = tid ? space_reset(&process->space) : -EAGAIN;
     process->needs_reset = error != 0;
+    process->calm.measured = false;
     process->needs_refresh = false;
     struct task_stat stat;
     if (error && error != -EAGAIN && error != -ESRCH && is_live(process, tid, &stat))

@@ -1,6 +1,7 @@
 /* A process that is being sampled, with its threads. */
 #pragma once
 
+#include "sample/calm.h"
 #include "sample/settings.h"
 #include "sample/thread.h"
 #include "symbol/space.h"
@@ -17,6 +18,8 @@ struct process {
     int directory; /* /proc/PID/task; being open, it never leads to a later owner of the id */
     struct space space;
     VEC(struct thread_entry) threads; /* by id */
+
+    struct calm calm;
 
     bool gone, counted;
     bool calls_hidden; /* its `syscall` files cannot be read, which only --stop each gets by with */
@@ -41,7 +44,8 @@ void process_destroy(struct process *process);
 bool process_begin_round(struct process *process);
 /* Adds the threads that are new. Returns how many there were. */
 size_t process_list_threads(struct process *process);
-/* Starts over with the address space. Returns false if that must wait, or if the process is gone. */
+/* Starts over with the address space. Returns false if that must wait, or if the process is gone.
+ */
 bool process_reset(struct process *process);
 /* Gives up on the process, with a warning unless it has ended. */
 void process_abandon(struct process *process, enum access_step step, int error);

@@ -3,7 +3,8 @@
 
 #include "target/task.h"
 
-/* Whether the kernel takes the call up again after a stop, with no trace that the thread can see. */
+/* Whether the kernel takes the call up again after a stop, with no trace that the thread can see.
+ */
 bool restart_is_unseen(const struct task_call *call);
 
 /*

@@ -47,7 +47,8 @@ static void refuse(struct roster *roster, pid_t pid, const char *why)
 static struct refusal add(struct roster *roster, pid_t pid)
 {
     struct refusal refusal;
-    struct process *process = process_create(pid, roster->catalog, roster->settings->stop, &refusal);
+    struct process *process =
+        process_create(pid, roster->catalog, roster->settings->stop, &refusal);
     if (!process)
         return refusal;
     size_t at = VEC_COUNT_UP_TO(roster->processes, (uint64_t)pid);

@@ -5,7 +5,8 @@
 /* While stops are pending, copies pile up. Past this, the round waits for those stops. */
 enum { MOST_CAPTURED_BYTES = 8 << 20 };
 
-bool round_init(struct round *round, const struct sample_settings *settings, struct catalog *catalog)
+bool round_init(struct round *round, const struct sample_settings *settings,
+                struct catalog *catalog)
 {
     round->settings = settings;
     round->buffer = copy_buffer_create();
@@ -68,8 +69,10 @@ static void begin(struct round *round)
     VEC_FOR (entry, round->roster.processes) {
         if (round->number > 1)
             process_check_tracer(entry->process);
-        if (process_begin_round(entry->process))
+        if (process_begin_round(entry->process)) {
+            calm_begin_round(entry->process);
             enqueue(round, entry->process);
+        }
     }
 }
 
@@ -127,6 +130,9 @@ bool round_run(struct round *round)
     enqueue_latecomers(round);
     if (!work_off_queue(round))
         return false;
+
+    VEC_FOR (entry, round->roster.processes)
+        calm_end_round(entry->process);
 
     /* A round that found its targets gone, or in the middle of an exec, is no round. */
     round->open = false;

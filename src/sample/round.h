@@ -30,7 +30,8 @@ struct round {
 };
 
 /* Returns false, having said why, if there is nothing to sample. Needs round_deinit() anyway. */
-bool round_init(struct round *round, const struct sample_settings *settings, struct catalog *catalog);
+bool round_init(struct round *round, const struct sample_settings *settings,
+                struct catalog *catalog);
 void round_deinit(struct round *round);
 
 /* Returns false if the calling thread must exit. A new one then calls again, to go on. */

@@ -46,7 +46,8 @@ struct sampler *sampler_create(const struct sample_settings *settings)
     sampler->settings = settings;
     sampler->catalog = catalog_create(&settings->debug);
     sampler->dismissal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    sampler->command_fd = settings->command ? (int)syscall(SYS_pidfd_open, settings->command, 0) : -1;
+    sampler->command_fd =
+        settings->command ? (int)syscall(SYS_pidfd_open, settings->command, 0) : -1;
     if (!round_init(&sampler->round, settings, sampler->catalog)) {
         sampler_destroy(sampler);
         return NULL;
@@ -189,8 +190,8 @@ static bool is_stuck(const struct sampler *sampler, struct watchdog *watchdog)
     }
     bool blocked = stat.state != 'R' && task_marks_equal(&before, &watchdog->mark);
     watchdog->ticks = blocked ? watchdog->ticks + 1 : 0;
-    bool urgent = sampler->round.tracer.count ||
-                  sampler->dismissed || now > schedule_deadline(&sampler->schedule);
+    bool urgent = sampler->round.tracer.count || sampler->dismissed ||
+                  now > schedule_deadline(&sampler->schedule);
     return watchdog->ticks >= (urgent ? SHORT_PATIENCE : PATIENCE);
 }
 
@@ -204,8 +205,9 @@ static bool mind_worker(struct sampler *sampler, void (*show)(void *, const stru
             sampler->dismissed = true;
             eventfd_write(sampler->dismissal, 1);
         }
-        struct pollfd events[] = {{.fd = interrupt_descriptor(), .events = POLLIN},
-                                  {.fd = sampler->dismissed ? -1 : sampler->command_fd, .events = POLLIN}};
+        struct pollfd events[] = {
+            {.fd = interrupt_descriptor(), .events = POLLIN},
+            {.fd = sampler->dismissed ? -1 : sampler->command_fd, .events = POLLIN}};
         eventfd_t unused;
         if (poll(events, COUNT_OF(events), TICK / MILLISECOND) > 0)
             eventfd_read(events[0].fd, &unused);

@@ -16,7 +16,7 @@ struct sample_settings {
     pid_list tids;
     const regex_t *thread_pattern;
 
-    uint64_t rounds;  /* 0 for no limit */
+    uint64_t rounds; /* 0 for no limit */
     int64_t interval;
     int64_t duration; /* 0 for no limit */
     bool no_jitter;

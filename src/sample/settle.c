@@ -58,7 +58,8 @@ static bool has_called_exec(struct thread *thread)
     return due && memory_replaced(&process->space.memory);
 }
 
-/* Whether each library in the walk either cannot be unloaded, or was seen in place with the copy. */
+/* Whether each library in the walk either cannot be unloaded, or was seen in place with the copy.
+ */
 static bool libraries_are_sure(struct space *space, const struct capture *capture,
                                const struct walk *walk)
 {
@@ -92,7 +93,8 @@ static uint64_t digest_of(const struct walk *walk)
     return digest;
 }
 
-/* A thread that is back at the very place of its last stop, under the same callers, needs no other. */
+/* A thread that is back at the very place of its last stop, under the same callers, needs no other.
+ */
 static void recall_registers(struct round *round, struct capture *capture)
 {
     struct thread *thread = capture->thread;
@@ -136,9 +138,9 @@ static long original_call(struct round *round, const struct capture *capture)
         return LEDGER_UNKNOWN_CALL;
 
     struct code_window code;
-    code_window_read(&code, &(struct flow_place){&thread->process->space,
-                                                 round->walk.frames.items[0].code,
-                                                 registers[CPU_PC], true});
+    code_window_read(&code,
+                     &(struct flow_place){&thread->process->space, round->walk.frames.items[0].code,
+                                          registers[CPU_PC], true});
     struct task_call spelled = {.number = cpu_call_number(&code)};
     return restart_is_unseen(&spelled) ? spelled.number : LEDGER_UNKNOWN_CALL;
 }
@@ -185,7 +187,8 @@ static bool walk_capture(struct round *round, struct capture *capture)
     }
     if (!libraries_are_sure(&process->space, capture, walk))
         return false;
-    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) || process->refreshed)
+    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) ||
+        process->refreshed)
         return true;
     if (refresh_map(process))
         return false;

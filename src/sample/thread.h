@@ -29,7 +29,8 @@ struct thread {
         uint32_t tally;
         bool truncated;
     } rest;
-    long last_call; /* the last call other than restart_syscall that it slept in, */
+    unsigned restless; /* for how many more rounds it counts as lively, having woken */
+    long last_call;    /* the last call other than restart_syscall that it slept in, */
     uint64_t last_call_sp, last_call_pc; /* and where */
 
     /* The registers of a stop that settled a doubt, and a digest of the stack that they gave. */
@@ -39,7 +40,7 @@ struct thread {
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
-    bool unwanted, wants_stop, cannot_stop, met_tracer;
+    bool quiet, unwanted, wants_stop, cannot_stop, met_tracer;
 };
 
 struct capture {
@@ -49,10 +50,10 @@ struct capture {
     struct task_call seen; /* just before the copy or the stop */
     long call;             /* the system call that the stack is in */
     struct task_mark mark;
-    unsigned generation; /* of the address space, before the copy */
+    unsigned generation;        /* of the address space, before the copy */
     struct space_check checked; /* with the copy */
     struct snapshot snapshot;
-    int refusal; /* the negative errno with which the kernel refused to stop it */
-    bool missed; /* it was asked to stop, and did not */
+    int refusal;  /* the negative errno with which the kernel refused to stop it */
+    bool missed;  /* it was asked to stop, and did not */
     bool newborn; /* it has yet to return from the clone that made it */
 };

@@ -61,13 +61,15 @@ static sigset_t child_signal(void)
     return set;
 }
 
-void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost, unsigned char *buffer)
+void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost,
+                 unsigned char *buffer)
 {
     tracer->done = done;
     tracer->cost = cost;
     tracer->buffer = buffer;
     current = tracer;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
+              NULL);
 }
 
 void tracer_enter(struct tracer *tracer)
@@ -184,7 +186,8 @@ void tracer_ask(struct tracer *tracer, struct capture *capture)
 {
     pid_t tid = capture->thread->task.tid;
     bool by_words = capture->thread->process->space.memory.way == MEMORY_REFUSED;
-    struct pending pending = {.capture = capture, .word_reader = by_words ? _UPT_create(tid) : NULL};
+    struct pending pending = {.capture = capture,
+                              .word_reader = by_words ? _UPT_create(tid) : NULL};
     capture->refusal = seize(tracer, tid);
     pending.asked_at = pending.free_at = clock_now();
     tracer->pending[tracer->count++] = pending;

@@ -32,14 +32,16 @@ struct tracer {
     bool must_exit;
 };
 
-void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost, unsigned char *buffer);
+void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost,
+                 unsigned char *buffer);
 /* Each tracing thread calls these first and last. */
 void tracer_enter(struct tracer *tracer);
 void tracer_leave(struct tracer *tracer);
 
 /* Asks the capture's thread to stop. The capture comes back in `done`, whatever happens. */
 void tracer_ask(struct tracer *tracer, struct capture *capture);
-/* Serves the threads that have stopped by now. Call it every few microseconds while any are pending. */
+/* Serves the threads that have stopped by now. Call it every few microseconds while any are
+ * pending. */
 void tracer_poll(struct tracer *tracer);
 /* Serves or gives up on all that are pending. */
 void tracer_drain(struct tracer *tracer);

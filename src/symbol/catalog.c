@@ -142,7 +142,8 @@ static struct module *open_file(struct request *request)
     /* A plain user cannot open map_files, but can reach a deleted program through `exe`. */
     char exe[PATH_MAX];
     bool is_program = procfs_readlink(exe, "%d/exe", tid) == 0 &&
-        procfs_strip_deleted(exe) == mapping->deleted && strcmp(exe, mapping->path) == 0;
+                      procfs_strip_deleted(exe) == mapping->deleted &&
+                      strcmp(exe, mapping->path) == 0;
     if (!module && is_program) {
         AUTO_FREE char *link = xasprintf("%s/%d/exe", procfs_root, tid);
         module = try_file(request, AT_FDCWD, link, true);

@@ -97,9 +97,9 @@ static struct image *try_folders(struct debug_search *search, const struct wante
 static struct image *try_beside(struct debug_search *search, const struct wanted *wanted,
                                 const char *subfolder, const char *name)
 {
-    return try_file(search, wanted, search->root,
-                    xasprintf("%.*s/%s%s", folder_length(search->path), search->path, subfolder,
-                              name));
+    return try_file(
+        search, wanted, search->root,
+        xasprintf("%.*s/%s%s", folder_length(search->path), search->path, subfolder, name));
 }
 
 struct image *debugfile_find(struct debug_search *search, const struct image *image)

@@ -1,4 +1,5 @@
-/* Finds the files that hold what was stripped from a module. Each result is the caller's, or NULL. */
+/* Finds the files that hold what was stripped from a module. Each result is the caller's, or NULL.
+ */
 #pragma once
 
 #include "symbol/image.h"

@@ -38,7 +38,8 @@ void symtab_add_go(struct symtab *table, const struct image *image)
 
     const char *bytes = data->d_buf, *last_end = memrchr(bytes, '\0', data->d_size);
     for (uint64_t i = 0; last_end && i < header.functions; i++) {
-        /* A row is a function's start and the place of its record, whose second word is its name. */
+        /* A row is a function's start and the place of its record, whose second word is its name.
+         */
         uint64_t row = header.functions_at + 8 * i;
         uint32_t start = word_at(data, row), end = word_at(data, row + 8);
         uint64_t record = header.functions_at + word_at(data, row + 4);

@@ -106,7 +106,8 @@ static bool open_split_unit(struct module *module, Dwarf_Die *skeleton, Dwarf_Di
         name = own_string_of(skeleton, DW_AT_GNU_dwo_name);
     if (!name)
         return false;
-    AUTO_FREE char *path = *name == '/' || !folder ? xstrdup(name) : xasprintf("%s/%s", folder, name);
+    AUTO_FREE char *path =
+        *name == '/' || !folder ? xstrdup(name) : xasprintf("%s/%s", folder, name);
 
     gid_t gid = (gid_t)setfsgid(module->origin.gid);
     uid_t uid = (uid_t)setfsuid(module->origin.uid);

@@ -141,10 +141,10 @@ static bool attach_shared_dwarf(struct module *module, const struct image *owner
     memcpy(id.bytes, bytes, id.size);
 
     bool beside_debug_file = owner == module->debug && module->search.found;
-    CLEANUP(debug_search_deinit) struct debug_search search = {
-        .options = module->origin.options,
-        .root = module->origin.root,
-        .path = beside_debug_file ? module->search.found : module->path};
+    CLEANUP(debug_search_deinit)
+    struct debug_search search = {.options = module->origin.options,
+                                  .root = module->origin.root,
+                                  .path = beside_debug_file ? module->search.found : module->path};
     module->shared = debugfile_find_shared(&search, name, &id);
     if (!module->shared && module->may_download)
         module->shared = debuginfod_fetch(&id);
@@ -153,8 +153,10 @@ static bool attach_shared_dwarf(struct module *module, const struct image *owner
     if (module->shared_dwarf)
         dwarf_setalt(module->dwarf, module->shared_dwarf);
     else
-        module_warn(module, "no lines, as the dwz file %s is missing; name its folder with "
-                    "--debug-dir", name);
+        module_warn(module,
+                    "no lines, as the dwz file %s is missing; name its folder with "
+                    "--debug-dir",
+                    name);
     return module->shared_dwarf != NULL;
 }
 

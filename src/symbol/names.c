@@ -76,10 +76,10 @@ static bool strip_clone_suffix(struct text *name)
     static const struct {
         const char *word;
         bool numbered; /* always; Go has functions called x.part and x.clone */
-    } suffixes[] = {{".cold", false},  {".localalias", false}, {".abi0", false}, {".isra", true},
-                    {".part", true},   {".constprop", true},   {".clone", true}, {".lto_priv", true},
-                    {".llvm", true},   {".__uniq", true},      {".__part", true},
-                    {".specialized", true}};
+    } suffixes[] = {{".cold", false},  {".localalias", false}, {".abi0", false},
+                    {".isra", true},   {".part", true},        {".constprop", true},
+                    {".clone", true},  {".lto_priv", true},    {".llvm", true},
+                    {".__uniq", true}, {".__part", true},      {".specialized", true}};
 
     size_t end = name->length;
     while (end > 0 && name->data[end - 1] >= '0' && name->data[end - 1] <= '9')

@@ -77,7 +77,8 @@ static void read_lines(struct perfmap *map, int fd, off_t end_of_file)
     while (map->read < end_of_file) {
         ssize_t size = pread(fd, block, LONGEST_LINE, map->read);
         char *line = block, *end;
-        for (; size > 0 && (end = memchr(line, '\n', (size_t)(block + size - line))); line = end + 1) {
+        for (; size > 0 && (end = memchr(line, '\n', (size_t)(block + size - line)));
+             line = end + 1) {
             *end = '\0';
             add_line(map, line);
         }

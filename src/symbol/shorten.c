@@ -29,8 +29,8 @@ static size_t operator_length(const char *s)
 {
     static const char *const symbols[] = {
         " new[]", " delete[]", " new ", " new(", " new<", "\"\" ", "()", "[]", "<=>", "->*", "<<=",
-        ">>=", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=",
-        "/=", "%=", "^=", "&=", "|=", NULL};
+        ">>=",    "->",        "<<",    ">>",    "<=",    ">=",    "==", "!=", "&&",  "||",  "++",
+        "--",     "+=",        "-=",    "*=",    "/=",    "%=",    "^=", "&=", "|=",  NULL};
     size_t length = match_any(s + 8, symbols);
     if (length == 5) /* "new" is whole only with what follows it, which is not part of it */
         length = 4;
@@ -116,9 +116,13 @@ static bool is_rust_hash(const char *s)
 
 void shorten(const char *name, struct text *shown)
 {
-    static const char *const prefixes[] = {
-        "non-virtual thunk to ",  "virtual thunk to ",         "covariant return thunk to ",
-        "TLS init function for ", "TLS wrapper function for ", "transaction clone for ", NULL};
+    static const char *const prefixes[] = {"non-virtual thunk to ",
+                                           "virtual thunk to ",
+                                           "covariant return thunk to ",
+                                           "TLS init function for ",
+                                           "TLS wrapper function for ",
+                                           "transaction clone for ",
+                                           NULL};
     size_t prefix = match_any(name, prefixes);
 
     AUTO_FREE struct text out = {0};

@@ -34,7 +34,8 @@ static bool prepare_module(struct module *module, bool lines)
         return false;
     }
     if (!module_is_intact(module)) {
-        module_warn(module, "it was overwritten during the run, so its frames are shown as offsets");
+        module_warn(module,
+                    "it was overwritten during the run, so its frames are shown as offsets");
         return false;
     }
     module_download(module, lines);
@@ -139,7 +140,8 @@ void sites_nameless(const struct sites *sites, const struct profile *sampled, na
         VEC_FOR (frame, stack) {
             uint32_t site = profile_frame(sampled, *frame)->site;
             if (site && *(bool *)intern_value(&sites->table, site - 1))
-                add_nameless(list, ((const struct site *)intern_key(&sites->table, site - 1))->module,
+                add_nameless(list,
+                             ((const struct site *)intern_key(&sites->table, site - 1))->module,
                              count);
         }
     }

@@ -1,4 +1,5 @@
-/* The address space of one process: its memory, its map, and the module behind each piece of code. */
+/* The address space of one process: its memory, its map, and the module behind each piece of code.
+ */
 #pragma once
 
 #include "symbol/catalog.h"

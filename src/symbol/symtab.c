@@ -39,10 +39,13 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
         bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
         bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name ||
-            !(function || (type == STT_NOTYPE && names[entry.st_name] != '.' && room_in_section(image, &entry))))
+            !(function || (type == STT_NOTYPE && names[entry.st_name] != '.' &&
+                           room_in_section(image, &entry))))
             continue;
         /* Among exports alone, the next symbol says nothing of where this one ends. */
-        uint64_t size = entry.st_size ? entry.st_size : complete ? room_in_section(image, &entry) : 1;
+        uint64_t size = entry.st_size ? entry.st_size
+                        : complete    ? room_in_section(image, &entry)
+                                      : 1;
         VEC_PUSH(table->symbols, (struct symbol){.start = entry.st_value,
                                                  .name = names + entry.st_name,
                                                  .size = (uint32_t)MIN(size, UINT32_MAX),

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CLASSIC_WAY \
-    "--stop each works without it, but pauses every thread, and calls such as epoll_wait " \
+#define CLASSIC_WAY                                                                                \
+    "--stop each works without it, but pauses every thread, and calls such as epoll_wait "         \
     "then fail with EINTR"
 
 static bool has(const struct task_status *status, int capability)

@@ -18,13 +18,15 @@ struct maps {
     struct text text;
 };
 
-/* Reads through thread `tid`, as a main thread that has exited has no map. 0 or a negative errno. */
+/* Reads through thread `tid`, as a main thread that has exited has no map. 0 or a negative errno.
+ */
 int maps_read(struct maps *maps, pid_t pid, pid_t tid);
 void maps_deinit(struct maps *maps);
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 bool maps_same_file(const struct mapping *a, const struct mapping *b);
-/* Whether a piece of a file is mapped apart from the file's start, as V8 maps its builtins again. */
+/* Whether a piece of a file is mapped apart from the file's start, as V8 maps its builtins again.
+ */
 bool maps_is_excerpt(const struct maps *maps, const struct mapping *mapping);
 /* Whether a mapping looks like one thread's stack, as opposed to a heap with stacks in it. */
 bool maps_is_stack(const struct maps *maps, const struct mapping *mapping);

@@ -12,8 +12,7 @@
 static int find_cookie(struct memory *memory, pid_t pid)
 {
     Elf64_auxv_t vector[64];
-    ssize_t size =
-        procfs_read((char *)vector, sizeof(vector), "%d/task/%d/auxv", pid, memory->tid);
+    ssize_t size = procfs_read((char *)vector, sizeof(vector), "%d/task/%d/auxv", pid, memory->tid);
     if (size < 0) /* another user's file, though CAP_SYS_PTRACE may still open the memory */
         return size == -EACCES ? 0 : size == -ENOENT ? -ESRCH : (int)size;
     for (size_t i = 0; i < (size_t)size / sizeof(vector[0]); i++) {
@@ -87,7 +86,8 @@ bool memory_replaced(const struct memory *memory)
 bool memory_is_gone(const struct memory *memory)
 {
     char byte;
-    return memory_read(memory, memory->cookie_address, &byte, 1) == -ESRCH || memory_replaced(memory);
+    return memory_read(memory, memory->cookie_address, &byte, 1) == -ESRCH ||
+           memory_replaced(memory);
 }
 
 bool memory_sees_exec(const struct memory *memory)

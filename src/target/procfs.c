@@ -12,13 +12,13 @@
 
 const char *procfs_root = "/proc";
 
-#define BUILD_PATH(path, format) \
-    do { \
-        va_list args; \
-        va_start(args, format); \
-        size_t used = (size_t)snprintf(path, sizeof(path), "%s/", procfs_root); \
-        vsnprintf((path) + used, sizeof(path) - used, format, args); \
-        va_end(args); \
+#define BUILD_PATH(path, format)                                                                   \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        size_t used = (size_t)snprintf(path, sizeof(path), "%s/", procfs_root);                    \
+        vsnprintf((path) + used, sizeof(path) - used, format, args);                               \
+        va_end(args);                                                                              \
     } while (0)
 
 int procfs_open(int flags, const char *format, ...)

@@ -227,5 +227,6 @@ bool task_marks_equal(const struct task_mark *a, const struct task_mark *b)
 
 bool task_calls_equal(const struct task_call *a, const struct task_call *b)
 {
-    return a->running == b->running && a->number == b->number && a->sp == b->sp && a->pc == b->pc;
+    return a->running == b->running && a->number == b->number && a->sp == b->sp && a->pc == b->pc &&
+           (a->number == TASK_NO_CALL || memcmp(a->args, b->args, sizeof(a->args)) == 0);
 }

@@ -53,7 +53,8 @@ struct task {
     bool mark_from_status;
 };
 
-/* Raises the descriptor limit, and makes room for about `threads`. Call before starting a thread. */
+/* Raises the descriptor limit, and makes room for about `threads`. Call before starting a thread.
+ */
 void task_reserve_descriptors(size_t threads);
 
 void task_init(struct task *task, int directory, pid_t tid);

@@ -48,7 +48,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 {
     struct session *session = arg;
     const struct code *code = session->step->code;
-    unw_dyn_info_t table = {.start_ip = pc, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    unw_dyn_info_t table = {
+        .start_ip = pc, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     struct index_header header = {.count = 1};
     uint64_t base = session->fde ? session->fde->address : find_index(code->module->image, &header);
     table.u.rti.segbase = base + code->bias;
@@ -92,7 +93,8 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
         session->read_stack = true;
         return 0;
     }
-    return read_image(step->code->module->image, address - step->code->bias, word) ? 0 : -UNW_EINVAL;
+    return read_image(step->code->module->image, address - step->code->bias, word) ? 0
+                                                                                   : -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -152,7 +154,8 @@ enum step_result eh_frame_step(struct step *step, const struct fde *fde)
         return STEP_NO_TABLE;
     if (result < 0)
         return session.lacked_register ? STEP_NO_REGISTER : STEP_FAILED;
-    /* It also returns 0 for a return address that is zero, which only an undefined one is sure to be. */
+    /* It also returns 0 for a return address that is zero, which only an undefined one is sure to
+     * be. */
     if (result == 0)
         return session.read_stack ? STEP_FAILED : STEP_ROOT;
 

@@ -1,4 +1,5 @@
-/* An index of an unwind table that came without one: .debug_frame, or a static program's .eh_frame. */
+/* An index of an unwind table that came without one: .debug_frame, or a static program's .eh_frame.
+ */
 #pragma once
 
 #include "symbol/image.h"

@@ -30,7 +30,7 @@ struct visit {
 
 struct flow {
     const struct flow_place *place;
-    uint64_t start, end; /* the function, or all of the code */
+    uint64_t start, end;  /* the function, or all of the code */
     struct intern visits; /* by address */
     VEC(uint64_t) queue;
     size_t done, budget;
@@ -49,9 +49,10 @@ static void flow_deinit(struct flow *flow)
     free(flow->queue.items);
 }
 
-#define FLOW(name, at, most) \
-    CLEANUP(flow_deinit) struct flow name = { \
-        .place = (at), .start = (at)->code->start, .end = (at)->code->end, .budget = (most)}; \
+#define FLOW(name, at, most)                                                                       \
+    CLEANUP(flow_deinit)                                                                           \
+    struct flow name = {                                                                           \
+        .place = (at), .start = (at)->code->start, .end = (at)->code->end, .budget = (most)};      \
     intern_init(&(name).visits, sizeof(struct visit))
 
 static bool decode(struct flow *flow, uint64_t address, struct instruction *instruction)
@@ -208,8 +209,9 @@ static const struct visit *advance(struct flow *flow, uint64_t *address)
 static bool is_place(const struct flow_place *place, uint64_t address,
                      const struct instruction *instruction)
 {
-    return place->exact ? address == place->pc
-                        : instruction->goes == GOES_CALL && address + instruction->length == place->pc;
+    return place->exact
+               ? address == place->pc
+               : instruction->goes == GOES_CALL && address + instruction->length == place->pc;
 }
 
 /* What flow_from_entry() has learnt so far. */
@@ -333,7 +335,8 @@ static bool recipe_at_exit(const struct state *state, struct recipe *recipe)
 {
     /* A call that never returns seems to run on into the next function, and out of that. */
     bool ran_on = state->called.base == state->sp.base && state->sp.offset <= state->called.offset;
-    if ((state->sp.base != FIRST_SP && state->sp.base != FIRST_FP) || state->sp.offset < 0 || ran_on)
+    if ((state->sp.base != FIRST_SP && state->sp.base != FIRST_FP) || state->sp.offset < 0 ||
+        ran_on)
         return false;
     struct location fp = {0};
     if (same(state->fp, first_state.fp))

@@ -4,8 +4,12 @@
 #include "unwind/cpu.h"
 
 struct location {
-    enum { LOCATION_LOST, LOCATION_VALUE, LOCATION_MEMORY } kind; /* base + offset, or what is there */
-    uint32_t base;                                                /* a register */
+    enum {
+        LOCATION_LOST,
+        LOCATION_VALUE,
+        LOCATION_MEMORY
+    } kind;        /* base + offset, or what is there */
+    uint32_t base; /* a register */
     int32_t offset;
 };
 

@@ -29,7 +29,8 @@ static bool is_only_called(const struct image *image, uint64_t function)
         if (segment->p_type != PT_LOAD || !bytes)
             continue;
         if (size > LARGEST_SCANNED || holds_pointer(bytes, size, segment->p_vaddr, function) ||
-            ((segment->p_flags & PF_X) && cpu_takes_address(bytes, size, segment->p_vaddr, function)))
+            ((segment->p_flags & PF_X) &&
+             cpu_takes_address(bytes, size, segment->p_vaddr, function)))
             return false;
     }
     return true;

@@ -108,7 +108,8 @@ static enum step_result probe(struct rules *rules, struct step *step, uint64_t s
             continue;
         uint64_t value = step->to.value[cpu_kept[i]], address = value & ~LOADED_FLAG;
         uint64_t base = (address >> REGION_BITS) - FIRST_REGION;
-        int64_t offset = base < CPU_REGISTERS ? (int64_t)(address - made_up.value[base]) : INT64_MAX;
+        int64_t offset =
+            base < CPU_REGISTERS ? (int64_t)(address - made_up.value[base]) : INT64_MAX;
         if (offset != (int32_t)offset)
             return STEP_NO_REGISTER;
         recipe->of[i] = (struct location){value & LOADED_FLAG ? LOCATION_MEMORY : LOCATION_VALUE,

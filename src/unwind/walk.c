@@ -106,7 +106,8 @@ static bool supply_fp(struct walker *walker, struct frame_state *frame)
 static enum walk_end locate(struct walker *walker, struct frame_state *frame, bool exact)
 {
     uint64_t pc = frame->registers.value[CPU_PC];
-    frame->place = (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
+    frame->place =
+        (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
     if (!frame->place.code)
         return WALK_UNMAPPED;
     frame->rule = rules_find(walker->rules, &frame->place);
@@ -121,9 +122,10 @@ static bool makes_progress(struct walker *walker, const struct frame_state *fram
     uint64_t sp = frame->registers.value[CPU_SP];
     if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
         return true;
-    bool switches_stack = frame->rule->kind == RULE_SIGNAL ||
-                          (frame->rule->kind <= RULE_EXPRESSION &&
-                           snapshot_part(walker->snapshot, next_sp) != snapshot_part(walker->snapshot, sp));
+    bool switches_stack =
+        frame->rule->kind == RULE_SIGNAL ||
+        (frame->rule->kind <= RULE_EXPRESSION &&
+         snapshot_part(walker->snapshot, next_sp) != snapshot_part(walker->snapshot, sp));
     if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
         return false;
     for (size_t i = 0; i < walker->switch_count; i++)
@@ -139,7 +141,8 @@ static enum walk_end accept(struct walker *walker, const struct frame_state *fra
 {
     if (result != STEP_OK)
         return result == STEP_NO_REGISTER ? WALK_IN_DOUBT : WALK_LOST;
-    if (!register_known(&caller->registers, CPU_PC) || !register_known(&caller->registers, CPU_SP) ||
+    if (!register_known(&caller->registers, CPU_PC) ||
+        !register_known(&caller->registers, CPU_SP) ||
         !makes_progress(walker, frame, caller->registers.value[CPU_SP]))
         return WALK_LOST;
     bool exact = frame->rule->kind == RULE_SIGNAL || frame->rule->interrupts;
@@ -160,7 +163,8 @@ static bool step_to_root(struct walker *walker, const struct frame_state *frame,
 {
     enum { LARGEST_FRAME = 512 };
     uint64_t sp = frame->registers.value[CPU_SP], word;
-    for (uint64_t at = sp; at - sp < LARGEST_FRAME && read_stack(walker, at, &word); at += CPU_WORD) {
+    for (uint64_t at = sp; at - sp < LARGEST_FRAME && read_stack(walker, at, &word);
+         at += CPU_WORD) {
         const struct rule *rule = return_rule(walker->rules, walker->space, word);
         if (!rule || !rule->follows_call)
             continue;

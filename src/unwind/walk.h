@@ -1,4 +1,5 @@
-/* Walks a copied stack from its innermost frame to its root, and gives only frames that are sure. */
+/* Walks a copied stack from its innermost frame to its root, and gives only frames that are sure.
+ */
 #pragma once
 
 #include "unwind/rules.h"

@@ -22,10 +22,10 @@ void cpu_from_call(const struct task_call *call, struct registers *registers)
 
 void cpu_from_ptrace(const struct user_regs_struct *r, struct registers *registers)
 {
-    *registers = (struct registers){
-        .value = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
-                  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
-        .known = (1U << CPU_REGISTERS) - 1};
+    *registers = (struct registers){.value = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                              r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
+                                              r->r13, r->r14, r->r15, r->rip},
+                                    .known = (1U << CPU_REGISTERS) - 1};
 }
 
 void cpu_stopped_call(const struct user_regs_struct *r, struct task_call *call, long *result)
@@ -51,7 +51,7 @@ static int32_t int32_at(const unsigned char *bytes)
     return value;
 }
 
-#define CODE_IS(code, offset, pattern) \
+#define CODE_IS(code, offset, pattern)                                                             \
     (memcmp((code)->bytes + CODE_BEFORE + (offset), pattern, sizeof(pattern) - 1) == 0)
 
 bool cpu_follows_indirect_call(const struct code_window *code)

@@ -29,13 +29,17 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
 
 /* All zeros is the empty array. free(v.items) releases it, and AUTO_FREE does too. */
-#define VEC(type) struct { type *items; size_t count, capacity; }
-#define VEC_PUSH(v, ...) \
-    ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(__typeof__(*(v).items))), \
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+#define VEC_PUSH(v, ...)                                                                           \
+    ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(__typeof__(*(v).items))),    \
      (v).items[(v).count++] = (__VA_ARGS__))
-#define VEC_FOR(item, v) \
+#define VEC_FOR(item, v)                                                                           \
     for (__auto_type item = (v).items; item && item < (v).items + (v).count; item++)
-#define VEC_SORT(v, compare) \
+#define VEC_SORT(v, compare)                                                                       \
     ((v).count ? qsort((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare) : (void)0)
 
 /* The items are sorted by their first member, a uint64_t. Counts those where it is <= key. */

@@ -38,12 +38,12 @@ PRINTF_LIKE(2, 0) static void say(const char *prefix, const char *format, va_lis
     emit(&line);
 }
 
-#define SAY(prefix, format) \
-    do { \
-        va_list args; \
-        va_start(args, format); \
-        say(prefix, format, args); \
-        va_end(args); \
+#define SAY(prefix, format)                                                                        \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        say(prefix, format, args);                                                                 \
+        va_end(args);                                                                              \
     } while (0)
 
 void message_error(const char *format, ...)

@@ -1,4 +1,5 @@
-/* All that pmp says on stderr. Each message is one line, cleaned for a terminal. Any thread may call. */
+/* All that pmp says on stderr. Each message is one line, cleaned for a terminal. Any thread may
+ * call. */
 #pragma once
 
 #include "util/alloc.h"

@@ -36,7 +36,8 @@ static int named_descriptor(const char *path)
         return STDERR_FILENO;
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         uint64_t fd;
-        if (starts_with(path, folders[i]) && parse_count(path + strlen(folders[i]), INT_MAX, &fd) == 0)
+        if (starts_with(path, folders[i]) &&
+            parse_count(path + strlen(folders[i]), INT_MAX, &fd) == 0)
             return (int)fd;
     }
     return -1;
@@ -79,7 +80,8 @@ static char *follow_links(const char *path)
 {
     char *current = xstrdup(path), target[PATH_MAX];
     ssize_t length;
-    for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof(target) - 1)) > 0; hops++) {
+    for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof(target) - 1)) > 0;
+         hops++) {
         /* The kernel's rule again, as the link may have been put there since it was applied. */
         AUTO_FREE char *link = current, *folder = xasprintf("%.*s.", folder_length(link), link);
         struct stat own, around;
@@ -116,8 +118,10 @@ static int replacement_init(struct replacement *replacement, const char *path,
     if (!target)
         return EACCES;
     for (unsigned tries = 0; replacement->fd < 0; tries++) {
-        AUTO_FREE char *name = xasprintf("%.*s.pmp-%d-%u.tmp", folder_length(target), target, getpid(), tries);
-        replacement->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, to->exists ? 0600 : 0666);
+        AUTO_FREE char *name =
+            xasprintf("%.*s.pmp-%d-%u.tmp", folder_length(target), target, getpid(), tries);
+        replacement->fd =
+            open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, to->exists ? 0600 : 0666);
         if (replacement->fd >= 0)
             replacement->temporary = xstrdup(name);
         else if (errno != EEXIST || tries > 100)
@@ -196,7 +200,8 @@ bool output_write(const char *path, const struct format *format, const struct pr
         error = fd < 0 ? errno : write_to(fd, format, profile);
     } else {
         error = write_to(replacement.fd, format, profile);
-        if (!error && (fsync(replacement.fd) < 0 || rename(replacement.temporary, replacement.target) < 0))
+        if (!error &&
+            (fsync(replacement.fd) < 0 || rename(replacement.temporary, replacement.target) < 0))
             error = errno;
     }
     return error ? fail(path, error) : true;

@@ -1,6 +1,7 @@
 /*
  * Where a report goes. A regular file is replaced whole or not at all; standard output ("-"), a
- * device or a pipe is written in place. Both functions say what went wrong before they return false.
+ * device or a pipe is written in place. Both functions say what went wrong before they return
+ * false.
  */
 #pragma once
 

@@ -4,7 +4,8 @@
 
 static int compare_text(const void *left, const void *right)
 {
-    return strcmp(((const struct stack_line *)left)->text, ((const struct stack_line *)right)->text);
+    return strcmp(((const struct stack_line *)left)->text,
+                  ((const struct stack_line *)right)->text);
 }
 
 static void merge_equal(stack_lines *lines)

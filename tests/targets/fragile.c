@@ -18,7 +18,8 @@ static void *waiter(void *arg)
     int epoll = epoll_create1(0), sockets[2], full[2];
     aio_context_t aio = 0;
     require(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && pipe(full) == 0 &&
-                syscall(SYS_io_setup, 1, &aio) == 0, "set-up");
+                syscall(SYS_io_setup, 1, &aio) == 0,
+            "set-up");
     struct timeval socket_timeout = {0, TIMEOUT_MS * 1000L};
     setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &socket_timeout, sizeof(socket_timeout));
     sigset_t set = only_signal(SIGUSR2);

@@ -11,7 +11,8 @@ int main(int argc, char **argv)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", argv[1]);
     /* Length and sequence; protocol 4.1 with no password; packet limit; charset; filler; user. */
-    static const unsigned char login[42] = {38, 0, 0, 1, 0x01, 0x82, [11] = 1, 8, [36] = 'r', 'o', 'o', 't'};
+    static const unsigned char login[42] = {
+        38, 0, 0, 1, 0x01, 0x82, [11] = 1, 8, [36] = 'r', 'o', 'o', 't'};
     for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {
         unsigned char packet[512];
         int fd = socket(AF_UNIX, SOCK_STREAM, 0);

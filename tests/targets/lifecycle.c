@@ -95,6 +95,32 @@ static FRAME void *fork_often(void *arg)
     return arg;
 }
 
+/* Both wait in the very same call, with the same arguments and SP. Only the caller differs. */
+static FRAME void wait_at_gate(void)
+{
+    static char byte;
+    require(syscall(SYS_read, gate[0], &byte, 1, 0, 0, 0) == 1, "read");
+}
+
+static FRAME void first_place(void)
+{
+    wait_at_gate();
+}
+
+static FRAME void second_place(void)
+{
+    wait_at_gate();
+}
+
+static FRAME void *move_once(void *arg)
+{
+    about_to_sleep("mover");
+    first_place();
+    COUNT(turns);
+    second_place();
+    return arg;
+}
+
 static void report(void)
 {
     require(write(gate[1], "", 1) == 1, "write");
@@ -121,11 +147,20 @@ int main(int argc, char **argv)
         spin_here(NULL);
     }
     begin();
+    if (is("calm")) {
+        for (int i = 0; i < 100; i++)
+            start(sleep_here, "sleeper");
+        start(move_once, NULL);
+        start(spin_here, NULL);
+    }
     if (is("names"))
         for (int i = 2; i < argc; i++)
             start(sleep_here, argv[i]);
     if (is("churn") || is("vfork") || is("vfork-often") || is("fork"))
-        start(is("churn") ? churn : is("fork") ? fork_often : wait_in_vfork, is("vfork") ? "" : NULL);
+        start(is("churn")  ? churn
+              : is("fork") ? fork_often
+                           : wait_in_vfork,
+              is("vfork") ? "" : NULL);
     if (is("fork") || is("main-exits"))
         start(spin_here, NULL);
     if (is("main-exits")) {

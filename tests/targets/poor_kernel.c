@@ -35,7 +35,8 @@ static int open_at(int directory, const char *path, int flags, va_list rest)
         int fd = memfd_create("zeros", 0);
         return write(fd, "0 0 0\n", 6) == 6 ? fd : -1;
     }
-    return (int)syscall(SYS_openat, directory, path, flags, flags & O_CREAT ? va_arg(rest, int) : 0);
+    return (int)syscall(SYS_openat, directory, path, flags,
+                        flags & O_CREAT ? va_arg(rest, int) : 0);
 }
 
 int openat(int directory, const char *path, int flags, ...)

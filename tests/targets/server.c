@@ -105,7 +105,8 @@ static FRAME void *worker(void *kind)
 
 static int compare(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* Since the last report. */
@@ -123,7 +124,8 @@ int main(int argc, char **argv)
     begin();
     block_signal(SIGUSR2);
     quiet_epoll = epoll_create1(0);
-    require(pipe(quiet_pipe) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, quiet_sockets) == 0, "pipe");
+    require(pipe(quiet_pipe) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, quiet_sockets) == 0,
+            "pipe");
     struct timeval hour = {HOUR, 0};
     setsockopt(quiet_sockets[0], SOL_SOCKET, SO_RCVTIMEO, &hour, sizeof(hour));
     pthread_mutex_lock(&held);

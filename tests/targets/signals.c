@@ -7,7 +7,8 @@ static pthread_t receiver;
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     KEEP(context);
-    if (number != SIGRTMIN || info->si_code != SI_QUEUE || info->si_value.sival_int != COUNT(received))
+    if (number != SIGRTMIN || info->si_code != SI_QUEUE ||
+        info->si_value.sival_int != COUNT(received))
         COUNT(wrong);
 }
 
@@ -43,7 +44,8 @@ static void report(void)
 int main(void)
 {
     begin();
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO},
+              NULL);
     start(receive, NULL);
     while (!READ(arrived))
         usleep(100);

@@ -16,24 +16,28 @@ static int is(const char *wanted)
 }
 
 /* These leave FP alone, so that their caller's must be worked out. */
-static inline __attribute__((always_inline)) long raw_call(long number, long a, long b, long c, long d)
+static inline __attribute__((always_inline)) long raw_call(long number, long a, long b, long c,
+                                                           long d)
 {
     register long r10 __asm__("r10") = d;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10)
+                     : "rcx", "r11", "memory");
     return number;
 }
 
 /* The sleeper waits where a stop would harm it; the dozer, where a stop does not show. */
-#define REST() \
-    do { \
-        struct epoll_event event; \
-        int epoll = epoll_create1(0); \
-        (role[1] == 'p' ? about_to_run : about_to_sleep)(role); \
-        while (forever) \
-            if (role[1] == 'l' && raw_call(SYS_epoll_wait, epoll, (long)&event, 1, 3600000) < 0) \
-                _exit(9); \
-            else if (role[1] == 'o') \
-                raw_call(SYS_futex, (long)&wakes, 0, READ(wakes), 0); \
+#define REST()                                                                                     \
+    do {                                                                                           \
+        struct epoll_event event;                                                                  \
+        int epoll = epoll_create1(0);                                                              \
+        (role[1] == 'p' ? about_to_run : about_to_sleep)(role);                                    \
+        while (forever)                                                                            \
+            if (role[1] == 'l' && raw_call(SYS_epoll_wait, epoll, (long)&event, 1, 3600000) < 0)   \
+                _exit(9);                                                                          \
+            else if (role[1] == 'o')                                                               \
+                raw_call(SYS_futex, (long)&wakes, 0, READ(wakes), 0);                              \
     } while (0)
 
 static FRAME void rest(void)
@@ -225,8 +229,10 @@ int main(int argc, char **argv)
     mode = argv[1];
     amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     begin();
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = outer_handler, .sa_flags = SA_ONSTACK}, NULL);
-    sigaction(SIGURG, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = outer_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK},
+              NULL);
     start_sized(worker, "sleeper", 16 << 20);
     start_sized(worker, "dozer", 16 << 20);
     start_sized(worker, "spinner", 16 << 20);

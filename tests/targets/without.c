@@ -4,7 +4,8 @@
 int main(int argc, char **argv)
 {
     require(argc > 2, "usage");
-    forbid(strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace : SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+    forbid(strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace : SYS_process_vm_readv,
+           SECCOMP_RET_ERRNO | EPERM);
     execvp(argv[2], argv + 2);
     return 127;
 }

@@ -1,0 +1,67 @@
+#include "unit.h"
+
+#include "sample/cost.h"
+#include "sample/restart.h"
+#include "sample/schedule.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+TEST(each_round_falls_anywhere_in_its_own_interval)
+{
+    struct sample_settings settings = {.interval = 1000};
+    struct schedule schedule;
+    unsigned tenths[10] = {0};
+    schedule_init(&schedule, &settings, 5000);
+    assert_int_equal(schedule_next(&schedule, 5000), 5000);
+    for (int64_t tick = 1, now = 5000; tick <= 10000; tick++) {
+        schedule_take(&schedule);
+        now = schedule_next(&schedule, now);
+        assert_int_equal((now - 5000) / 1000, tick);
+        tenths[now % 1000 / 100]++;
+    }
+    for (size_t i = 0; i < COUNT_OF(tenths); i++)
+        assert_in_range(tenths[i], 850, 1150);
+    assert_int_equal(schedule.dropped, 0);
+}
+
+TEST(only_whole_intervals_are_dropped)
+{
+    struct sample_settings settings = {.interval = 1000, .duration = 9000, .no_jitter = true};
+    struct schedule schedule;
+    schedule_init(&schedule, &settings, 0);
+    schedule_take(&schedule);
+    assert_int_equal(schedule_next(&schedule, 1999), 1000);
+    schedule_take(&schedule);
+    assert_int_equal(schedule_next(&schedule, 5500), 5000);
+    assert_int_equal(schedule.dropped, 3);
+    schedule_take(&schedule);
+    assert_int_equal(schedule_next(&schedule, 50000), SCHEDULE_OVER);
+    assert_int_equal(schedule.dropped, 6);
+}
+
+TEST(median_pause)
+{
+    static struct cost cost;
+    for (int64_t pause = 1; pause <= 2001; pause++)
+        cost_add_pause(&cost, pause * 1000);
+    assert_in_range(cost_median_pause(&cost), 1001000, 1035000);
+    assert_int_equal(cost.longest_pause, 2001000);
+    assert_int_equal(cost.long_pauses, 1001);
+}
+
+TEST(what_is_restarted)
+{
+    struct task_call timed = {.number = SYS_epoll_pwait, .args[3] = 400};
+    struct task_call endless = {.number = SYS_epoll_pwait, .args[3] = UINT32_MAX};
+    assert_int_equal(restart_mend(NULL, &timed, -EINTR, true), -514);
+    assert_int_equal(restart_mend(NULL, &timed, -EINTR, false), -EINTR);
+    assert_int_equal(restart_mend(NULL, &endless, -EINTR, false), -514);
+    assert_int_equal(restart_mend(NULL, &timed, 1, true), 1);
+    assert_int_equal(restart_mend(NULL, &(struct task_call){.number = SYS_close}, -EINTR, true),
+                     -EINTR);
+}
+
+RUN_TESTS(cmocka_unit_test(each_round_falls_anywhere_in_its_own_interval),
+          cmocka_unit_test(only_whole_intervals_are_dropped), cmocka_unit_test(median_pause),
+          cmocka_unit_test(what_is_restarted))
