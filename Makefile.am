@@ -116,4 +116,4 @@ tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets \
-	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy
+	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

@@ -17,6 +17,7 @@ PMP=$scratch/bin/pmp
 
 # The words that run a command as a plain user.
 plain_user=()
+# shellcheck disable=SC2034
 [ "$EUID" != 0 ] || plain_user=(setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL)
 
 start_time() {

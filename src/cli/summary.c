@@ -92,10 +92,14 @@ void summary_show(const struct ledger *ledger)
                  cost->processes == 1 ? "" : "es", spell_time(cost->elapsed).text);
 
     AUTO_FREE struct text unread = {0}, slow = {0};
-    text_printf(&unread, by[SOURCE_UNREAD] ? ", %" PRIu64 " not read" : "", by[SOURCE_UNREAD]);
+    text_add(&unread, "");
+    if (by[SOURCE_UNREAD])
+        text_printf(&unread, ", %" PRIu64 " not read", by[SOURCE_UNREAD]);
     message_note("  %" PRIu64 " reused, %" PRIu64 " read asleep, %" PRIu64 " stopped%s",
                  by[SOURCE_REUSED], by[SOURCE_ASLEEP], by[SOURCE_STOPPED], unread.data);
-    text_printf(&slow, cost->long_pauses ? ", %" PRIu64 " over 1 ms" : "", cost->long_pauses);
+    text_add(&slow, "");
+    if (cost->long_pauses)
+        text_printf(&slow, ", %" PRIu64 " over 1 ms", cost->long_pauses);
     if (cost->pauses)
         message_note("  %" PRIu64 " pause%s: median %s, longest %s%s", cost->pauses,
                      plural(cost->pauses), spell_time(cost_median_pause(cost)).text,

@@ -161,7 +161,7 @@ struct profile *profile_derive(const struct profile *from, const struct derivati
         profile_stack(from, old->node, &before);
         after.count = 0;
         VEC_FOR (frame, before)
-            for (size_t i = starts[*frame]; i < starts[*frame + 1]; i++)
+            for (size_t i = starts[*frame]; i < starts[*frame + 1] && i < mapped.count; i++)
                 VEC_PUSH(after, mapped.items[i]);
 
         struct tally tally = {.context = copy_context(from, old->context, to)};

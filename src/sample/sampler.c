@@ -125,7 +125,7 @@ static bool take_rounds(struct sampler *sampler)
 static void quit_thread(int number)
 {
     (void)number;
-    syscall(SYS_exit, 0);
+    syscall(SYS_exit, 0); // NOLINT(bugprone-signal-handler): it touches no state of libc's
 }
 
 static void *work(void *arg)

@@ -59,11 +59,11 @@ static int open_file(const struct task *task, const char *name)
 
 static int read_file(const struct task *task, const char *name, int *kept, char *text, size_t size)
 {
-    int fd = kept && *kept >= 0 ? *kept : open_file(task, name);
+    int fd = *kept >= 0 ? *kept : open_file(task, name);
     if (fd < 0)
         return fd;
     ssize_t length = procfs_reread(fd, text, size);
-    if (kept && (fd < keep_below || fd == *kept))
+    if (fd < keep_below || fd == *kept)
         *kept = fd;
     else
         close(fd);
@@ -138,14 +138,16 @@ static int parse_status(const char *text, struct task_status *status)
 int task_read_stat(const struct task *task, struct task_stat *stat)
 {
     char text[STAT_SIZE];
-    int error = read_file(task, "stat", NULL, text, sizeof(text));
+    AUTO_CLOSE int fd = -1;
+    int error = read_file(task, "stat", &fd, text, sizeof(text));
     return error ? error : parse_stat(text, stat);
 }
 
 int task_read_status(const struct task *task, struct task_status *status)
 {
     char text[STATUS_SIZE];
-    int error = read_file(task, "status", NULL, text, sizeof(text));
+    AUTO_CLOSE int fd = -1;
+    int error = read_file(task, "status", &fd, text, sizeof(text));
     return error ? error : parse_status(text, status);
 }
 

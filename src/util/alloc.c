@@ -69,19 +69,6 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
     return checked(reallocarray(items, *capacity, size));
 }
 
-size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * size) <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 int compare_first_member(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);

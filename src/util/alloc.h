@@ -37,13 +37,26 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
 #define VEC_PUSH(v, ...)                                                                           \
     ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(__typeof__(*(v).items))),    \
      (v).items[(v).count++] = (__VA_ARGS__))
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define VEC_FOR(item, v)                                                                           \
     for (__auto_type item = (v).items; item && item < (v).items + (v).count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 #define VEC_SORT(v, compare)                                                                       \
     ((v).count ? qsort((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare) : (void)0)
 
 /* The items are sorted by their first member, a uint64_t. Counts those where it is <= key. */
-size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key);
+static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key)
+{
+    size_t low = 0;
+    while (items && low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * size) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
 #define VEC_COUNT_UP_TO(v, key) count_up_to((v).items, (v).count, sizeof(*(v).items), key)
 /* The qsort order for such items. */
 int compare_first_member(const void *left, const void *right);

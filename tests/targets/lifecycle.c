@@ -67,7 +67,7 @@ static FRAME void *wait_in_vfork(void *arg)
     do {
         for (int64_t until = nanoseconds() + 30000; nanoseconds() < until;)
             continue;
-        pid_t child = vfork(); // NOLINT(*-vfork,*.Vfork): state D is the point
+        pid_t child = vfork(); // NOLINT(*vfork): state D is the point
         if (child == 0) {
             // NOLINTNEXTLINE(*.Vfork)
             syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
