@@ -9,12 +9,30 @@ pmp_SOURCES = src/cli/main.c
 
 noinst_LIBRARIES = libpmp.a
 libpmp_a_SOURCES = \
+	src/cli/help.c src/cli/help.h \
 	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/record.c src/cli/record.h \
+	src/cli/render.c src/cli/render.h \
+	src/cli/report.c src/cli/report.h \
 	src/cli/summary.c src/cli/summary.h \
+	src/profile/graph.c src/profile/graph.h \
 	src/profile/profile.c src/profile/profile.h \
+	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
+	src/read/backtrace.c src/read/backtrace.h \
+	src/read/builder.c src/read/builder.h \
+	src/read/dtrace.c \
+	src/read/dump.c src/read/dump.h \
+	src/read/eu_stack.c \
+	src/read/folded.c \
+	src/read/gdb.c \
+	src/read/input.c src/read/input.h \
+	src/read/perf.c \
+	src/read/reader.h \
+	src/read/scrub.c src/read/scrub.h \
+	src/read/syntax.c src/read/syntax.h \
+	src/read/text.c \
 	src/sample/calm.c src/sample/calm.h \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
@@ -75,11 +93,18 @@ libpmp_a_SOURCES = \
 	src/util/parse.c src/util/parse.h \
 	src/util/text.c src/util/text.h \
 	src/write/bt.c \
+	src/write/dot.c \
 	src/write/folded.c \
 	src/write/format.c src/write/format.h \
+	src/write/functions.c \
+	src/write/json.c \
 	src/write/output.c src/write/output.h \
+	src/write/page.c src/write/page.h \
+	src/write/pprof.c \
+	src/write/speedscope.c \
 	src/write/stacks.c src/write/stacks.h \
-	src/write/text.c
+	src/write/text.c \
+	src/write/tree.c
 
 # The names of the system calls, from the kernel's headers.
 src/target/syscalls.$(OBJEXT): syscall-list.h

@@ -1,9 +1,11 @@
+#include "cli/help.h"
 #include "cli/record.h"
-
+#include "cli/report.h"
 #include "util/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,6 +26,7 @@ static void fill_closed_streams(void)
 int main(int argc, char **argv)
 {
     fill_closed_streams();
+    setlocale(LC_CTYPE, ""); /* for patterns and widths; numbers and order never depend on it */
     CLEANUP(options_deinit) struct options options;
     if (!options_parse(&options, argc, argv)) {
         message_error("%s (see pmp --help)", options.error);
@@ -31,11 +34,11 @@ int main(int argc, char **argv)
     }
     if (options.quiet)
         message_set_quiet();
-    if (options.action == ACTION_RECORD)
-        return record_run(&options);
+    if (options.action == ACTION_RUN)
+        return options.verb == COMMAND_REPORT ? report_run(&options) : record_run(&options);
 
     if (options.action == ACTION_HELP)
-        options_print_help(stdout);
+        help_print(options.verb, stdout);
     else
         printf("pmp %s\noptional libraries: %s\n", PACKAGE_VERSION, OPTIONAL_LIBRARIES);
     if (fflush(stdout) == 0 || errno == EPIPE)

@@ -106,6 +106,7 @@ FLAG(set_children, sample.children = true)
 FLAG(set_no_jitter, sample.no_jitter = true)
 FLAG(set_debuginfod, sample.debug.debuginfod = true)
 FLAG(set_source, view.source = true)
+FLAG(set_invert, view.invert = true)
 FLAG(set_verbose, verbose = true)
 FLAG(set_quiet, quiet = true)
 FLAG(set_help, action = ACTION_HELP)
@@ -214,6 +215,13 @@ OPTION(set_depth)
     return read_count(value, &options->view.depth);
 }
 
+OPTION(set_least_share)
+{
+    if (parse_percent(value, &options->least_share))
+        return NULL;
+    return xasprintf("'%s' is not a percentage from 0 to 100, such as 0.5", value);
+}
+
 OPTION(set_names)
 {
     static const char *const names[] = {"short", "full", "raw"};
@@ -257,21 +265,24 @@ const struct option_spec option_specs[] = {
      set_no_jitter},
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop},
 
-    {"Names", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source},
-    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names},
     {NULL, 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
      set_debuginfod},
 
-    {"Views", 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread},
+    {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source},
+    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names},
+    {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states},
     {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus},
     {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore},
     {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root},
     {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth},
     {NULL, 0, "by", NULL, "LIST", "group by process, thread, name, state, syscall", add_keys},
+    {NULL, 0, "min", NULL, "PERCENT", "in trees and graphs, hide nodes below this share",
+     set_least_share},
+    {NULL, 0, "invert", NULL, NULL, "in trees and graphs, put callers under callees", set_invert},
 
-    {"Output", 'f', "format", NULL, "FORMAT", "text (default), folded, bt", set_format},
+    {"Output", 'f', "format", NULL, "FORMAT", "one of those below (default text)", set_format},
     {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); the extension sets the format",
      add_output},
     {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose},
@@ -280,3 +291,11 @@ const struct option_spec option_specs[] = {
     {NULL, 'V', "version", NULL, NULL, "show the version and the optional libraries", set_version},
     {0},
 };
+
+bool option_applies(const struct option_spec *spec, enum command command)
+{
+    while (!spec->heading)
+        spec--;
+    return command == COMMAND_RECORD || strcmp(spec->heading, "Views") == 0 ||
+           strcmp(spec->heading, "Output") == 0;
+}

@@ -15,3 +15,5 @@ struct option_spec {
 
 /* Ends with an entry that has no name. */
 extern const struct option_spec option_specs[];
+
+bool option_applies(const struct option_spec *spec, enum command command);

@@ -61,6 +61,9 @@ static bool takes_ids(const struct option_spec *spec)
 static bool apply(struct options *options, const struct option_spec *spec, bool is_long,
                   const char *value)
 {
+    if (!option_applies(spec, options->verb))
+        return fail(options,
+                    xasprintf("--%s is for sampling processes, not for pmp report", spec->name));
     /* In `-p $(pidof x) -n 20` with no such process, the next option lands here. */
     bool swallowed = value && value[0] == '-' && (value[1] < '0' || value[1] > '9');
     if (takes_ids(spec) && (!value || swallowed))
@@ -76,10 +79,25 @@ static bool apply(struct options *options, const struct option_spec *spec, bool 
 
 static char *explain_word(const char *word, bool first)
 {
+    if (strcmp(word, "report") == 0 || strcmp(word, "record") == 0)
+        return xasprintf("the command '%s' must come first", word);
+    if (strpbrk(word, "./"))
+        return xasprintf("unexpected argument '%s'; to read a file, use pmp report FILE", word);
     if (*word >= '0' && *word <= '9')
         return xasprintf("unexpected argument '%s'; name a process with -p PID", word);
     return xasprintf("%s '%s'; name a process with -p PID or -b NAME, or start one with -- COMMAND",
                      first ? "unknown command" : "unexpected argument", word);
+}
+
+static bool take_word(struct options *options, const char *word, bool first)
+{
+    if (options->verb == COMMAND_REPORT)
+        VEC_PUSH(options->sources, word);
+    else if (first && strcmp(word, "report") == 0)
+        options->verb = COMMAND_REPORT;
+    else if (!first || strcmp(word, "record") != 0)
+        return fail(options, explain_word(word, first));
+    return true;
 }
 
 static bool read_words(struct options *options, int argc, char **argv)
@@ -92,10 +110,11 @@ static bool read_words(struct options *options, int argc, char **argv)
          (code = getopt_long(argc, argv, grammar.letters.data, grammar.words.items, NULL)) != -1;
          at = optind) {
         bool is_long = starts_with(argv[at], "--");
-        if (code == PLAIN_WORD && at == 1 && strcmp(optarg, "record") == 0)
+        if (code == PLAIN_WORD && !takes_ids(last)) {
+            if (!take_word(options, optarg, at == 1))
+                return false;
             continue;
-        if (code == PLAIN_WORD && !takes_ids(last))
-            return fail(options, explain_word(optarg, at == 1));
+        }
         if (code == '?' && is_long && spec_of(optopt))
             return fail(options, xasprintf("--%s takes no value", spec_of(optopt)->name));
         if (code == '?')
@@ -105,9 +124,11 @@ static bool read_words(struct options *options, int argc, char **argv)
             last = spec_of(code == ':' ? optopt : code);
         if (!last || !apply(options, last, is_long, code == ':' ? NULL : optarg))
             return false;
-        if (options->action != ACTION_RECORD)
+        if (options->action != ACTION_RUN)
             return true;
     }
+    while (options->verb == COMMAND_REPORT && optind < argc)
+        VEC_PUSH(options->sources, argv[optind++]);
     if (optind < argc)
         options->command = argv + optind;
     return true;
@@ -126,15 +147,14 @@ static bool choose_formats(struct options *options)
         output->format = by_flag ? NULL : format_of_path(output->path);
         if (!output->format)
             output->format = options->format ? options->format : formats;
-        options->sample.timeline |= output->format->needs_timeline;
+        options->sample.timeline |= output->format->shape == SHAPE_BACKTRACES;
     }
     return true;
 }
 
-static bool complete(struct options *options)
+static bool complete_sampling(struct options *options)
 {
     struct sample_settings *sample = &options->sample;
-    struct view *view = &options->view;
     bool attaches = sample->pids.count || sample->binaries.count;
     if (!attaches && !options->command && !sample->tids.count)
         return fail(options, xstrdup("no target; give -p PID, -b NAME or -- COMMAND"));
@@ -148,7 +168,17 @@ static bool complete(struct options *options)
                                      "number of rounds, as pt-pmp's -i, use -n"));
     if (!options->has_rounds)
         sample->rounds = !open_ended;
-    if (!choose_formats(options))
+    return true;
+}
+
+static bool complete(struct options *options)
+{
+    struct sample_settings *sample = &options->sample;
+    struct view *view = &options->view;
+    if (!options->sources.count)
+        VEC_PUSH(options->sources, "-");
+    if ((options->verb == COMMAND_RECORD && !complete_sampling(options)) ||
+        !choose_formats(options))
         return false;
 
     sample->thread_pattern = view->thread = options->patterns[PATTERN_THREAD];
@@ -164,8 +194,7 @@ static bool complete(struct options *options)
 bool options_parse(struct options *options, int argc, char **argv)
 {
     *options = (struct options){.sample.interval = 100 * MILLISECOND, .view.rename = name_short};
-    return read_words(options, argc, argv) &&
-           (options->action != ACTION_RECORD || complete(options));
+    return read_words(options, argc, argv) && (options->action != ACTION_RUN || complete(options));
 }
 
 void options_deinit(struct options *options)
@@ -179,32 +208,7 @@ void options_deinit(struct options *options)
     free(options->sample.tids.items);
     free(options->sample.binaries.items);
     free(options->sample.debug.folders.items);
+    free(options->sources.items);
     free(options->outputs.items);
     free(options->error);
-}
-
-void options_print_help(FILE *stream)
-{
-    fputs("Usage: pmp [record] -p PID... [options]\n"
-          "       pmp [record] -b NAME [options]\n"
-          "       pmp [record] [options] -- COMMAND...\n"
-          "\n"
-          "Shows what every thread of a process is doing, running or blocked, as counts of\n"
-          "equal stacks. Sleeping threads are not stopped; running ones pause for\n"
-          "microseconds.\n",
-          stream);
-    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        if (spec->heading)
-            fprintf(stream, "\n%s:\n", spec->heading);
-        char letter[] = {'-', spec->letter, ',', '\0'};
-        AUTO_FREE char *spelling =
-            xasprintf("--%s %s", spec->name, spec->argument ? spec->argument : "");
-        fprintf(stream, "  %3s %-18s%s\n", spec->letter ? letter : "", spelling, spec->help);
-    }
-    fputs("\nExamples:\n"
-          "  pmp -p $(pidof mysqld) -n 20 -i 0.5\n"
-          "  pmp -b postgres -d 30 -f folded | flamegraph.pl > postgres.svg\n"
-          "\n"
-          "See pmp(1) for more.\n",
-          stream);
 }

@@ -14,12 +14,17 @@ struct output {
 
 enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
 
+enum command { COMMAND_RECORD, COMMAND_REPORT };
+
 /* It points into argv, and into itself. */
 struct options {
-    enum { ACTION_RECORD, ACTION_HELP, ACTION_VERSION } action;
+    enum command verb;
+    enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
     struct sample_settings sample;
     struct view view;
     VEC(struct output) outputs;
+    double least_share; /* in percent */
+    name_list sources;
     char **command;
     bool verbose, quiet;
 
@@ -32,5 +37,3 @@ struct options {
 /* On a mistake, returns false with one line in `error`. Needs options_deinit() either way. */
 bool options_parse(struct options *options, int argc, char **argv);
 void options_deinit(struct options *options);
-
-void options_print_help(FILE *stream);

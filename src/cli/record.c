@@ -1,37 +1,17 @@
 #include "cli/record.h"
 
+#include "cli/render.h"
 #include "cli/summary.h"
 #include "symbol/debuginfod.h"
 #include "target/command.h"
 #include "util/clock.h"
 #include "util/interrupt.h"
 #include "util/message.h"
-#include "write/output.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static bool write_outputs(const struct options *options, const struct profile *profile)
-{
-    bool written = true;
-    VEC_FOR (output, options->outputs) {
-        struct profile *viewed =
-            view_apply(&options->view, profile, output->format->needs_timeline);
-        bool empty = viewed->samples == 0;
-        if (!empty)
-            written = output_write(output->path, output->format, viewed) && written;
-        profile_destroy(viewed);
-        if (empty) {
-            message_error("no samples are left: --state, --focus, --ignore or --root filtered out "
-                          "all %llu",
-                          (unsigned long long)profile->samples);
-            return false;
-        }
-    }
-    return written;
-}
 
 static bool report(const struct options *options, struct ledger *ledger)
 {
@@ -47,7 +27,7 @@ static bool report(const struct options *options, struct ledger *ledger)
         return excused;
     }
     struct profile *named = sites_name(&ledger->sites, ledger->profile, options->view.source);
-    bool written = write_outputs(options, named);
+    bool written = render(options, named);
     profile_destroy(named);
     if (options->verbose || isatty(STDERR_FILENO))
         summary_show(ledger);
@@ -70,9 +50,8 @@ static int await_command(pid_t child, int status)
 
 static bool check_beforehand(const struct options *options)
 {
-    VEC_FOR (output, options->outputs)
-        if (!output_check(output->path))
-            return false;
+    if (!render_check(options))
+        return false;
     const char *problem = options->sample.debug.debuginfod ? debuginfod_enable() : NULL;
     if (problem)
         message_warn("--debuginfod has no effect: %s", problem);

@@ -67,9 +67,9 @@ static void add_count(struct profile *profile, uint32_t tally, uint64_t count)
     profile->samples += count;
 }
 
-void profile_add_sample(struct profile *profile, uint32_t tally)
+void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count)
 {
-    add_count(profile, tally, 1);
+    add_count(profile, tally, count);
     if (profile->has_timeline)
         VEC_PUSH(profile->timeline, (struct moment){(uint32_t)profile->rounds, tally});
 }
@@ -95,6 +95,15 @@ void profile_describe_frame(const struct profile *profile, uint32_t id, struct t
     text_add(text, profile_string(profile, frame->name));
     if (frame->file)
         text_printf(text, "(%s:%u)", basename(profile_string(profile, frame->file)), frame->line);
+}
+
+int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b)
+{
+    const struct frame *left = profile_frame(profile, a), *right = profile_frame(profile, b);
+    int order = strcmp(profile_string(profile, left->name), profile_string(profile, right->name));
+    if (!order)
+        order = strcmp(profile_string(profile, left->file), profile_string(profile, right->file));
+    return order ? order : COMPARE(left->line, right->line);
 }
 
 const struct node *profile_node(const struct profile *profile, uint32_t id)
@@ -125,18 +134,31 @@ void profile_stack(const struct profile *profile, uint32_t node, frame_list *sta
     stack->count = 0;
     for (; node != NO_NODE; node = profile_node(profile, node)->parent)
         VEC_PUSH(*stack, profile_node(profile, node)->frame);
-    for (size_t low = 0, high = stack->count; low + 1 < high; low++, high--) {
-        uint32_t frame = stack->items[low];
-        stack->items[low] = stack->items[high - 1];
-        stack->items[high - 1] = frame;
+    frames_reverse(stack->items, stack->count);
+}
+
+void frames_reverse(uint32_t *frames, size_t count)
+{
+    for (size_t low = 0; low + 1 < count; low++, count--) {
+        uint32_t frame = frames[low];
+        frames[low] = frames[count - 1];
+        frames[count - 1] = frame;
     }
+}
+
+/* Names that a process chose are cleaned on the way, as nothing needs them raw after this. */
+static uint32_t copy_clean(const struct profile *from, uint32_t id, struct profile *to)
+{
+    AUTO_FREE struct text clean = {0};
+    text_add_clean(&clean, profile_string(from, id));
+    return profile_add_string(to, clean.data);
 }
 
 static struct context copy_context(const struct profile *from, struct context context,
                                    struct profile *to)
 {
-    context.process = profile_add_string(to, profile_string(from, context.process));
-    context.name = profile_add_string(to, profile_string(from, context.name));
+    context.process = copy_clean(from, context.process, to);
+    context.name = copy_clean(from, context.name, to);
     context.syscall = profile_add_string(to, profile_string(from, context.syscall));
     return context;
 }

@@ -42,6 +42,16 @@ struct context {
     uint32_t state;
 };
 
+/* What a source can lack. */
+enum fact {
+    FACT_PIDS = 1,
+    FACT_TIDS = 2,
+    FACT_NAMES = 4,
+    FACT_STATES = 8,
+    FACT_CALLS = 16,
+    FACT_ORDER = 32, /* single samples, one after another, as opposed to sums */
+};
+
 /* The thing that is counted. */
 struct tally {
     struct context context;
@@ -62,6 +72,7 @@ struct profile {
 
 /* Frame ids, outermost first. */
 typedef VEC(uint32_t) frame_list;
+void frames_reverse(uint32_t *frames, size_t count);
 
 struct profile *profile_create(bool with_timeline);
 void profile_destroy(struct profile *profile);
@@ -72,14 +83,16 @@ uint32_t profile_add_label(struct profile *profile, const char *label);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_stack(struct profile *profile, const frame_list *stack);
 uint32_t profile_add_tally(struct profile *profile, const struct tally *tally);
-/* Counts one sample in the current round. */
-void profile_add_sample(struct profile *profile, uint32_t tally);
+/* Counts samples in the current round. The timeline gets one entry, so it needs a count of 1. */
+void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count);
 
 const char *profile_string(const struct profile *profile, uint32_t id);
 const struct frame *profile_frame(const struct profile *profile, uint32_t id);
 const char *profile_frame_name(const struct profile *profile, uint32_t id);
 /* Appends `function`, or `function(file.c:12)` if the frame has a file. */
 void profile_describe_frame(const struct profile *profile, uint32_t id, struct text *text);
+/* By name, file and line. */
+int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b);
 const struct node *profile_node(const struct profile *profile, uint32_t id);
 const struct tally *profile_tally(const struct profile *profile, uint32_t id);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);

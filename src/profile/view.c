@@ -8,7 +8,7 @@ enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4 };
 
 struct viewer {
     const struct view *view;
-    bool addresses;
+    enum view_shape shape;
     VEC(unsigned char) matches; /* for each frame of the new profile */
     struct text raw, clean;
 };
@@ -48,20 +48,20 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     else
         text_add(&viewer->raw, profile_string(from, old->name));
 
-    struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data),
-                          .flags = old->flags & FRAME_LABEL};
+    struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data)};
     if (view->source) {
         frame.file = add_clean(viewer, to, profile_string(from, old->file));
         frame.line = old->line;
     }
-    if (viewer->addresses) {
+    if (viewer->shape == SHAPE_BACKTRACES) {
         frame.address = old->address;
         frame.module = add_clean(viewer, to, profile_string(from, old->module));
-        frame.flags = old->flags;
     }
     uint32_t new = profile_add_frame(to, &frame);
     VEC_PUSH(*mapped, new);
     if (new < viewer->matches.count)
+        return;
+    if (!view->focus && !view->ignore && !view->root)
         return;
 
     text_cut(&viewer->raw, 0);
@@ -92,10 +92,11 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
     text_cut(label, 0);
     switch (key) {
     case BY_PROCESS:
-        text_printf(label, "%s-%d", profile_string(to, context->process), context->pid);
+        text_printf(label, "%s-%d", context->process ? profile_string(to, context->process) : "pid",
+                    context->pid);
         break;
     case BY_THREAD:
-        text_printf(label, "%s-%d", name, context->tid);
+        text_printf(label, "%s-%d", context->name ? name : "tid", context->tid);
         break;
     case BY_NAME:
         text_add(label, name);
@@ -107,7 +108,16 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
         text_add(label, context->syscall ? profile_string(to, context->syscall) : "[no syscall]");
         break;
     }
-    return profile_add_label(to, label->data);
+    return profile_add_frame(to, &(struct frame){.name = profile_add_string(to, label->data)});
+}
+
+static void reshape(const struct viewer *viewer, struct profile *to, uint32_t *frames, size_t count)
+{
+    for (size_t i = 0; viewer->shape == SHAPE_GRAPH && i < count; i++)
+        frames[i] =
+            profile_add_frame(to, &(struct frame){.name = profile_frame(to, frames[i])->name});
+    if (viewer->view->invert && (viewer->shape == SHAPE_TREE || viewer->shape == SHAPE_GRAPH))
+        frames_reverse(frames, count);
 }
 
 static bool edit_stack(void *arg, struct profile *to, struct context *context, frame_list *stack)
@@ -126,10 +136,8 @@ static bool edit_stack(void *arg, struct profile *to, struct context *context, f
     if (view->depth && stack->count - first > view->depth)
         first = stack->count - view->depth;
 
-    context->process = add_clean(viewer, to, profile_string(to, context->process));
-    context->name = add_clean(viewer, to, profile_string(to, context->name));
-
     size_t kept = stack->count - first;
+    reshape(viewer, to, stack->items + first, kept);
     stack->count = view->by_count + kept;
     stack->items = grow(stack->items, &stack->capacity, stack->count, sizeof(*stack->items));
     memmove(stack->items + view->by_count, stack->items + first, kept * sizeof(*stack->items));
@@ -138,9 +146,10 @@ static bool edit_stack(void *arg, struct profile *to, struct context *context, f
     return true;
 }
 
-struct profile *view_apply(const struct view *view, const struct profile *profile, bool addresses)
+struct profile *view_apply(const struct view *view, const struct profile *profile,
+                           enum view_shape shape)
 {
-    struct viewer viewer = {.view = view, .addresses = addresses};
+    struct viewer viewer = {.view = view, .shape = shape};
     struct profile *viewed =
         profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer});
     free(viewer.matches.items);

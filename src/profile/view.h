@@ -23,9 +23,19 @@ struct view {
     uint64_t depth;  /* 0 for no limit */
     enum view_key by[BY_COUNT];
     size_t by_count;
+    bool invert; /* callers under callees, in a tree or a graph */
+};
+
+/* What the result is for. Unless it is for backtraces, frames that look the same become one. */
+enum view_shape {
+    SHAPE_STACKS,
+    SHAPE_BACKTRACES, /* keeps addresses and modules; the profile needs a timeline */
+    SHAPE_TREE,
+    SHAPE_GRAPH, /* a frame for each function, whatever the line */
 };
 
 bool view_groups_by(const struct view *view, enum view_key key);
 
-/* Returns a new profile. Without `addresses`, frames that look the same are one frame. */
-struct profile *view_apply(const struct view *view, const struct profile *profile, bool addresses);
+/* Returns a new profile. */
+struct profile *view_apply(const struct view *view, const struct profile *profile,
+                           enum view_shape shape);

@@ -99,7 +99,7 @@ void ledger_count(struct ledger *ledger, struct thread *thread, uint32_t tally,
                   enum sample_source source, bool truncated)
 {
     struct cost *cost = &ledger->cost;
-    profile_add_sample(ledger->profile, tally);
+    profile_add_samples(ledger->profile, tally, 1);
     cost->samples++;
     cost->by_source[source]++;
     cost->truncated += truncated;

@@ -134,8 +134,11 @@ static enum outcome look_at_running(struct round *round, struct thread *thread, 
 static bool screen(struct round *round, struct thread *thread, struct task_stat *stat)
 {
     const regex_t *pattern = round->settings->thread_pattern;
-    if (!read_stat(thread, stat) || thread->unwanted ||
-        (pattern && regexec(pattern, thread->name, 0, NULL, 0) != 0)) {
+    AUTO_FREE struct text shown = {0};
+    bool alive = read_stat(thread, stat);
+    if (pattern)
+        text_add_clean(&shown, thread->name);
+    if (!alive || thread->unwanted || (pattern && regexec(pattern, shown.data, 0, NULL, 0) != 0)) {
         thread->rest.mark.valid = false;
         return false;
     }

@@ -100,7 +100,12 @@ static bool strip_clone_suffix(struct text *name)
 void name_short(const char *raw, struct text *shown)
 {
     AUTO_FREE struct text bare = {0}, plain = {0};
-    text_append(&bare, raw, version_start(raw));
+    /* Folded stacks mark kernel, JIT and inlined frames as in name_[k]. */
+    size_t length = strlen(raw);
+    const char *mark =
+        raw + length -
+        (length > 4 && starts_with(raw + length - 4, "_[") && raw[length - 1] == ']' ? 4 : 0);
+    text_append(&bare, raw, MIN(version_start(raw), (size_t)(mark - raw)));
     while (strip_clone_suffix(&bare))
         continue;
     if (demangle(bare.data, false, &plain))
@@ -109,4 +114,5 @@ void name_short(const char *raw, struct text *shown)
         shorten(bare.data, shown);
     else
         text_add(shown, bare.data);
+    text_add(shown, mark);
 }

@@ -106,7 +106,8 @@ static const char *skip_qualifiers(const char *s)
 /* Rust's <T as Trait>::f and path::<impl T>::f name a scope, unlike f::<T> and C++'s f<T>. */
 static bool opens_scope(const char *s, const struct text *out)
 {
-    return out->length == 0 || (ends_with(out->data, "::") && starts_with(s, "<impl "));
+    return out->length == 0 ||
+           (ends_with(out->data, "::") && (starts_with(s, "<impl ") || starts_with(s, "<lambda")));
 }
 
 static bool is_rust_hash(const char *s)
@@ -153,9 +154,12 @@ bool shorten_applies(const char *name)
 {
     const char *s = name;
     while (is_word(*s) || (*s && strchr(" ~*&", *s)) || starts_with(s, "::")) {
-        if (at_operator(name, s))
+        if (at_operator(name, s) || is_rust_hash(s))
             return true;
         s += *s == ':' ? 2 : 1;
     }
-    return s == name ? starts_with(s, ANONYMOUS) : *s == '<' || *s == '(';
+    if (s == name)
+        return starts_with(s, ANONYMOUS) || (*s == '<' && strstr(s, ">::"));
+    return *s == '<' || *s == '(' || (*s == '{' && s[-1] == ':') || starts_with(s, "[abi:") ||
+           starts_with(s, "[clone ");
 }

@@ -41,6 +41,31 @@ int parse_count(const char *text, uint64_t most, uint64_t *count)
     return scan_number(&text, 10, count) && *count <= most ? 0 : -ERANGE;
 }
 
+static bool scan_decimal(const char **cursor, long double *value)
+{
+    const char *text = *cursor;
+    long double scale = 1;
+    bool any_digit = false;
+    for (*value = 0; digit_value(*text) < 10; text++, any_digit = true)
+        *value = *value * 10 + digit_value(*text);
+    if (*text == '.')
+        for (text++; digit_value(*text) < 10; text++, any_digit = true) {
+            scale /= 10;
+            *value += scale * digit_value(*text);
+        }
+    *cursor = text;
+    return any_digit;
+}
+
+bool parse_percent(const char *text, double *percent)
+{
+    long double value;
+    if (!scan_decimal(&text, &value) || value > 100 || text[*text == '%'])
+        return false;
+    *percent = (double)value;
+    return true;
+}
+
 int parse_time(const char *text, int64_t *nanoseconds)
 {
     static const struct {
@@ -49,18 +74,10 @@ int parse_time(const char *text, int64_t *nanoseconds)
     } units[] = {{"", SECOND},       {"us", MICROSECOND},  {"ms", MILLISECOND},  {"s", SECOND},
                  {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
 
-    long double value = 0, scale = 1;
-    bool any_digit = false;
-    for (; digit_value(*text) < 10; text++, any_digit = true)
-        value = value * 10 + digit_value(*text);
+    long double value;
+    bool any_digit = scan_decimal(&text, &value);
     if (*text == ',' && digit_value(text[1]) < 10)
         return -EILSEQ;
-    if (*text == '.')
-        for (text++; digit_value(*text) < 10; text++, any_digit = true) {
-            scale /= 10;
-            value += scale * digit_value(*text);
-        }
-
     for (size_t i = 0; any_digit && i < COUNT_OF(units); i++) {
         if (strcmp(text, units[i].name) != 0)
             continue;

@@ -14,6 +14,9 @@ int parse_count(const char *text, uint64_t most, uint64_t *count);
  */
 int parse_time(const char *text, int64_t *nanoseconds);
 
+/* From 0 to 100, with or without a percent sign. */
+bool parse_percent(const char *text, double *percent);
+
 /* Reads a number in base 10 or 16 (with or without 0x) after any blanks, and moves *cursor past it.
  */
 bool scan_number(const char **cursor, unsigned base, uint64_t *number);

@@ -32,8 +32,10 @@ static void write_frame(const struct profile *profile, uint32_t id, unsigned num
     fputc('\n', stream);
 }
 
-void write_bt(const struct profile *profile, FILE *stream)
+void write_bt(const struct page *page)
 {
+    const struct profile *profile = page->profile;
+    FILE *stream = page->stream;
     AUTO_FREE VEC(struct entry) entries = {0};
     VEC_FOR (moment, profile->timeline)
         VEC_PUSH(entries,
@@ -45,8 +47,10 @@ void write_bt(const struct profile *profile, FILE *stream)
     VEC_FOR (entry, entries) {
         const struct context *context = &entry->tally->context;
         thread = thread && entry[-1].round == entry->round ? thread + 1 : 1;
-        fprintf(stream, "\nThread %u (LWP %d \"%s\"):\n", thread, context->tid,
-                profile_string(profile, context->name));
+        fprintf(stream, "\nThread %u (LWP %d", thread, context->tid);
+        if (context->name)
+            fprintf(stream, " \"%s\"", profile_string(profile, context->name));
+        fputs("):\n", stream);
         unsigned number = 0;
         for (uint32_t node = entry->tally->node; node != NO_NODE;
              node = profile_node(profile, node)->parent)

@@ -20,10 +20,10 @@ static void escape(struct text *frame)
         frame->data[start - 1] = '_';
 }
 
-void write_folded(const struct profile *profile, FILE *stream)
+void write_folded(const struct page *page)
 {
     CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, profile, &(struct stack_spelling){';', false, escape});
+    stack_lines_init(&lines, page->profile, &(struct stack_spelling){';', false, escape});
     VEC_FOR (line, lines)
-        fprintf(stream, "%s %" PRIu64 "\n", line->text, line->count);
+        fprintf(page->stream, "%s %" PRIu64 "\n", line->text, line->count);
 }

@@ -148,8 +148,13 @@ static bool prepare(const char *path, struct destination *to, struct replacement
     return error ? fail(path, error) : true;
 }
 
-bool output_check(const char *path)
+bool output_check(const char *path, const struct format *format)
 {
+    if (format->binary && isatty(named_descriptor(path))) {
+        message_error("will not write %s to a terminal: it is binary; name a file with -o",
+                      format->name);
+        return false;
+    }
     struct destination to;
     CLEANUP(replacement_deinit) struct replacement replacement = {.fd = -1};
     return prepare(path, &to, &replacement);
@@ -174,18 +179,21 @@ static ssize_t sink_write(void *arg, const char *bytes, size_t size)
 }
 
 /* Returns an errno. */
-static int write_to(int fd, const struct format *format, const struct profile *profile)
+static int write_to(int fd, const struct format *format, const struct page *page)
 {
     struct sink sink = {.fd = fd};
     FILE *stream = fopencookie(&sink, "w", (cookie_io_functions_t){.write = sink_write});
     if (!stream)
         out_of_memory();
-    format->write(profile, stream);
+    struct page fitted = *page;
+    fitted.stream = stream;
+    page_fit(&fitted, fd);
+    format->write(&fitted);
     fclose(stream);
     return sink.error == EPIPE ? 0 : sink.error;
 }
 
-bool output_write(const char *path, const struct format *format, const struct profile *profile)
+bool output_write(const char *path, const struct format *format, const struct page *page)
 {
     struct destination to;
     CLEANUP(replacement_deinit) struct replacement replacement = {.fd = -1};
@@ -194,12 +202,12 @@ bool output_write(const char *path, const struct format *format, const struct pr
 
     int error;
     if (to.kind == TO_DESCRIPTOR) {
-        error = write_to(to.fd, format, profile);
+        error = write_to(to.fd, format, page);
     } else if (to.kind == TO_SPECIAL) {
         AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-        error = fd < 0 ? errno : write_to(fd, format, profile);
+        error = fd < 0 ? errno : write_to(fd, format, page);
     } else {
-        error = write_to(replacement.fd, format, profile);
+        error = write_to(replacement.fd, format, page);
         if (!error &&
             (fsync(replacement.fd) < 0 || rename(replacement.temporary, replacement.target) < 0))
             error = errno;

@@ -8,6 +8,7 @@
 #include "write/format.h"
 
 /* Tells whether writing is likely to succeed, and changes nothing. */
-bool output_check(const char *path);
-/* A reader that has gone away is no failure. */
-bool output_write(const char *path, const struct format *format, const struct profile *profile);
+bool output_check(const char *path, const struct format *format);
+/* Gives the page its stream, and fits it to a terminal. A reader that has gone away is no failure.
+ */
+bool output_write(const char *path, const struct format *format, const struct page *page);

@@ -1,0 +1,159 @@
+#include "read/builder.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void builder_init(struct builder *builder, struct profile *profile, bool keep_ids)
+{
+    *builder = (struct builder){
+        .profile = profile, .keep_ids = keep_ids, .lacks = FACT_STATES | FACT_CALLS};
+    intern_init(&builder->seen, sizeof(uint64_t));
+}
+
+void builder_deinit(struct builder *builder)
+{
+    free(builder->error);
+    free(builder->stack.items);
+    free(builder->last.items);
+    intern_deinit(&builder->seen);
+}
+
+static void exceed(struct builder *builder, uint64_t limit, const char *what)
+{
+    if (!builder->error)
+        builder->error = xasprintf("more than the limit of %" PRIu64 " %s", limit, what);
+}
+
+uint32_t builder_string(struct builder *builder, struct span span)
+{
+    struct intern *strings = &builder->profile->strings;
+    uint32_t before = strings->count;
+    uint32_t id = span.length ? intern_add(strings, span.start, span.length) : NO_STRING;
+    builder->name_bytes += id == before ? span.length + 64 : 0;
+    if (builder->name_bytes > BUILDER_MOST_NAME_BYTES)
+        exceed(builder, BUILDER_MOST_NAME_BYTES, "bytes of distinct names");
+    return id;
+}
+
+uint32_t builder_frame(struct builder *builder, const struct frame_text *text)
+{
+    struct frame frame = {.address = builder->profile->has_timeline ? text->address : 0,
+                          .name = builder_string(builder, text->name),
+                          .module = builder_string(builder, text->module),
+                          .file = builder_string(builder, text->file),
+                          .line = text->file.length ? (uint32_t)text->line : 0};
+    builder->has_lines |= frame.file != NO_STRING;
+    if (!frame.name) {
+        const char *module = basename(profile_string(builder->profile, frame.module));
+        AUTO_FREE char *name = !*module         ? xstrdup("??")
+                               : *module == '[' ? xstrdup(module)
+                                                : xasprintf("[%s]", module);
+        frame.name = profile_add_string(builder->profile, name);
+    }
+    return profile_add_frame(builder->profile, &frame);
+}
+
+void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct span name)
+{
+    builder_end(builder, 1);
+    builder->open = true;
+    builder->context = (struct context){.pid = (int32_t)pid, .tid = (int32_t)tid};
+    builder->context.name = builder_string(builder, name);
+}
+
+void builder_push(struct builder *builder, uint32_t frame)
+{
+    VEC_PUSH(builder->stack, frame);
+    if (builder->stack.count > BUILDER_DEEPEST_STACK)
+        exceed(builder, BUILDER_DEEPEST_STACK, "frames in a stack");
+}
+
+void builder_locate(struct builder *builder, struct span file, uint64_t line)
+{
+    if (!builder->stack.count || !line)
+        return;
+    uint32_t *last = &builder->stack.items[builder->stack.count - 1];
+    struct frame frame = *profile_frame(builder->profile, *last);
+    if (frame.file)
+        return;
+    frame.file = builder_string(builder, file);
+    frame.line = (uint32_t)line;
+    builder->has_lines = true;
+    *last = profile_add_frame(builder->profile, &frame);
+}
+
+static uint32_t add_stack(struct builder *builder)
+{
+    const frame_list *stack = &builder->stack;
+    uint32_t node = NO_NODE;
+    for (size_t depth = 0; depth < stack->count; depth++) {
+        uint32_t frame = stack->items[stack->count - 1 - depth];
+        if (depth >= builder->last.count || builder->last.items[depth].frame != frame) {
+            builder->last.count = depth;
+            VEC_PUSH(builder->last,
+                     (struct path_step){profile_add_node(builder->profile, node, frame), frame});
+        }
+        node = builder->last.items[depth].node;
+    }
+    return node;
+}
+
+static void add_sample(struct builder *builder, uint64_t count)
+{
+    struct profile *profile = builder->profile;
+    struct tally tally = {.context = builder->context};
+    builder->lacks |= (tally.context.pid ? 0 : FACT_PIDS) | (tally.context.tid ? 0 : FACT_TIDS) |
+                      (tally.context.name ? 0 : FACT_NAMES);
+    if (!builder->keep_ids)
+        tally.context.pid = tally.context.tid = 0;
+    if (builder->truncated || !builder->stack.count)
+        VEC_PUSH(builder->stack, profile_add_label(profile, LABEL_TRUNCATED));
+    tally.node = add_stack(builder);
+    profile_add_samples(profile, profile_add_tally(profile, &tally), count);
+
+    if (profile->samples > BUILDER_MOST_SAMPLES)
+        exceed(builder, BUILDER_MOST_SAMPLES, "samples");
+    if (MAX(profile->nodes.count, profile->tallies.count) > BUILDER_MOST_NODES)
+        exceed(builder, BUILDER_MOST_NODES, "distinct call paths");
+}
+
+void builder_end(struct builder *builder, uint64_t count)
+{
+    if (builder->open && count && !builder->error)
+        add_sample(builder, count);
+    builder->open = builder->truncated = false;
+    builder->stack.count = 0;
+}
+
+void builder_end_round(struct builder *builder)
+{
+    builder_end(builder, 1);
+    builder->profile->rounds += builder->round_open;
+    builder->round_open = false;
+    if (builder->seen.count > 100000)
+        intern_deinit(&builder->seen);
+}
+
+void builder_meet_thread(struct builder *builder, uint64_t key)
+{
+    uint64_t *round = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+    if (*round == builder->profile->rounds + 1 || builder->seen.count > BUILDER_MOST_NODES / 10) {
+        builder_end_round(builder);
+        round = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+    }
+    *round = builder->profile->rounds + 1;
+    builder->round_open = true;
+}
+
+bool builder_count(struct builder *builder, struct span digits, uint64_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        if (digits.start[i] < '0' || digits.start[i] > '9')
+            return false;
+        *count = MIN(*count * 10 + (uint64_t)(digits.start[i] - '0'), BUILDER_MOST_SAMPLES + 1);
+    }
+    if (*count > BUILDER_MOST_SAMPLES)
+        exceed(builder, BUILDER_MOST_SAMPLES, "samples");
+    return digits.length > 0;
+}

@@ -1,0 +1,67 @@
+/* Puts the stacks that a reader finds into a profile, and holds them to the limits. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define BUILDER_DEEPEST_STACK 100000
+#define BUILDER_MOST_SAMPLES UINT64_C(1000000000000000)
+#define BUILDER_MOST_NODES 10000000
+#define BUILDER_MOST_NAME_BYTES (1 << 30)
+
+/* A piece of a line. */
+struct span {
+    const char *start;
+    size_t length;
+};
+#define SPAN(from, to) ((struct span){(from), (size_t)((to) - (from))})
+
+/* What a line says of a frame. Any of it can be missing. */
+struct frame_text {
+    struct span name, module, file;
+    uint64_t address, line;
+};
+
+struct path_step {
+    uint32_t node, frame;
+};
+
+struct builder {
+    struct profile *profile;
+    bool keep_ids;
+    unsigned lacks; /* the facts that some sample came without */
+    bool has_lines;
+    char *error;
+
+    /* The sample that is being read. */
+    struct context context;
+    frame_list stack; /* innermost first */
+    bool open, truncated;
+
+    VEC(struct path_step) last; /* the previous stack, from its root */
+    size_t name_bytes;
+    struct intern seen; /* the round that each thread was last in, plus one */
+    bool round_open;
+};
+
+void builder_init(struct builder *builder, struct profile *profile, bool keep_ids);
+void builder_deinit(struct builder *builder);
+
+/* A frame with no name is called [module], or failing that ??. */
+uint32_t builder_frame(struct builder *builder, const struct frame_text *text);
+uint32_t builder_string(struct builder *builder, struct span span);
+
+/* Ends the sample before, with a count of 1, and starts another. Ids are 0 if they are unknown. */
+void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct span name);
+/* Adds the next frame outwards. */
+void builder_push(struct builder *builder, uint32_t frame);
+/* Gives the last frame its file and line, unless it has them. */
+void builder_locate(struct builder *builder, struct span file, uint64_t line);
+/* Does nothing if no sample is open. A count of 0 drops it. */
+void builder_end(struct builder *builder, uint64_t count);
+
+/* For dumps of all threads: call before builder_begin(). A thread seen twice starts a new round. */
+void builder_meet_thread(struct builder *builder, uint64_t key);
+void builder_end_round(struct builder *builder);
+
+/* Reads a count of samples; one that is too large is an error. False if it is no number. */
+bool builder_count(struct builder *builder, struct span digits, uint64_t *count);

@@ -1,0 +1,240 @@
+#include "read/dump.h"
+
+#include "read/input.h"
+#include "read/reader.h"
+#include "read/syntax.h"
+#include "util/message.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const struct reader *const readers[] = {&gdb_reader,    &eu_stack_reader, &perf_reader,
+                                               &dtrace_reader, &text_reader,     &folded_reader};
+
+/* The format is told from a window of lines. Weak evidence is weighed over a longer one. */
+enum { WINDOW_LINES = 2000, LONG_WINDOW_LINES = 200000, WINDOW_BYTES = 16 << 20 };
+enum { NARROWEST_CUT = 30, WIDEST_CUT = 400, MOST_PARTS = 20000, PARTS_CHECKED = 400 };
+
+struct parser {
+    struct input *input;
+    const struct reader *reader;
+    struct reading reading;
+    VEC(struct line) window; /* with texts of their own */
+
+    bool quoted;   /* as in a reply to a mail */
+    size_t cut_at; /* the width at which lines were cut, even in mid-word; or 0 */
+    size_t indent; /* that all lines have */
+
+    struct text record;
+    struct line first, last; /* of the record; their texts are gone */
+    size_t parts;
+
+    uint64_t strangers, first_stranger;
+};
+
+static void note_stranger(struct parser *parser, uint64_t number, size_t lines)
+{
+    if (!parser->strangers)
+        parser->first_stranger = number;
+    parser->strangers += lines;
+}
+
+static void clear_window(struct parser *parser)
+{
+    VEC_FOR (line, parser->window)
+        free(line->text);
+    parser->window.count = 0;
+}
+
+static size_t quote_length(const char *text)
+{
+    size_t length = strspn(text, "> ");
+    return *text == '>' ? length : 0;
+}
+
+static const struct reader *weigh_window(struct parser *parser, bool *certain)
+{
+    size_t scores[COUNT_OF(readers)] = {0}, best = 0, quoted = 0;
+    *certain = false;
+    VEC_FOR (line, parser->window) {
+        size_t quote = quote_length(line->text);
+        bool known = false;
+        for (size_t i = 0; i < COUNT_OF(readers); i++) {
+            enum evidence evidence = readers[i]->recognize(line->text + quote);
+            scores[i] += evidence;
+            known |= evidence != FOREIGN;
+        }
+        quoted += known && quote;
+    }
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        best = scores[i] > scores[best] ? i : best;
+    parser->quoted = quoted * PROVES * 2 > scores[best];
+    *certain = scores[best] > parser->window.count / 2;
+    return scores[best] ? readers[best] : NULL;
+}
+
+/* Reads on until some format is recognised. The lines of the last window are kept for it. */
+static void detect_format(struct parser *parser)
+{
+    struct line line;
+    size_t bytes = 0, wanted = WINDOW_LINES;
+    for (bool more = true, certain; more;) {
+        while (parser->window.count < wanted && bytes < WINDOW_BYTES &&
+               (more = input_next(parser->input, &line))) {
+            line.text = xstrdup(line.text);
+            bytes += line.length;
+            VEC_PUSH(parser->window, line);
+        }
+        parser->reader = weigh_window(parser, &certain);
+        bool full = bytes >= WINDOW_BYTES || wanted >= LONG_WINDOW_LINES;
+        if (certain || (parser->reader && full))
+            return;
+        if (input_seems_binary(parser->input)) {
+            parser->reader = NULL;
+            return;
+        }
+        wanted *= 10;
+        if (!parser->reader && parser->window.count) {
+            note_stranger(parser, parser->window.items[0].number, parser->window.count);
+            clear_window(parser);
+            bytes = 0;
+            wanted = WINDOW_LINES;
+        }
+    }
+}
+
+/* A terminal cuts all long lines at one width, while a mail program breaks them anywhere near it.
+ */
+static void detect_cutting(struct parser *parser)
+{
+    size_t widths[WIDEST_CUT + 1] = {0}, widest = 0, best = 0;
+    const struct line *before = NULL;
+    bool before_known = false;
+    parser->indent = SIZE_MAX;
+    VEC_FOR (line, parser->window) {
+        bool known =
+            parser->reader->recognize(line->text + (parser->quoted ? quote_length(line->text) : 0));
+        if (known) {
+            widest = MAX(widest, line->width);
+            parser->indent = MIN(parser->indent, line->indent);
+        }
+        if (before && before->width <= WIDEST_CUT && !(known && before_known) &&
+            line->indent <= MAX(parser->indent + 1, 1))
+            widths[before->width]++;
+        before = line;
+        before_known = known;
+    }
+    for (size_t width = MAX(widest, NARROWEST_CUT); width <= WIDEST_CUT; width++)
+        best = widths[width] > widths[best] || !best ? width : best;
+    size_t near = 0;
+    for (size_t width = best - MIN(best, 8); width + 1 < best; width++)
+        near += widths[width];
+    bool usual = best == 72 || best == 80 || best == 100 || best == 120 || best == 132;
+    if (best && widths[best] >= (usual ? 1U : 2U) && widths[best] > near)
+        parser->cut_at = best;
+}
+
+static void flush(struct parser *parser)
+{
+    if (parser->parts && !parser->reading.builder.error &&
+        !parser->reader->take(&parser->reading, parser->record.data, parser->record.length))
+        note_stranger(parser, parser->first.number, parser->parts);
+    parser->parts = parser->record.length = 0;
+}
+
+static bool is_continued(const struct parser *parser, const struct line *line, bool cut)
+{
+    if (!parser->parts || parser->parts >= MOST_PARTS || parser->record.length > INPUT_LONGEST_LINE)
+        return false;
+    /* To ask reads the whole record again, so that is not done for each part of a huge one. */
+    if (parser->parts >= PARTS_CHECKED || (parser->parts > 8 && parser->record.length > 65536))
+        return cut;
+    return parser->reader->continues(&parser->reading, parser->record.data, line->text, cut);
+}
+
+static void feed(struct parser *parser, struct line line)
+{
+    size_t quote = parser->quoted ? quote_length(line.text) : 0;
+    line.text += quote;
+    line.length -= quote;
+    if (!line.length)
+        return;
+
+    const struct line *last = &parser->last;
+    bool cut = last->width == parser->cut_at;
+    if (is_continued(parser, &line, cut)) {
+        if (!cut || line.indent > parser->indent ||
+            last->indent + last->length + quote < last->width)
+            text_add_char(&parser->record, ' ');
+    } else {
+        flush(parser);
+        if (parser->reading.builder.error)
+            return;
+        parser->first = line;
+    }
+    text_append(&parser->record, line.text, line.length);
+    parser->last = line;
+    parser->parts++;
+}
+
+static void parser_deinit(struct parser *parser)
+{
+    clear_window(parser);
+    free(parser->window.items);
+    free(parser->record.data);
+    free(parser->reading.event);
+    intern_deinit(&parser->reading.known_frames);
+    builder_deinit(&parser->reading.builder);
+    input_destroy(parser->input);
+}
+
+/* Returns NULL, or the reader's warning. */
+static char *parse(struct parser *parser)
+{
+    detect_format(parser);
+    if (!parser->reader)
+        return NULL;
+    detect_cutting(parser);
+    VEC_FOR (line, parser->window)
+        feed(parser, *line);
+    clear_window(parser);
+    for (struct line line; !parser->reading.builder.error && input_next(parser->input, &line);)
+        feed(parser, line);
+    flush(parser);
+    return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
+}
+
+bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids, struct dump *dump)
+{
+    CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
+    struct builder *builder = &parser.reading.builder;
+    builder_init(builder, profile, keep_ids);
+    intern_init(&parser.reading.known_frames, sizeof(uint32_t));
+    uint64_t before = profile->samples;
+    AUTO_FREE char *warning = parse(&parser);
+
+    if (builder->error) {
+        message_error("%s: line %" PRIu64 ": %s", name, parser.first.number, builder->error);
+        return false;
+    }
+    if (input_error(parser.input)) {
+        message_error("cannot read %s: %s", name, input_error(parser.input));
+        return false;
+    }
+    if (profile->samples == before || !parser.reader) {
+        message_error(
+            "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
+            "aggregations, folded stacks, and its own text and bt",
+            name);
+        return false;
+    }
+    if (warning)
+        message_warn("%s: %s", name, warning);
+    if (parser.strangers)
+        message_warn(
+            "%s: %" PRIu64 " line%s not understood as %s and left out, first line %" PRIu64, name,
+            parser.strangers, plural(parser.strangers), parser.reader->name, parser.first_stranger);
+    *dump = (struct dump){parser.reader->name, builder->lacks | parser.reader->lacks,
+                          builder->has_lines};
+    return true;
+}

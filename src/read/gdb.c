@@ -1,0 +1,257 @@
+/* gdb's backtraces, in all their forms; gstack's, pt-pmp's and pmp's own among them. */
+#include "read/backtrace.h"
+#include "read/syntax.h"
+
+/* Frames recur word for word, so their text is remembered, up to this much. */
+enum { MOST_KNOWN_FRAMES = 20000, LONGEST_KNOWN_FRAME = 1024 };
+
+static const char *skip_prompts(const char *line)
+{
+    while (*line == '(' && starts_with(line, "(gdb)"))
+        line = skip_blanks(line + strlen("(gdb)"));
+    return line;
+}
+
+/* Thread 3 (Thread 0x7f1c (LWP 812) "purge"): */
+static bool starts_thread(const char *line, uint64_t *key)
+{
+    if (*line != 'T' || !starts_with(line, "Thread "))
+        return false;
+    line += strlen("Thread ");
+    uint64_t within = 0;
+    if (!scan_number(&line, 10, key))
+        return false;
+    if (*line == '.' && (line++, !scan_number(&line, 10, &within)))
+        return false;
+    *key = *key << 32 ^ within;
+    return starts_with(skip_blanks(line), "(");
+}
+
+static bool is_thread(const char *line, uint64_t *key)
+{
+    return starts_thread(line, key) && ends_with(line, "):");
+}
+
+static void take_thread(struct reading *reading, const char *line, uint64_t key)
+{
+    const char *open = strchr(line, '"'), *close = strrchr(line, '"');
+    const char *id = strstr(line, "LWP ");
+    if (!id || (open && id > open))
+        id = strstr(line, "process ");
+    uint64_t tid = 0;
+    if (id && (id = strchr(id, ' ')))
+        scan_number(&id, 10, &tid);
+    backtrace_thread(reading, key, tid, open < close ? SPAN(open + 1, close) : (struct span){0});
+}
+
+/* The blank before the arguments. A name can hold " (" too, but then no "name=" follows. */
+static const char *find_arguments(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, " (")); at++) {
+        const char *inside = at + 2, *end = inside + strcspn(inside, " =(),");
+        if (*end == '=')
+            return at;
+        if (*end == ')' && (end == inside || starts_with(inside, "...)")) &&
+            (!end[1] || starts_with(end + 1, " at") || starts_with(end + 1, " from") ||
+             starts_with(end + 1, "  ")))
+            return at;
+    }
+    return NULL;
+}
+
+struct scan {
+    bool in_string;
+    const char *closed; /* just after the bracket that ended the first group, or NULL */
+};
+
+static struct scan scan_values(const char *s)
+{
+    struct scan scan = {0};
+    for (long depth = 0; !scan.closed && (s = strpbrk(s, scan.in_string ? "\"\\" : "\"'()")); s++) {
+        if (*s == '\\')
+            s += s[1] != '\0';
+        else if (*s == '"')
+            scan.in_string = !scan.in_string;
+        else if (*s == '\'') /* a character, such as '"' or '\"' */
+            s += s[1] && s[2] == '\'' ? 2 : s[1] == '\\' && s[2] && s[3] == '\'' ? 3 : 0;
+        else if ((depth += *s == '(' ? 1 : -1) == 0)
+            scan.closed = s + 1;
+    }
+    return scan;
+}
+
+/* Reads what follows a frame's number. Returns false if not even its name is whole. */
+static bool parse_frame(const char *s, struct frame_text *frame, bool *complete)
+{
+    *frame = (struct frame_text){0};
+    *complete = false;
+    if (starts_with(s, "0x")) {
+        if (!scan_number(&s, 16, &frame->address) || !starts_with(s = skip_blanks(s), "in "))
+            return false;
+        s = skip_blanks(s + strlen("in "));
+    }
+    const char *arguments = find_arguments(s);
+    if (!arguments) { /* <signal handler called> */
+        frame->name = SPAN(s, s + strlen(s));
+        return *complete = *s == '<' && !frame->address && ends_with(s, ">");
+    }
+    while (arguments > s && arguments[-1] == ' ')
+        arguments--;
+    frame->name = SPAN(s, arguments);
+    if (span_is(frame->name, "??"))
+        frame->name.length = 0;
+
+    const char *place = scan_values(arguments).closed;
+    if (!place)
+        return true;
+    place = skip_blanks(place);
+    const char *end = place + strlen(place);
+    if (starts_with(place, "from "))
+        frame->module = SPAN(skip_blanks(place + strlen("from ")), end);
+    else if (starts_with(place, "at "))
+        parse_location(SPAN(skip_blanks(place + strlen("at ")), end), &frame->file, &frame->line);
+    *complete = !*place || frame->module.length || frame->file.length;
+    return true;
+}
+
+static bool is_variable(const char *line)
+{
+    size_t name = strcspn(line, " ");
+    return name > 0 && (starts_with(line + name, " = ") || strcmp(line + name, " =") == 0);
+}
+
+static bool is_end_of_stack(const char *line)
+{
+    static const char *const ends[] = {"(More stack frames follow", "Backtrace stopped", NULL};
+    return starts_with_any(line, ends) || strcmp(line, "Quit") == 0;
+}
+
+/* What gdb and its wrappers say around the stacks. */
+static bool is_chatter(const char *line)
+{
+    static const char *const openings[] = {"[New ",
+                                           "[Thread ",
+                                           "[Inferior ",
+                                           "[Switching ",
+                                           "[Current thread",
+                                           "[Detaching",
+                                           "Using host libthread_db",
+                                           "Reading symbols",
+                                           "Loaded symbols",
+                                           "(No debugging symbols",
+                                           "(no debugging symbols",
+                                           "Attaching to ",
+                                           "Detaching from ",
+                                           "Missing separate debug",
+                                           "Downloading ",
+                                           "warning: ",
+                                           "No locals.",
+                                           "No symbol table info",
+                                           "Core was generated",
+                                           "Program terminated",
+                                           "Program received",
+                                           "GNU gdb",
+                                           "Copyright (C)",
+                                           "License GPL",
+                                           "This is free software",
+                                           "There is NO WARRANTY",
+                                           "This GDB was configured",
+                                           "Type \"",
+                                           "For bug reporting",
+                                           "Find the GDB manual",
+                                           "For help, type",
+                                           "<http",
+                                           "TS ",
+                                           NULL};
+    size_t digits = strspn(line, DIGITS);
+    return starts_with_any(line, openings) || (digits && line[digits] == '\t') ||
+           (starts_with(line, "0x") && strstr(line, " in "));
+}
+
+static enum evidence recognize(const char *line)
+{
+    uint64_t number;
+    struct frame_text frame;
+    bool complete;
+    line = skip_prompts(line);
+    const char *rest = after_frame_number(line, &number);
+    if (rest &&
+        (parse_frame(rest, &frame, &complete) || (starts_with(rest, "0x") && strstr(rest, " in "))))
+        return PROVES;
+    return is_thread(line, &number) ? PROVES : FOREIGN;
+}
+
+static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
+{
+    uint64_t own = 0, number = 0, key;
+    record = skip_prompts(record);
+    const char *rest = after_frame_number(record, &own);
+    bool is_frame = after_frame_number(skip_prompts(line), &number) != NULL;
+    uint64_t expected = rest ? own + 1 : is_thread(record, &key) ? 0 : reading->next_frame;
+    if ((is_frame && number == expected) || is_thread(line, &key))
+        return false;
+
+    /* Only inside a string can what looks like a frame be none. */
+    const char *values = rest ? find_arguments(rest) : is_variable(record) ? record : NULL;
+    if (values && scan_values(values).in_string)
+        return true;
+    if (is_frame || starts_thread(line, &key) || starts_with(line, "(gdb)") ||
+        is_end_of_stack(line))
+        return false;
+    if (starts_thread(record, &key))
+        return !ends_with(record, "):");
+
+    struct frame_text frame;
+    bool complete = true;
+    if (rest)
+        parse_frame(rest, &frame, &complete);
+    if (!complete)
+        return !is_chatter(line) || starts_with(line, "0x");
+    if (rest && ends_with(record, ")") &&
+        (starts_with(line, "at ") || starts_with(line, "from ") || strcmp(line, "at") == 0 ||
+         strcmp(line, "from") == 0))
+        return !is_variable(line);
+    return cut && !is_chatter(line) && !is_variable(line) && !looks_like_log(line);
+}
+
+static bool take_frame(struct reading *reading, uint64_t number, const char *text, size_t length)
+{
+    struct intern *known = &reading->known_frames;
+    uint32_t id = intern_find(known, text, length);
+    if (id != INTERN_NONE)
+        return backtrace_frame(reading, number, *(uint32_t *)intern_value(known, id));
+
+    struct frame_text parsed;
+    bool complete;
+    if (!parse_frame(text, &parsed, &complete)) {
+        if (number >= reading->next_frame)
+            backtrace_cut(reading);
+        return false;
+    }
+    uint32_t frame = builder_frame(&reading->builder, &parsed);
+    if (length <= LONGEST_KNOWN_FRAME && known->count < MOST_KNOWN_FRAMES)
+        *(uint32_t *)intern_slot(known, text, length, NULL) = frame;
+    return backtrace_frame(reading, number, frame);
+}
+
+static bool take(struct reading *reading, const char *record, size_t length)
+{
+    uint64_t number;
+    const char *line = skip_prompts(record), *rest = after_frame_number(line, &number);
+    if (rest)
+        return take_frame(reading, number, rest, length - (size_t)(rest - record));
+    if (is_thread(line, &number)) {
+        take_thread(reading, line, number);
+        return true;
+    }
+    if (is_end_of_stack(line)) {
+        backtrace_cut(reading);
+        return true;
+    }
+    /* The variables of `bt full`, and the rest of a structure's. */
+    return line != record || is_chatter(line) || is_variable(line) ||
+           (reading->next_frame &&
+            (strchr("{}<\"'", *line) || strstr(line, " = ") || strchr("},", record[length - 1])));
+}
+
+const struct reader gdb_reader = {"gdb", recognize, continues, take, backtrace_finish, 0};

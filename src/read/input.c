@@ -1,0 +1,201 @@
+#include "read/input.h"
+
+#include "read/scrub.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+enum { BLOCK = 64 << 10 };
+
+struct input {
+    gzFile file;
+    bool started, ended, after_cr, binary;
+    char *error;
+    uint64_t number;
+
+    size_t unit; /* the bytes in a unit of UTF-16 or UTF-32; 0 if no decoder is needed */
+    iconv_t decoder;
+    size_t undecoded_size;
+    char undecoded[BLOCK + 8];
+
+    struct text buffer;
+    size_t next, searched; /* where the next line starts, and how far it is known to go */
+    size_t dirty_end;      /* nothing after this needs scrubbing */
+};
+
+struct input *input_create(int fd)
+{
+    struct input *input = xcalloc(1, sizeof(*input));
+    input->file = gzdopen(fd, "rb");
+    if (!input->file)
+        out_of_memory();
+    gzbuffer(input->file, BLOCK / 2); /* so that it reads a plain file straight into ours */
+    text_cut(&input->buffer, 0);
+    return input;
+}
+
+void input_destroy(struct input *input)
+{
+    if (!input)
+        return;
+    gzclose(input->file);
+    if (input->unit)
+        iconv_close(input->decoder);
+    free(input->buffer.data);
+    free(input->error);
+    free(input);
+}
+
+const char *input_error(const struct input *input)
+{
+    return input->error;
+}
+
+bool input_seems_binary(const struct input *input)
+{
+    return input->binary;
+}
+
+static size_t read_block(struct input *input, char *block)
+{
+    int size = gzread(input->file, block, BLOCK), saved = errno, status = Z_OK;
+    if (size <= 0)
+        gzerror(input->file, &status);
+    if (status != Z_OK)
+        input->error = xstrdup(status == Z_ERRNO       ? strerror(saved)
+                               : status == Z_BUF_ERROR ? "its gzip data is cut short"
+                                                       : "its gzip data is corrupt");
+    input->ended = size <= 0;
+    return (size_t)MAX(size, 0);
+}
+
+/* By the byte-order mark; or without one, by where the zeros of ASCII characters fall. */
+static void choose_decoder(struct input *input, const char *start, size_t size)
+{
+    static const struct {
+        const char *name, *mark, *zeros;
+        size_t unit;
+    } encodings[] = {{"UTF-32LE", "\xff\xfe\0\0", "x000x000", 4},
+                     {"UTF-32BE", "\0\0\xfe\xff", "000x000x", 4},
+                     {"UTF-16LE", "\xff\xfe", "x0x0x0x0", 2},
+                     {"UTF-16BE", "\xfe\xff", "0x0x0x0x", 2}};
+    char zeros[9] = "";
+    for (size_t i = 0; i < MIN(size, 8); i++)
+        zeros[i] = start[i] ? 'x' : '0';
+    for (size_t i = 0; i < COUNT_OF(encodings) && size >= 4 && !input->unit; i++) {
+        if (memcmp(start, encodings[i].mark, encodings[i].unit) != 0 &&
+            strcmp(zeros, encodings[i].zeros) != 0)
+            continue;
+        input->decoder = iconv_open("UTF-8", encodings[i].name);
+        if (input->decoder != (iconv_t)-1)
+            input->unit = encodings[i].unit;
+    }
+}
+
+/* Returns how many bytes were put at `out`, which has room for twice a block. */
+static size_t decode(struct input *input, char *out)
+{
+    char *from = input->undecoded, *to = out;
+    size_t room = 2UL * BLOCK;
+    while (iconv(input->decoder, &from, &input->undecoded_size, &to, &room) == (size_t)-1 &&
+           errno == EILSEQ && input->undecoded_size >= input->unit && room > 0) {
+        from += input->unit;
+        input->undecoded_size -= input->unit;
+        *to++ = '?';
+        room--;
+    }
+    input->undecoded_size = MIN(input->undecoded_size, 8);
+    memmove(input->undecoded, from, input->undecoded_size);
+    return (size_t)(to - out);
+}
+
+/* Makes each line end one LF, and drops NULs. Returns the new size. */
+static size_t mend_line_ends(struct input *input, char *block, size_t size)
+{
+    if (!input->after_cr && !memchr(block, '\r', size) && !memchr(block, '\0', size))
+        return size;
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        char c = block[i];
+        input->binary |= c == '\0';
+        if (c && !(input->after_cr && (c == '\r' || c == '\n')))
+            block[kept++] = (char)(c == '\r' ? '\n' : c);
+        input->after_cr = c == '\r';
+    }
+    return kept;
+}
+
+static void fill(struct input *input)
+{
+    struct text *buffer = &input->buffer;
+    buffer->length -= input->next;
+    if (input->next)
+        memmove(buffer->data, buffer->data + input->next, buffer->length);
+    input->searched -= input->next;
+    input->dirty_end -= MIN(input->dirty_end, input->next);
+    input->next = 0;
+    buffer->data = grow(buffer->data, &buffer->capacity, buffer->length + 2UL * BLOCK + 2, 1);
+
+    char *block = buffer->data + buffer->length;
+    size_t size = read_block(input, input->unit ? input->undecoded + input->undecoded_size : block);
+    if (!input->started) {
+        input->started = true;
+        choose_decoder(input, block, size);
+        memcpy(input->undecoded, block, input->unit ? size : 0);
+    }
+    if (input->unit) {
+        input->undecoded_size += size;
+        size = decode(input, block);
+    }
+    size = mend_line_ends(input, block, size);
+    if (input->ended)
+        block[size++] = '\n';
+
+    size_t overlap = MIN(buffer->length, SCRUB_LONGEST_SIGN);
+    buffer->length += size;
+    if (scrub_is_needed(block - overlap, size + overlap))
+        input->dirty_end = buffer->length;
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+bool input_next(struct input *input, struct line *line)
+{
+    struct text *buffer = &input->buffer;
+    while (!input->error) {
+        char *start = buffer->data + input->next;
+        char *end = memchr(buffer->data + input->searched, '\n', buffer->length - input->searched);
+        input->searched = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
+        if (input->searched - input->next > INPUT_LONGEST_LINE + 1) {
+            input->error = xasprintf("line %" PRIu64 " is longer than the limit of %d MiB",
+                                     input->number + 1, INPUT_LONGEST_LINE >> 20);
+        } else if (!end && input->ended) {
+            break;
+        } else if (!end) {
+            fill(input);
+        } else {
+            *end = '\0';
+            if (input->next < input->dirty_end)
+                end = start + scrub(start);
+            input->next = input->searched;
+            *line = (struct line){
+                .text = start, .width = (size_t)(end - start), .number = ++input->number};
+            while (end > start && is_blank(end[-1]))
+                *--end = '\0';
+            while (is_blank(*line->text))
+                line->text++;
+            line->indent = (size_t)(line->text - start);
+            line->length = (size_t)(end - line->text);
+            if (line->length)
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,30 @@
+/*
+ * The lines of a file as people save or paste it. This undoes gzip, UTF-16 and UTF-32, every kind
+ * of line end, colour codes and pager prompts, and passes over blank lines. It holds one line at a
+ * time.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define INPUT_LONGEST_LINE (16 << 20)
+
+struct line {
+    char *text; /* without blanks at either end */
+    size_t length;
+    size_t indent, width; /* the blanks before it, and its length with all blanks */
+    uint64_t number;
+};
+
+/* Takes over `fd`. */
+struct input *input_create(int fd);
+void input_destroy(struct input *input);
+
+/* The text may be changed, and lasts until the next call. False at the end, or on an error. */
+bool input_next(struct input *input, struct line *line);
+/* NULL, or why the lines ended early. */
+const char *input_error(const struct input *input);
+/* Whether there have been NUL bytes, which are dropped. */
+bool input_seems_binary(const struct input *input);

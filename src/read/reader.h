@@ -1,0 +1,44 @@
+/*
+ * The formats that pmp reads. A reader is given records: lines, with their wrapped parts joined
+ * again. To add one, write it and list it in dump.c.
+ */
+#pragma once
+
+#include "read/builder.h"
+
+/* How strongly a line speaks for a format. */
+enum evidence { FOREIGN, FITS, HINTS = 3, PROVES = 30 };
+
+/* What readers keep from record to record. Each uses the part that it needs. */
+struct reading {
+    struct builder builder;
+    /* Backtraces. */
+    uint64_t next_frame;
+    uint64_t pid;
+    uint32_t process;
+    bool headed, has_lone_frame;
+    uint32_t lone_frame;
+    struct intern known_frames;
+    /* perf. */
+    char *event;
+    uint64_t other_events;
+    bool skipping, has_modules;
+    /* Stacks with counts. */
+    uint64_t stacks, stacks_with_two_counts;
+};
+
+struct reader {
+    const char *name;
+    enum evidence (*recognize)(const char *line);
+    /* Whether `line` is more of `record`. `cut`: that ended just where the file's lines are cut. */
+    bool (*continues)(const struct reading *reading, const char *record, const char *line,
+                      bool cut);
+    /* Returns false if the record makes no sense. */
+    bool (*take)(struct reading *reading, const char *record, size_t length);
+    /* Optional. Returns NULL, or a warning for the caller to free. */
+    char *(*finish)(struct reading *reading);
+    unsigned lacks; /* facts that the format never has */
+};
+
+extern const struct reader gdb_reader, eu_stack_reader, perf_reader, dtrace_reader, folded_reader,
+    text_reader;

@@ -1,0 +1,83 @@
+#include "read/scrub.h"
+
+#include "util/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+
+bool scrub_is_needed(const char *bytes, size_t size)
+{
+    for (const char *sign = "\033\b\f\032\xef\xc2\xe2"; *sign; sign++)
+        if (memchr(bytes, *sign, size))
+            return true;
+    for (const char *at = bytes, *end = bytes + size; (at = memchr(at, '-', (size_t)(end - at)));
+         at++)
+        if (end - at >= 3 && at[1] == '-' && (at[2] == 'T' || at[2] == 'M'))
+            return true;
+    return false;
+}
+
+static size_t escape_length(const char *s)
+{
+    size_t length = 2;
+    if (s[1] == '[') {
+        while (s[length] >= 0x20 && s[length] < 0x40)
+            length++;
+    } else if (s[1] == ']') { /* a title or a link, up to BEL or ESC \ */
+        length += strcspn(s + 2, "\a\033");
+        length += s[length] == '\033';
+    } else {
+        for (length = 1; s[length] >= 0x20 && s[length] < 0x30;)
+            length++;
+    }
+    return length + (s[length] != '\0');
+}
+
+static size_t prompt_length(const char *s)
+{
+    static const char *const prompts[] = {
+        "--Type <RET> for more, q to quit, c to continue without paging--",
+        "---Type <return> to continue, or q <return> to quit---", "--More--"};
+    for (size_t i = 0; i < COUNT_OF(prompts); i++) {
+        if (!starts_with(s, prompts[i]))
+            continue;
+        const char *rest = s + strlen(prompts[i]);
+        size_t digits = *rest == '(' ? strspn(rest + 1, "0123456789") : 0;
+        if (digits && starts_with(rest + 1 + digits, "%)"))
+            rest += digits + 3;
+        /* The key that was pressed. */
+        if ((*rest == 'c' || *rest == 'q') && !rest[1 + strspn(rest + 1, " \t")])
+            rest++;
+        return (size_t)(rest - s);
+    }
+    return 0;
+}
+
+size_t scrub(char *line)
+{
+    char *out = line;
+    for (const char *s = line; *s;) {
+        size_t prompt = *s == '-' ? prompt_length(s) : 0;
+        if (prompt) {
+            s += prompt;
+        } else if (*s == '\033') {
+            s += escape_length(s);
+        } else if (*s == '\b') {
+            out -= out > line;
+            s++;
+        } else if (*s == '\f' || *s == '\032') {
+            s++;
+        } else if (*s & 0x80 &&
+                   (starts_with(s, BYTE_ORDER_MARK) || starts_with(s, ZERO_WIDTH_SPACE))) {
+            s += 3;
+        } else if (*s & 0x80 && starts_with(s, NO_BREAK_SPACE)) {
+            *out++ = ' ';
+            s += 2;
+        } else {
+            *out++ = *s++;
+        }
+    }
+    *out = '\0';
+    return (size_t)(out - line);
+}

@@ -1,0 +1,128 @@
+#include "read/syntax.h"
+
+#include <ctype.h>
+
+bool starts_with_any(const char *s, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (**prefixes == *s && starts_with(s, *prefixes))
+            return true;
+    return false;
+}
+
+const char *after_frame_number(const char *line, uint64_t *number)
+{
+    if (line[0] != '#' || !isdigit((unsigned char)line[1]))
+        return NULL;
+    line++;
+    return scan_number(&line, 10, number) && (*line == ' ' || *line == '\t') ? skip_blanks(line)
+                                                                             : NULL;
+}
+
+/* Takes ":12" off the end. */
+static bool pop_number(struct span *span, uint64_t *number)
+{
+    size_t end = span->length;
+    while (end > 0 && isdigit((unsigned char)span->start[end - 1]))
+        end--;
+    if (end < 2 || end == span->length || span->length - end > 9 || span->start[end - 1] != ':')
+        return false;
+    *number = 0;
+    for (size_t i = end; i < span->length; i++)
+        *number = *number * 10 + (uint64_t)(span->start[i] - '0');
+    span->length = end - 1;
+    return true;
+}
+
+bool parse_location(struct span span, struct span *file, uint64_t *line)
+{
+    if (!pop_number(&span, line))
+        return false;
+    pop_number(&span, line);
+    *file = span;
+    return true;
+}
+
+struct span without_offset(struct span name)
+{
+    size_t end = name.length;
+    while (end > 0 && isxdigit((unsigned char)name.start[end - 1]))
+        end--;
+    if (end > 3 && end < name.length && memcmp(name.start + end - 3, "+0x", 3) == 0)
+        name.length = end - 3;
+    return name;
+}
+
+bool has_open_bracket(const char *s)
+{
+    long round = 0, angle = 0;
+    for (const char *c = s; *c; c++) {
+        if (*c == 'o' && starts_with(c, "operator"))
+            c += 7 + strspn(c + 8, "<>=-");
+        else if (*c == '(' || *c == ')')
+            round += *c == '(' ? 1 : -1;
+        else if (*c == '<' || *c == '>')
+            angle += *c == '<' ? 1 : -1;
+    }
+    return round > 0 || angle > 0;
+}
+
+/* In the pattern, 9 is any digit. */
+static bool matches_digits(const char *s, const char *pattern)
+{
+    for (; *pattern; s++, pattern++)
+        if (*pattern == '9' ? !isdigit((unsigned char)*s) : *s != *pattern)
+            return false;
+    return true;
+}
+
+bool looks_like_log(const char *line)
+{
+    static const char *const prompts[] = {"$ ", "# ", "% ", "// ", "```", NULL};
+    if (starts_with_any(line, prompts))
+        return true;
+    line += *line == '[';
+    if (matches_digits(line, "9999-99-99") || matches_digits(line, "9999/99/99"))
+        return true;
+    for (size_t i = 0; i < 24 && line[i]; i++)
+        if ((i == 0 || line[i - 1] == ' ') && matches_digits(line + i, "99:99:99"))
+            return true;
+    return false;
+}
+
+static bool span_has(struct span span, const char *part)
+{
+    return memmem(span.start, span.length, part, strlen(part)) != NULL;
+}
+
+bool looks_like_prose(struct span frames, char separator)
+{
+    bool has_words = false, has_joints = false;
+    int depth = 0;
+    for (size_t i = 0; i < frames.length; i++) {
+        char c = frames.start[i];
+        bool before_blank = i + 1 == frames.length || frames.start[i + 1] == ' ';
+        depth += (c == '(' || c == '<' || c == '[' || c == '{') -
+                 (depth > 0 && (c == ')' || c == '>' || c == ']' || c == '}'));
+        if (!depth && c == separator && before_blank)
+            return true;
+        has_joints |= c == separator;
+        has_words |= !depth && (c == ' ' || (c == ':' && before_blank));
+    }
+    /* A lone frame has blanks only if it is C++, or JIT code with its place. */
+    struct span file;
+    uint64_t line;
+    return has_words && !has_joints && !span_has(frames, "::") && !span_has(frames, "operator ") &&
+           (span_has(frames, ": ") || !parse_location(frames, &file, &line));
+}
+
+uint32_t spelled_frame(struct builder *builder, struct span span)
+{
+    struct frame_text frame = {.name = span};
+    const char *end = span.start + span.length;
+    const char *open = span.length && end[-1] == ')' ? memrchr(span.start, '(', span.length) : NULL;
+    if (open && open > span.start && open[-1] != ' ' &&
+        parse_location(SPAN(open + 1, end - 1), &frame.file, &frame.line))
+        frame.name = SPAN(span.start, open);
+    return builder_frame(builder, &frame);
+}

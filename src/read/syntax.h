@@ -1,0 +1,44 @@
+/* Pieces of syntax that several formats have in common. */
+#pragma once
+
+#include "read/builder.h"
+#include "util/parse.h"
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
+#define BLANKS " \t"
+
+static inline const char *skip_blanks(const char *s)
+{
+    while (*s == ' ' || *s == '\t')
+        s++;
+    return s;
+}
+
+static inline bool is_number(const char *s)
+{
+    return *s && !s[strspn(s, DIGITS)];
+}
+
+static inline bool span_is(struct span span, const char *string)
+{
+    return span.length == strlen(string) && memcmp(span.start, string, span.length) == 0;
+}
+
+/* `prefixes` ends with NULL. */
+bool starts_with_any(const char *s, const char *const *prefixes);
+/* Reads "#12 ", and returns what follows; or NULL. */
+const char *after_frame_number(const char *line, uint64_t *number);
+/* Reads file:line or file:line:column. */
+bool parse_location(struct span span, struct span *file, uint64_t *line);
+/* Without a final +0x1f. */
+struct span without_offset(struct span name);
+/* Whether a bracket has been opened and not closed, as in half of a C++ name. */
+bool has_open_bracket(const char *s);
+
+/* Whether a line starts as a log's does, or a shell's: with a date, a time or a prompt. */
+bool looks_like_log(const char *line);
+/* Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. */
+bool looks_like_prose(struct span frames, char separator);
+/* A frame as pmp's text and folded spell it, with or without (file.c:12). */
+uint32_t spelled_frame(struct builder *builder, struct span span);

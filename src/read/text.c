@@ -1,0 +1,57 @@
+/* pmp's text, which is pt-pmp's too: a count, and frames from the innermost, joined by commas. */
+#include "read/reader.h"
+#include "read/syntax.h"
+#include "util/brackets.h"
+
+/* Returns where the frames start, or NULL. */
+static const char *parse(const char *line)
+{
+    const char *end = line + strspn(line, DIGITS), *frames = skip_blanks(end);
+    bool good = end > line && frames > end && !looks_like_log(line) &&
+                !looks_like_prose(SPAN(frames, frames + strlen(frames)), ',');
+    return good ? frames : NULL;
+}
+
+static enum evidence recognize(const char *line)
+{
+    return !parse(line) ? FOREIGN : strchr(line, ',') ? HINTS : FITS;
+}
+
+static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
+{
+    (void)reading;
+    size_t digits = strspn(record, DIGITS);
+    if (!digits || (record[digits] && record[digits] != ' ') || parse(line) ||
+        looks_like_log(line) || (is_number(line) && !cut))
+        return false;
+    if (has_open_bracket(record) || ends_with(record, ",") || ends_with(record, "operator"))
+        return true;
+    return (cut || !record[digits]) && !looks_like_prose(SPAN(line, line + strlen(line)), '\0');
+}
+
+static bool take(struct reading *reading, const char *record, size_t length)
+{
+    (void)length;
+    struct builder *builder = &reading->builder;
+    const char *frames = parse(record);
+    uint64_t count;
+    if (!frames || !builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &count))
+        return false;
+    builder_begin(builder, 0, 0, (struct span){0});
+    for (const char *start = frames, *c = frames; !builder->error; c++) {
+        size_t group = *c ? bracket_group_length(start, c) : 0;
+        if (group) {
+            c += group - 1;
+        } else if (*c == ',' || !*c) {
+            if (c > start)
+                builder_push(builder, spelled_frame(builder, SPAN(start, c)));
+            if (!*c)
+                break;
+            start = c + 1;
+        }
+    }
+    builder_end(builder, count);
+    return true;
+}
+
+const struct reader text_reader = {"pmp's text", recognize, continues, take, NULL, FACT_ORDER};
