@@ -36,6 +36,7 @@ libpmp_a_SOURCES = \
 	src/sample/calm.c src/sample/calm.h \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
+	src/sample/escape.c src/sample/escape.h \
 	src/sample/ledger.c src/sample/ledger.h \
 	src/sample/look.c \
 	src/sample/priority.c src/sample/priority.h \
@@ -125,6 +126,7 @@ dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.m
 
 SHELL_TESTS = tests/cli.test tests/sampler.test tests/harmless.test tests/targets.test \
 	tests/access.test tests/toolchains.test tests/stacks.test tests/names.test \
+	tests/readers.test tests/formats.test \
 	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
@@ -133,12 +135,13 @@ AM_TESTS_ENVIRONMENT = export PMP='$(abs_builddir)/pmp';
 
 if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/names_test tests/unit/options_test tests/unit/procfs_test \
-	tests/unit/sample_test
+	tests/unit/report_test tests/unit/sample_test
+tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_procfs_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets \
+EXTRA_DIST = $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
 	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 #include "cli/record.h"
 #include "cli/report.h"
+#include "sample/escape.h"
 #include "util/message.h"
 
 #include <errno.h>
@@ -25,6 +26,7 @@ static void fill_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    escape_finish();
     fill_closed_streams();
     setlocale(LC_CTYPE, ""); /* for patterns and widths; numbers and order never depend on it */
     CLEANUP(options_deinit) struct options options;

@@ -23,7 +23,7 @@ static bool report(const struct options *options, struct ledger *ledger)
         (excused ? message_warn : message_error)(
             "no samples: %s", filtered
                                   ? "no thread matched -t or --thread"
-                                  : "the target ended, or could not be read, before the first");
+                                  : "the target ended before it could be read");
         return excused;
     }
     struct profile *named = sites_name(&ledger->sites, ledger->profile, options->view.source);
@@ -34,7 +34,7 @@ static bool report(const struct options *options, struct ledger *ledger)
     return written;
 }
 
-/* pmp never signals its command. Ctrl-C reaches that by itself, and it is given a moment to end. */
+/* pmp never signals its command. A signal may have gone to both, so it gets a moment to end. */
 static int await_command(pid_t child, int status)
 {
     for (int64_t grace = SECOND; !command_has_ended(child); clock_sleep(10 * MILLISECOND)) {
@@ -71,6 +71,8 @@ int record_run(struct options *options)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     interrupt_catch();
+    if (options->command)
+        interrupt_leave_terminal_to_child();
 
     struct sampler *sampler = sampler_create(settings);
     bool sound = true, reported = false;

@@ -41,9 +41,10 @@ bool render(const struct options *options, const struct profile *profile)
             written = output_write(output->path, output->format, &page) && written;
         profile_destroy(viewed);
         if (empty) {
-            message_error("no samples are left: --thread, --state, --focus, --ignore or --root "
-                          "filtered out all %" PRIu64,
-                          profile->samples);
+            const struct view *view = &options->view;
+            message_error("no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s", profile->samples,
+                view->thread ? " --thread" : "", view->states ? " --state" : "", view->focus ? " --focus" : "",
+                view->ignore ? " --ignore" : "", view->root ? " --root" : "");
             return false;
         }
     }

@@ -105,7 +105,7 @@ void summary_show(const struct ledger *ledger)
                      plural(cost->pauses), spell_time(cost_median_pause(cost)).text,
                      spell_time(cost->longest_pause).text, slow.data);
     else
-        message_note("  0 pauses: median 0 us, longest 0 us");
+        message_note("  0 pauses");
     message_note("  %" PRIu64 " truncated stack%s, %" PRIu64 " dropped tick%s", cost->truncated,
                  plural(cost->truncated), cost->dropped_ticks, plural(cost->dropped_ticks));
 
@@ -115,5 +115,5 @@ void summary_show(const struct ledger *ledger)
         if (nameless.items[i].share >= MANY_FRAMES)
             hint_at_symbols(&nameless.items[i]);
     if (cost->unnamed_jit)
-        message_note("[jit] frames need a /tmp/perf-PID.map, as from node --perf-basic-prof");
+        message_note("[jit] frames are code that /tmp/perf-PID.map does not name; see pmp(1)");
 }

@@ -26,10 +26,9 @@ static bool continues(const struct reading *reading, const char *record, const c
     if (!strchr(record, '`') || strchr(line, '`'))
         return false;
     struct span whole = SPAN(record, record + strlen(record));
-    if (is_number(line)) /* the count, unless the offset was cut before its digits */
-        return cut && ends_with(record, "+0x");
-    return has_open_bracket(record) || (cut && !is_address(line)) ||
+    bool unfinished = has_open_bracket(record) ||
            (starts_with(line, "const") && without_offset(whole).length == whole.length);
+    return cut || (unfinished && !is_number(line));
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)

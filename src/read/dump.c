@@ -23,11 +23,13 @@ struct parser {
 
     bool quoted;   /* as in a reply to a mail */
     size_t cut_at; /* the width at which lines were cut, even in mid-word; or 0 */
+    size_t widest; /* of all lines */
     size_t indent; /* that all lines have */
 
     struct text record;
     struct line first, last; /* of the record; their texts are gone */
     size_t parts;
+    bool last_was_cut;
 
     uint64_t strangers, first_stranger;
 };
@@ -54,7 +56,7 @@ static size_t quote_length(const char *text)
 
 static const struct reader *weigh_window(struct parser *parser, bool *certain)
 {
-    size_t scores[COUNT_OF(readers)] = {0}, best = 0, quoted = 0;
+    size_t scores[COUNT_OF(readers)] = {0}, best = 0, quoted = 0, all_known = 0;
     *certain = false;
     VEC_FOR (line, parser->window) {
         size_t quote = quote_length(line->text);
@@ -65,11 +67,12 @@ static const struct reader *weigh_window(struct parser *parser, bool *certain)
             known |= evidence != FOREIGN;
         }
         quoted += known && quote;
+        all_known += known;
     }
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         best = scores[i] > scores[best] ? i : best;
-    parser->quoted = quoted * PROVES * 2 > scores[best];
-    *certain = scores[best] > parser->window.count / 2;
+    parser->quoted = 2 * quoted > all_known;
+    *certain = input_seems_binary(parser->input) ? 2 * all_known > parser->window.count : scores[best] >= parser->window.count;
     return scores[best] ? readers[best] : NULL;
 }
 
@@ -112,14 +115,16 @@ static void detect_cutting(struct parser *parser)
     bool before_known = false;
     parser->indent = SIZE_MAX;
     VEC_FOR (line, parser->window) {
-        bool known =
-            parser->reader->recognize(line->text + (parser->quoted ? quote_length(line->text) : 0));
-        if (known) {
+        parser->indent = MIN(parser->indent, line->indent);
+        parser->widest = MAX(parser->widest, line->width);
+    }
+    VEC_FOR (line, parser->window) {
+        const char *text = line->text + (parser->quoted ? quote_length(line->text) : 0);
+        bool known = parser->reader->recognize(text) > PIECE;
+        if (known)
             widest = MAX(widest, line->width);
-            parser->indent = MIN(parser->indent, line->indent);
-        }
         if (before && before->width <= WIDEST_CUT && !(known && before_known) &&
-            line->indent <= MAX(parser->indent + 1, 1))
+            line->indent <= parser->indent + 1 && !(before_known && is_number(text) && before->indent == parser->indent))
             widths[before->width]++;
         before = line;
         before_known = known;
@@ -161,7 +166,7 @@ static void feed(struct parser *parser, struct line line)
         return;
 
     const struct line *last = &parser->last;
-    bool cut = last->width == parser->cut_at;
+    bool cut = parser->last_was_cut && line.indent <= parser->indent + 1;
     if (is_continued(parser, &line, cut)) {
         if (!cut || line.indent > parser->indent ||
             last->indent + last->length + quote < last->width)
@@ -174,6 +179,9 @@ static void feed(struct parser *parser, struct line line)
     }
     text_append(&parser->record, line.text, line.length);
     parser->last = line;
+    /* Even what breaks lines between words must cut a word that is longer than a line. */
+    parser->last_was_cut = line.width == parser->cut_at ||
+        (line.width == parser->widest && line.width >= NARROWEST_CUT && line.width <= WIDEST_CUT && line.length == line.width && !strpbrk(line.text, " `"));
     parser->parts++;
 }
 

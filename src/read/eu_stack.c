@@ -74,7 +74,7 @@ static bool continues(const struct reading *reading, const char *record, const c
     return cut || has_open_bracket(record) || ends_with(record, " -") || starts_with(line, "- ") ||
            starts_with(line, "const") ||
            (!frame.name.length && !frame.module.length &&
-            (strstr(line, "::") || strchr(line, '(')));
+            (strstr(line, "::") || strchr(line, '(') || !strchr(line, ' ')));
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)

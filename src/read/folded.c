@@ -29,7 +29,9 @@ static bool parse(const char *line, struct span *frames, struct span *count)
 static enum evidence recognize(const char *line)
 {
     struct span frames, count;
-    return !parse(line, &frames, &count) ? FOREIGN : strchr(line, ';') ? HINTS : FITS;
+    if (!parse(line, &frames, &count))
+        return looks_like_piece(line, ';') ? PIECE : FOREIGN;
+    return strchr(line, ';') ? HINTS : FITS;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)

@@ -13,7 +13,9 @@ enum { BLOCK = 64 << 10 };
 
 struct input {
     gzFile file;
-    bool started, ended, after_cr, binary;
+    bool started, ended, after_cr;
+    size_t nuls; /* since the last line; they are dropped, but count towards its length */
+    bool binary;
     char *error;
     uint64_t number;
 
@@ -121,7 +123,7 @@ static size_t mend_line_ends(struct input *input, char *block, size_t size)
     size_t kept = 0;
     for (size_t i = 0; i < size; i++) {
         char c = block[i];
-        input->binary |= c == '\0';
+        input->nuls += c == '\0';
         if (c && !(input->after_cr && (c == '\r' || c == '\n')))
             block[kept++] = (char)(c == '\r' ? '\n' : c);
         input->after_cr = c == '\r';
@@ -173,7 +175,8 @@ bool input_next(struct input *input, struct line *line)
         char *start = buffer->data + input->next;
         char *end = memchr(buffer->data + input->searched, '\n', buffer->length - input->searched);
         input->searched = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
-        if (input->searched - input->next > INPUT_LONGEST_LINE + 1) {
+        input->binary |= input->nuls > 0;
+        if (input->searched - input->next + input->nuls > INPUT_LONGEST_LINE + 1) {
             input->error = xasprintf("line %" PRIu64 " is longer than the limit of %d MiB",
                                      input->number + 1, INPUT_LONGEST_LINE >> 20);
         } else if (!end && input->ended) {
@@ -185,6 +188,7 @@ bool input_next(struct input *input, struct line *line)
             if (input->next < input->dirty_end)
                 end = start + scrub(start);
             input->next = input->searched;
+            input->nuls = 0;
             *line = (struct line){
                 .text = start, .width = (size_t)(end - start), .number = ++input->number};
             while (end > start && is_blank(end[-1]))

@@ -7,7 +7,7 @@
 #include "read/builder.h"
 
 /* How strongly a line speaks for a format. */
-enum evidence { FOREIGN, FITS, HINTS = 3, PROVES = 30 };
+enum evidence { FOREIGN, PIECE /* of a wrapped line */, FITS, HINTS = 6, PROVES = 60 };
 
 /* What readers keep from record to record. Each uses the part that it needs. */
 struct reading {

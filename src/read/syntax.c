@@ -109,11 +109,17 @@ bool looks_like_prose(struct span frames, char separator)
         has_joints |= c == separator;
         has_words |= !depth && (c == ' ' || (c == ':' && before_blank));
     }
-    /* A lone frame has blanks only if it is C++, or JIT code with its place. */
-    struct span file;
-    uint64_t line;
-    return has_words && !has_joints && !span_has(frames, "::") && !span_has(frames, "operator ") &&
-           (span_has(frames, ": ") || !parse_location(frames, &file, &line));
+    /* A lone frame has blanks only if it is C++, JIT code such as JS:draw, or comes with its line. */
+    const char *colon = memchr(frames.start, ':', frames.length);
+    bool is_code = span_has(frames, "operator ") ||
+                   (colon && !span_has(frames, ": ") && colon + 1 < frames.start + frames.length && !span_has(frames, "://") &&
+                    (colon == frames.start || !isdigit((unsigned char)colon[-1])));
+    return has_words && !has_joints && !is_code;
+}
+
+bool looks_like_piece(const char *line, char separator)
+{
+    return !strpbrk(line, BLANKS) && strchr(line, separator) != strrchr(line, separator);
 }
 
 uint32_t spelled_frame(struct builder *builder, struct span span)

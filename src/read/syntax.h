@@ -40,5 +40,7 @@ bool has_open_bracket(const char *s);
 bool looks_like_log(const char *line);
 /* Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. */
 bool looks_like_prose(struct span frames, char separator);
+/* Whether a line is like the middle of such a stack, after it was wrapped. */
+bool looks_like_piece(const char *line, char separator);
 /* A frame as pmp's text and folded spell it, with or without (file.c:12). */
 uint32_t spelled_frame(struct builder *builder, struct span span);

@@ -14,7 +14,9 @@ static const char *parse(const char *line)
 
 static enum evidence recognize(const char *line)
 {
-    return !parse(line) ? FOREIGN : strchr(line, ',') ? HINTS : FITS;
+    if (!parse(line))
+        return looks_like_piece(line, ',') ? PIECE : FOREIGN;
+    return strchr(line, ',') ? HINTS : FITS;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)

@@ -8,7 +8,9 @@ enum {
     FIRST_COPY = 64 << 10,      /* where the stack's end is not known */
     FIRST_WHOLE_COPY = 2 << 20, /* where it is */
     DETOUR_SLACK = 32 << 10,    /* how far the interrupted SP may differ next time */
+    GROWTH = 4,
     LARGEST_COPY_AHEAD = 32 << 10,
+    LARGEST_OVERFLOW = 64 << 10, /* how far below its stack the SP of a crash may be */
     BUFFER_SIZE = STACK_PARTS * (COPY_MOST_BYTES + DETOUR_SLACK),
 };
 
@@ -20,6 +22,12 @@ unsigned char *copy_buffer_create(void)
         out_of_memory();
     madvise(buffer, BUFFER_SIZE, MADV_NOHUGEPAGE);
     return memset(buffer, 0, FIRST_COPY);
+}
+
+void copy_buffer_prepare(unsigned char *buffer, const struct thread *thread)
+{
+    for (size_t at = FIRST_COPY; at < thread->hints.limit; at += PAGE)
+        buffer[at] = 0;
 }
 
 void copy_buffer_destroy(unsigned char *buffer)
@@ -67,12 +75,11 @@ void copy_ahead(struct capture *capture, unsigned char *buffer)
     capture->snapshot.parts[0] = (struct stack_part){part.start, (size_t)MAX(size, 0), buffer};
 }
 
-void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg)
+static void fill_parts(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg)
 {
     struct thread *thread = capture->thread;
     struct stack_part *parts = capture->snapshot.parts;
     uint64_t sp = capture->snapshot.registers.value[CPU_SP];
-    capture->checked = space_check(&thread->process->space);
     struct stack_part ahead = parts[0];
     parts[0] = plan(thread, sp, CPU_RED_ZONE);
     parts[1] = (struct stack_part){0};
@@ -91,6 +98,21 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
         part->bytes = buffer;
         part->size = (size_t)MAX(size, 0);
         buffer += part->size;
+    }
+}
+
+void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *read, void *arg)
+{
+    fill_parts(capture, buffer, read, arg);
+    struct space *space = &capture->thread->process->space;
+    const struct snapshot *snapshot = &capture->snapshot;
+    if (space_check_all(space, &capture->checked))
+        return;
+    space_check_words(space, &capture->checked, snapshot->registers.value, sizeof(snapshot->registers.value));
+    for (const struct stack_part *part = snapshot->parts; part < snapshot->parts + STACK_PARTS; part++) {
+        size_t skew = -part->start % CPU_WORD;
+        if (part->size > skew)
+            space_check_words(space, &capture->checked, part->bytes + skew, part->size - skew);
     }
 }
 
@@ -120,26 +142,30 @@ bool copy_learn(const struct capture *capture, const struct walk *walk)
         hints->top = walk->last_sp + CPU_RED_ZONE;
         bool keep = hints->top == before.top && hints->top - hints->bottom <= LARGEST_COPY_AHEAD;
         hints->bottom = keep ? MIN(hints->bottom, sp) : sp;
+        /* The next copy may be of a much smaller coroutine, in a heap with no end in sight. */
+        size_t used = MAX(capture->snapshot.parts[1].size, hints->top - sp);
+        hints->limit = MIN(hints->limit, 2 * MIN(used, COPY_MOST_BYTES));
         return false;
     }
     if (!walk->missed)
         return false;
 
     /* A corrupt stack can point anywhere, and only plain memory is harmless to read. */
-    const struct mapping *mapping = maps_find(maps, walk->last_sp);
-    if (!mapping || !mapping->readable ||
-        walk->missed - mapping->start >= mapping->end - mapping->start)
+    const struct mapping *mapping = maps_find(maps, walk->missed);
+    if (!mapping || !mapping->readable || walk->last_sp >= mapping->end ||
+        walk->last_sp + LARGEST_OVERFLOW < mapping->start)
         return false;
-    const struct stack_part *part = snapshot_part(&capture->snapshot, walk->last_sp);
+    uint64_t sp = MAX(walk->last_sp, mapping->start);
+    const struct stack_part *part = snapshot_part(&capture->snapshot, sp);
     if (!part && !mapping->inode) {
         hints->detour_from = capture->snapshot.registers.value[CPU_SP];
-        hints->detour_to = walk->last_sp;
+        hints->detour_to = sp;
     }
     if (!part)
         part = &capture->snapshot.parts[0];
     if (walk->missed - part->start < COPY_MOST_BYTES && walk->missed >= part->start) {
         hints->top = 0;
-        hints->limit = MAX(hints->limit, MIN(16 * (walk->missed - part->start), COPY_MOST_BYTES));
+        hints->limit = MAX(hints->limit, MIN(GROWTH * (walk->missed - part->start), COPY_MOST_BYTES));
     }
     return memcmp(&before, hints, sizeof(before)) != 0;
 }

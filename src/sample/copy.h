@@ -10,6 +10,8 @@ typedef ssize_t copy_reader(void *arg, uint64_t address, void *buffer, size_t si
 
 /* Room for one copy, with its first pages touched. */
 unsigned char *copy_buffer_create(void);
+/* Touches the pages that the thread's next copy may need, so that none faults during a stop. */
+void copy_buffer_prepare(unsigned char *buffer, const struct thread *thread);
 void copy_buffer_destroy(unsigned char *buffer);
 
 /*

@@ -12,6 +12,12 @@
 enum { MOST_COPIES = 16 };
 /* A thread that has woken is likely to wake again. */
 enum { RESTLESS_ROUNDS = 200 };
+/* How long a thread is watched for going back to a transfer, and how often in vain. */
+enum { TRANSFER_LOOKS = 8, TRANSFER_ROUNDS = 8 };
+#define TRANSFER_STEP (40 * MICROSECOND)
+/* A look that takes this long has blocked. The process is then suspect for a while. */
+#define SLOW_LOOK MILLISECOND
+#define SUSPICION (60 * SECOND)
 
 #define FRESH_LOOK (200 * MICROSECOND)
 
@@ -117,8 +123,9 @@ static bool should_stop(const struct round *round, const struct thread *thread, 
     /* In state D it cannot stop, and in state t another tracer has it. */
     if (thread->cannot_stop || state == 'D' || state == 't')
         return false;
-    return round->settings->stop == STOP_EACH ||
-           (thread->wants_stop && (state == 'T' || restart_is_unseen(call)));
+    if (round->settings->stop == STOP_EACH)
+        return !restart_is_risky(thread->task.tid, call);
+    return thread->wants_stop && (state == 'T' || restart_is_unseen(call));
 }
 
 static enum outcome look_at_running(struct round *round, struct thread *thread, bool last_try)
@@ -146,6 +153,24 @@ static bool screen(struct round *round, struct thread *thread, struct task_stat 
         round_count_unread(round, thread, state_of(stat->state), LABEL_IO_WORKER);
     thread->screened = !stat->io_worker;
     return thread->screened;
+}
+
+/*
+ * A thread that has lately been blocked in a large write may have woken only to move one more
+ * piece, and a stop would end the call there. If so, it is asleep again in a moment.
+ */
+static enum outcome watch_transfer(struct round *round, struct thread *thread)
+{
+    thread->watched = true;
+    thread->transfer_rounds--;
+    tracer_drain(&round->tracer);
+    struct task_call call = {.running = true};
+    for (int i = 0; i < TRANSFER_LOOKS && call.running; i++) {
+        tracer_sleep(&round->tracer, clock_now() + TRANSFER_STEP, -1);
+        if (task_read_call(&thread->task, &call))
+            break;
+    }
+    return AGAIN;
 }
 
 /* With no `syscall` file, only a stop shows anything. */
@@ -195,8 +220,13 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
     if (thread->rest.mark.valid)
         thread->restless = RESTLESS_ROUNDS;
     thread->rest.mark.valid = false;
+    if (call.running && policy == STOP_RUNNING && thread->transfer_rounds && !thread->watched)
+        return watch_transfer(round, thread);
     if (call.running)
         return look_at_running(round, thread, last_try);
+    thread->transfer_rounds = restart_cuts_short(&call) ? TRANSFER_ROUNDS : thread->transfer_rounds;
+    if (thread->wants_stop)
+        thread->settled_switches = mark.switches;
     if (last_try) { /* it has just fallen asleep yet again, and a stop could break that call */
         round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
         return DONE;
@@ -208,7 +238,8 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
         return AGAIN;
     if (should_stop(round, thread, stat.state, &call))
         return stop(round, thread, state_of(stat.state), &call, false);
-    return copy_asleep(round, thread, state_of(stat.state), &call, &mark);
+    bool was_running = thread->watched && restart_cuts_short(&call);
+    return copy_asleep(round, thread, was_running ? STATE_RUNNING : state_of(stat.state), &call, &mark);
 }
 
 void look_at(struct round *round, struct thread *thread)
@@ -220,5 +251,7 @@ void look_at(struct round *round, struct thread *thread)
         round->looked_at = clock_now();
         outcome = thread->process->calls_hidden ? look_blindly(round, thread, tries > MOST_COPIES)
                                                 : look_once(round, thread, tries);
+        if (round->roster.processes.count > 1 && !thread->watched && clock_now() - round->looked_at > SLOW_LOOK)
+            thread->process->slow_until = round->looked_at + SUSPICION;
     }
 }

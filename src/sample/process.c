@@ -68,7 +68,8 @@ static pid_t find_live_thread(struct process *process)
     VEC_FOR (entry, process->threads)
         if (is_live(process, (pid_t)entry->tid, &stat))
             return (pid_t)entry->tid;
-    return 0;
+    /* A thread that calls exec takes the main thread's id, perhaps just now. */
+    return is_live(process, process->pid, &stat) ? process->pid : 0;
 }
 
 /* Tries now what the rounds will need, so that a refusal comes before anything is touched. */
@@ -104,6 +105,10 @@ struct process *process_create(pid_t pid, struct catalog *catalog, enum stop_pol
                                struct refusal *refusal)
 {
     int directory = procfs_open(O_RDONLY | O_DIRECTORY, "%d/task", pid);
+    if (directory >= 0 && !task_has_room_beside(directory)) {
+        close_descriptor(&directory);
+        directory = -EMFILE;
+    }
     if (directory < 0) {
         *refusal = (struct refusal){ACCESS_FIND, directory == -ENOENT ? -ESRCH : directory};
         return NULL;
@@ -172,8 +177,7 @@ bool process_begin_round(struct process *process)
         process->threads.count == 0)
         process_list_threads(process);
 
-    /* Alone, a main thread that has exited is a zombie process. */
-    if (process->needs_reset && !process_reset(process) && process->threads.count <= 1 &&
+    if (process->needs_reset && !process_reset(process) &&
         !find_live_thread(process) && process_list_threads(process) == 0)
         process->gone = true;
     if (process->gone || process->needs_reset)

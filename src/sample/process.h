@@ -20,6 +20,7 @@ struct process {
     VEC(struct thread_entry) threads; /* by id */
 
     struct calm calm;
+    int64_t slow_until; /* reads of it have been seen to block */
 
     bool gone, counted;
     bool calls_hidden; /* its `syscall` files cannot be read, which only --stop each gets by with */

@@ -1,6 +1,8 @@
 #include "sample/restart.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 /* The kernel's own codes: run the call again unless a handler runs; go on in restart_syscall. */
@@ -76,16 +78,47 @@ static bool may_run_again(const struct task_call *call, bool just_began)
     }
 }
 
-long restart_mend(const struct task *task, const struct task_call *call, long result,
-                  bool just_began)
+static bool has_filter(pid_t tid)
+{
+    struct task_status status;
+    return pid_read_status(tid, &status) == 0 && status.seccomp;
+}
+
+bool restart_is_risky(pid_t tid, const struct task_call *call)
+{
+    bool timed = call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep ||
+                 (call->number == SYS_futex && call->args[3]);
+#ifdef SYS_poll
+    timed = timed || call->number == SYS_poll;
+#endif
+    return timed && has_filter(tid);
+}
+
+bool restart_cuts_short(const struct task_call *call)
+{
+    switch (call->number) {
+    case SYS_write:
+    case SYS_sendto:
+        return call->args[2] > PIPE_BUF;
+    case SYS_writev:
+    case SYS_sendmsg:
+    case SYS_sendfile:
+        return true;
+    case SYS_recvfrom:
+        return call->args[3] & MSG_WAITALL;
+    case SYS_recvmsg:
+        return call->args[2] & MSG_WAITALL;
+    default:
+        return false;
+    }
+}
+
+long restart_mend(pid_t tid, const struct task_call *call, long result, bool just_began)
 {
     if (result == -EINTR && may_run_again(call, just_began))
         return -ERESTARTNOHAND;
 
-    /* A seccomp filter that does not expect restart_syscall would kill the process for it. */
-    struct task_status status;
-    if (result == -ERESTART_RESTARTBLOCK && just_began && call->number != TASK_NO_CALL &&
-        task_read_status(task, &status) == 0 && status.seccomp)
+    if (result == -ERESTART_RESTARTBLOCK && restart_is_risky(tid, call))
         return -ERESTARTNOHAND;
     return result;
 }

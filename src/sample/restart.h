@@ -11,5 +11,9 @@ bool restart_is_unseen(const struct task_call *call);
  * The result that a stopped thread's call should have, in place of `result`. `just_began` says
  * that the thread was running a moment ago, so that to start a timeout anew changes nothing.
  */
-long restart_mend(const struct task *task, const struct task_call *call, long result,
-                  bool just_began);
+long restart_mend(pid_t tid, const struct task_call *call, long result, bool just_began);
+
+/* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process. */
+bool restart_is_risky(pid_t tid, const struct task_call *call);
+/* Whether the call moves data piece by piece, and would come back short if stopped between two. */
+bool restart_cuts_short(const struct task_call *call);

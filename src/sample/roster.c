@@ -40,8 +40,14 @@ static void refuse(struct roster *roster, pid_t pid, const char *why)
     intern_slot(&roster->refused, &pid, sizeof(pid), &added);
     if (added && roster->refused.count <= MOST_COMPLAINTS)
         complain(roster, xasprintf("cannot sample process %d: %s", pid, why));
-    else if (added && roster->refused.count == MOST_COMPLAINTS + 1)
-        complain(roster, xstrdup("cannot sample further processes either"));
+}
+
+static void count_further_refusals(struct roster *roster)
+{
+    uint32_t told = MAX(roster->refusals_told, MOST_COMPLAINTS);
+    if (roster->refused.count > told)
+        complain(roster, xasprintf("cannot sample %u more processes either", roster->refused.count - told));
+    roster->refusals_told = roster->refused.count;
 }
 
 static struct refusal add(struct roster *roster, pid_t pid)
@@ -128,6 +134,7 @@ bool roster_init(struct roster *roster, const struct sample_settings *settings,
     for (size_t i = 0; i < settings->binaries.count; i++)
         if (!finder_has_matched(roster->finder, i))
             complain(roster, xasprintf("no process is called %s", settings->binaries.items[i]));
+    count_further_refusals(roster);
     bool any = roster->processes.count > 0;
     if (any)
         check_tids(roster);
@@ -165,8 +172,9 @@ void roster_update(struct roster *roster)
     roster->fresh = false;
 }
 
-void roster_check_tracers(struct roster *roster)
+void roster_conclude(struct roster *roster)
 {
+    count_further_refusals(roster);
     bool waited = false;
     VEC_FOR (entry, roster->processes) {
         if (entry->process->tracer && !entry->process->warned_of_tracer && !waited) {

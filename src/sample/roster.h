@@ -16,6 +16,7 @@ struct roster {
     VEC(struct roster_entry) processes; /* by id */
     struct intern refused;              /* the ids that the user has been told of */
     VEC(char *) complaints;             /* at the start, until it is known how grave they are */
+    uint32_t refusals_told;
     bool started, fresh;
 };
 
@@ -26,5 +27,5 @@ void roster_deinit(struct roster *roster);
 
 /* Takes in new processes, and lets go of those that are gone. */
 void roster_update(struct roster *roster);
-/* At the end of a run: warns of other tracers that are still there. */
-void roster_check_tracers(struct roster *roster);
+/* At the end of a run: warns of processes that were left out, and of tracers that are still there. */
+void roster_conclude(struct roster *roster);

@@ -1,5 +1,7 @@
 #include "sample/round.h"
 
+#include "util/clock.h"
+
 #include <stdlib.h>
 
 /* While stops are pending, copies pile up. Past this, the round waits for those stops. */
@@ -52,7 +54,7 @@ static void enqueue(struct round *round, struct process *process)
             continue;
         thread->queued_in = round->number;
         thread->attempts = 0;
-        thread->wants_stop = thread->cannot_stop = thread->met_tracer = false;
+        thread->wants_stop = thread->cannot_stop = thread->met_tracer = thread->watched = false;
         /* Even a thread that is not wanted must be looked at some time, to learn of its death. */
         thread->unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         VEC_PUSH(round->queue, thread);
@@ -95,13 +97,25 @@ static void settle_all(struct round *round)
     round->captures.count = round->captured_bytes = 0;
 }
 
+static bool may_look_at_next(const struct round *round)
+{
+    const struct tracer *tracer = &round->tracer;
+    if (round->next == round->queue.count || tracer->must_exit)
+        return false;
+    if (!tracer->awaited)
+        return true;
+    /* Where reads have been seen to block, the threads of other processes must not wait on them. */
+    const struct process *process = round->queue.items[round->next]->process;
+    bool may_block = process != round->queue.items[round->next - 1]->process && clock_now() < process->slow_until;
+    return !may_block && tracer->count < TRACER_MOST_PENDING && round->captured_bytes < MOST_CAPTURED_BYTES;
+}
+
 /* Returns false if the tracing thread must exit first. */
 static bool work_off_queue(struct round *round)
 {
     struct tracer *tracer = &round->tracer;
-    for (settle_all(round); round->next < round->queue.count || tracer->count;) {
-        if (round->next < round->queue.count && tracer->count < TRACER_MOST_PENDING &&
-            round->captured_bytes < MOST_CAPTURED_BYTES && !tracer->must_exit) {
+    for (settle_all(round); round->next < round->queue.count || tracer->awaited;) {
+        if (may_look_at_next(round)) {
             struct thread *thread = round->queue.items[round->next++];
             look_at(round, thread);
             if (round->is_last)
@@ -111,9 +125,9 @@ static bool work_off_queue(struct round *round)
             tracer_drain(tracer);
         }
         /* A walk can open files and take milliseconds, so nobody may be waiting on it. */
-        if (!tracer->count && tracer->must_exit)
+        if (!tracer->awaited && tracer->must_exit)
             return false;
-        if (!tracer->count) {
+        if (!tracer->awaited) {
             priority_raise(&tracer->priority, false);
             settle_all(round);
         }

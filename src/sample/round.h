@@ -9,7 +9,7 @@
 #include "sample/tracer.h"
 
 /* How often a thread may be read in one round, before it is counted with what there is. */
-enum { MOST_ATTEMPTS = 5 };
+enum { MOST_ATTEMPTS = 6 };
 
 struct round {
     const struct sample_settings *settings;

@@ -1,5 +1,6 @@
 #include "sample/sampler.h"
 
+#include "sample/escape.h"
 #include "sample/round.h"
 #include "sample/schedule.h"
 #include "target/command.h"
@@ -13,6 +14,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -76,14 +78,14 @@ struct ledger *sampler_ledger(struct sampler *sampler)
     return &sampler->round.ledger;
 }
 
-/* Returns false if the worker was dismissed first. */
+/* Returns false if the worker is to exit first. */
 static bool sleep_until(struct sampler *sampler, int64_t due)
 {
-    for (int64_t left; !sampler->dismissed && (left = due - clock_now()) > 0;) {
-        struct timespec span = clock_span(left);
-        ppoll(&(struct pollfd){.fd = sampler->dismissal, .events = POLLIN}, 1, &span, NULL);
-    }
-    return !sampler->dismissed;
+    struct tracer *tracer = &sampler->round.tracer;
+    while (!sampler->dismissed && !tracer->must_exit && clock_now() < due)
+        tracer_sleep(tracer, due, sampler->dismissal);
+    priority_raise(&tracer->priority, false);
+    return !sampler->dismissed && !tracer->must_exit;
 }
 
 static bool targets_remain(const struct round *round)
@@ -122,16 +124,12 @@ static bool take_rounds(struct sampler *sampler)
     return true;
 }
 
-static void quit_thread(int number)
-{
-    (void)number;
-    syscall(SYS_exit, 0); // NOLINT(bugprone-signal-handler): it touches no state of libc's
-}
-
 static void *work(void *arg)
 {
     struct sampler *sampler = arg;
     sampler->worker_tid = gettid();
+    /* With slack, pmp would wake together with the target's timers, and see one phase too often. */
+    prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
     tracer_enter(&sampler->round.tracer);
     sampler->finished = take_rounds(sampler);
     tracer_leave(&sampler->round.tracer);
@@ -235,9 +233,8 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
         }
         stuck = !mind_worker(sampler, show, arg);
         if (stuck) {
-            /* Should it wake, this runs before it can touch anything. */
-            signal(SIGUSR2, quit_thread);
-            pthread_kill(worker, SIGUSR2);
+            tracer_count_stuck(&sampler->round.tracer);
+            escape_stuck_thread();
             message_warn("ending the run early: a read of the target's memory or files does not "
                          "return, so the last round is incomplete");
             break;
@@ -252,6 +249,6 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
     cost->dropped_ticks = sampler->schedule.dropped;
     cost->elapsed = clock_now() - sampler->schedule.start;
     if (!stuck)
-        roster_check_tracers(&sampler->round.roster);
+        roster_conclude(&sampler->round.roster);
     return !stuck;
 }

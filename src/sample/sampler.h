@@ -17,8 +17,8 @@ void sampler_destroy(struct sampler *sampler);
 
 /*
  * Returns when the rounds or the time are up, the targets have ended, or a signal says so. `show`
- * may be NULL. False means that a round is stuck in the kernel: what was taken is good, but the
- * sampler must not be destroyed, and only the exit of pmp ends that round.
+ * may be NULL. False means that a round got stuck in the kernel: what was taken is good, but the
+ * sampler must not be destroyed, and the caller is now in another process; see escape.h.
  */
 bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
                  void *arg);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static void explain_refused_stop(struct round *round, struct thread *thread, int error)
 {
@@ -37,7 +38,7 @@ static void settle_without_stop(struct round *round, struct capture *capture)
                    !process->warned_of_tracer && !process->stop_refused;
     if (alive && patient) {
         clock_sleep(100 * MICROSECOND << thread->attempts);
-    } else if (alive && capture->refusal && status.tracer) {
+    } else if (alive && capture->refusal && status.tracer && status.tracer != gettid()) {
         process->tracer = status.tracer;
         process->traced_tid = thread->task.tid;
     } else if (alive && capture->refusal && capture->refusal != -ESRCH && !thread->met_tracer) {
@@ -66,7 +67,7 @@ static bool libraries_are_sure(struct space *space, const struct capture *captur
     bool sure = true;
     for (size_t i = walk->frames.count; i-- > 0;) {
         struct code *code = walk->frames.items[i].code;
-        capture->thread->process->needs_refresh |= !code->module;
+        capture->thread->process->needs_refresh |= !code->module || !code->module->image;
         if (!code->pinned && code->module && code->resolved > capture->checked.resolved) {
             space_try_to_pin(space, code, walk->end == WALK_ROOT && i + 1 == walk->frames.count);
             sure = sure && code->pinned;
@@ -93,13 +94,15 @@ static uint64_t digest_of(const struct walk *walk)
     return digest;
 }
 
-/* A thread that is back at the very place of its last stop, under the same callers, needs no other.
+/*
+ * A stop makes a thread run twice: to stop, and to go back to sleep. If it has done no more than
+ * that, the registers from the stop still hold.
  */
 static void recall_registers(struct round *round, struct capture *capture)
 {
     struct thread *thread = capture->thread;
     struct snapshot snapshot = capture->snapshot;
-    if (thread->settled.value[CPU_SP] != capture->seen.sp ||
+    if (capture->mark.switches - thread->settled_switches > 2 || thread->settled.value[CPU_SP] != capture->seen.sp ||
         thread->settled.value[CPU_PC] != capture->seen.pc)
         return;
     for (size_t i = KEPT_FP; i < CPU_KEPT; i++)
@@ -114,7 +117,7 @@ static bool may_stop_in_doubt(const struct round *round, const struct capture *c
     const struct thread *thread = capture->thread;
     struct task_status status;
     if (round->settings->stop == STOP_NONE || thread->wants_stop || thread->cannot_stop ||
-        task_read_status(&thread->task, &status) || status.tracer)
+        task_read_status(&thread->task, &status) || status.tracer) 
         return false;
     return status.state == 'T' ||
            (status.state == 'S' && restart_is_unseen(&capture->seen) && !status.seccomp);
@@ -159,7 +162,8 @@ static void count(struct round *round, const struct capture *capture)
         thread->settled_digest = digest_of(&round->walk);
     }
     /* A stack that was cut short by a passing trouble deserves a new try next round. */
-    if (capture->source == SOURCE_ASLEEP && !(truncated && thread->attempts >= MOST_ATTEMPTS)) {
+    bool passing = round->walk.end == WALK_UNMAPPED || (truncated && thread->attempts >= MOST_ATTEMPTS);
+    if (capture->source == SOURCE_ASLEEP && capture->state != STATE_RUNNING && !passing) {
         thread->rest.mark = capture->mark;
         thread->rest.call = capture->seen;
         thread->rest.tally = tally;
@@ -211,8 +215,10 @@ void settle(struct round *round, struct capture *capture)
         }
         return;
     }
-    if (copy_learn(capture, &round->walk) && round_retry(round, thread))
+    if (copy_learn(capture, &round->walk) && round_retry(round, thread)) {
+        copy_buffer_prepare(round->buffer, thread);
         return;
+    }
     if (round->walk.end == WALK_IN_DOUBT && capture->source == SOURCE_ASLEEP &&
         may_stop_in_doubt(round, capture) && round_retry(round, thread)) {
         thread->wants_stop = true;

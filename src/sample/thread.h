@@ -36,11 +36,13 @@ struct thread {
     /* The registers of a stop that settled a doubt, and a digest of the stack that they gave. */
     struct registers settled;
     uint64_t settled_digest;
+    uint64_t settled_switches; /* just before that stop */
+    unsigned transfer_rounds;  /* for how many more it is watched before a stop; see look.c */
 
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
-    bool quiet, unwanted, wants_stop, cannot_stop, met_tracer;
+    bool quiet, unwanted, wants_stop, cannot_stop, met_tracer, watched;
 };
 
 struct capture {

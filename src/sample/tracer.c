@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libunwind-ptrace.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -17,16 +19,15 @@
 /* A thread that is on a CPU stops within this, and to sleep meanwhile would add a wake-up. */
 #define SPIN_TIME (50 * MICROSECOND)
 #define CHECK_INTERVAL (2 * MILLISECOND)
-/* How long to wait for one that has gone into an uninterruptible sleep, and for one with no CPU. */
+/* How long a round waits for one that went into an uninterruptible sleep, or that has no CPU. */
 #define SLEEPER_PATIENCE (4 * MILLISECOND)
 #define RUNNER_PATIENCE SECOND
+/* How long a straggler is kept. While a main thread is traced, ignored signals do harm. */
+#define STRAGGLER_PATIENCE (10 * SECOND)
+#define MAIN_STRAGGLER_PATIENCE (250 * MILLISECOND)
+#define LAST_PATIENCE (500 * MILLISECOND)
 
 static struct tracer *current;
-
-static pid_t tid_of(const struct pending *pending)
-{
-    return pending->capture->thread->task.tid;
-}
 
 /* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
 static int peek(pid_t tid, siginfo_t *info)
@@ -35,21 +36,25 @@ static int peek(pid_t tid, siginfo_t *info)
     return waitid(P_PID, (id_t)tid, info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
 }
 
+/* A main thread's status is its parent's to collect, and that may be pmp. */
+static void reap_if_dead(struct pending *pending)
+{
+    siginfo_t info;
+    if (pending->tid != pending->pid && peek(pending->tid, &info) == 0 && info.si_pid &&
+        info.si_code != CLD_TRAPPED)
+        pending->reaped = waitid(P_PID, (id_t)pending->tid, &info, WEXITED | WNOHANG | __WALL) == 0;
+}
+
 /*
  * An exec waits for its killed threads to be reaped, under a lock that PTRACE_SEIZE waits for.
- * So this runs if a thread that is pending dies during a seize.
+ * So this runs if a pending thread dies during a seize.
  */
 static void reap_threads(int number)
 {
     (void)number;
     int saved = errno;
-    for (size_t i = 0; i < current->count; i++) {
-        const struct pending *pending = &current->pending[i];
-        siginfo_t info;
-        if (tid_of(pending) != pending->capture->thread->process->pid &&
-            peek(tid_of(pending), &info) == 0 && info.si_pid && info.si_code != CLD_TRAPPED)
-            waitid(P_PID, (id_t)tid_of(pending), &info, WEXITED | WNOHANG | __WALL);
-    }
+    for (size_t i = 0; i < current->count; i++)
+        reap_if_dead(&current->pending[i]);
     errno = saved;
 }
 
@@ -61,26 +66,38 @@ static sigset_t child_signal(void)
     return set;
 }
 
-void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost,
-                 unsigned char *buffer)
+static void watch_deaths(const struct tracer *tracer, bool watch)
+{
+    sigset_t child = child_signal();
+    if (tracer->count)
+        pthread_sigmask(watch ? SIG_UNBLOCK : SIG_BLOCK, &child, NULL);
+}
+
+void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost, unsigned char *buffer)
 {
     tracer->done = done;
     tracer->cost = cost;
     tracer->buffer = buffer;
     current = tracer;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
-              NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART}, NULL);
 }
 
 void tracer_enter(struct tracer *tracer)
 {
+    sigset_t child = child_signal();
     tracer->must_exit = false;
+    tracer->bell = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     priority_init(&tracer->priority);
     task_init(&tracer->self, procfs_open(O_PATH, "self/task"), gettid());
 }
 
 void tracer_leave(struct tracer *tracer)
 {
+    int64_t until = clock_now() + LAST_PATIENCE;
+    while (tracer->count && !tracer->must_exit && clock_now() < until)
+        tracer_sleep(tracer, until, -1);
+    tracer->count = 0;
+    close_descriptor(&tracer->bell);
     task_close(&tracer->self);
     close_descriptor(&tracer->self.directory);
 }
@@ -96,55 +113,68 @@ static ssize_t read_words(void *arg, uint64_t address, void *buffer, size_t size
     return (ssize_t)done;
 }
 
-/* All of this is the target's pause. Returns false if the thread has been killed. */
-static bool serve(struct tracer *tracer, struct pending *pending, int status)
+static void read_stopped(const struct tracer *tracer, const struct pending *pending,
+                         struct user_regs_struct *stopped, bool may_mend)
 {
-    struct capture *capture = pending->capture;
-    pid_t tid = tid_of(pending);
-    struct user_regs_struct stopped;
-    struct iovec vector = {&stopped, sizeof(stopped)};
-    /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
-    copy_ahead(capture, tracer->buffer);
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector) < 0) {
-        copy_keep(capture);
-        return false;
+    struct task_call call;
+    long result;
+    cpu_stopped_call(stopped, &call, &result);
+    const struct task_call *seen = &pending->seen;
+    bool just_began = seen->running || (seen->pc && !task_calls_equal(seen, &call));
+    long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
+    if (mended != result) {
+        cpu_set_call_result(stopped, mended);
+        ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS, &(struct iovec){stopped, sizeof(*stopped)});
     }
 
+    struct capture *capture = pending->capture;
+    if (!capture)
+        return;
+    capture->missed = false;
+    capture->call = call.number;
+    capture->newborn = (call.number == SYS_clone || call.number == SYS_clone3) && result == 0;
+    cpu_from_ptrace(stopped, &capture->snapshot.registers);
+    copy_stack(capture, tracer->buffer, pending->word_reader ? read_words : NULL, pending->word_reader);
+}
+
+/* All of this is the target's pause. Returns false if the thread has been killed. */
+static bool serve(struct tracer *tracer, const struct pending *pending, int status)
+{
     int signal = status & 0xff;
     bool delivering = status >> 8 != PTRACE_EVENT_STOP;
-    capture->missed = vector.iov_len != sizeof(stopped); /* it has become a 32-bit program */
-    if (!capture->missed) {
-        struct task_call call;
-        long result;
-        cpu_stopped_call(&stopped, &call, &result);
-        const struct task_call *seen = &capture->seen;
-        bool just_began = seen->running || (seen->pc && !task_calls_equal(seen, &call));
-        long mended = restart_mend(&capture->thread->task, &call, result, just_began);
-        /* What a stop by job control did to the call is not pmp's to undo. */
-        if (mended != result && (delivering || signal == SIGTRAP)) {
-            cpu_set_call_result(&stopped, mended);
-            ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &vector);
-        }
-        capture->call = call.number;
-        capture->newborn = (call.number == SYS_clone || call.number == SYS_clone3) && result == 0;
-        cpu_from_ptrace(&stopped, &capture->snapshot.registers);
-        copy_stack(capture, tracer->buffer, pending->word_reader ? read_words : NULL,
-                   pending->word_reader);
-    }
-    long detached = ptrace(PTRACE_DETACH, tid, NULL, (long)(delivering ? signal : 0));
+    /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
+    if (pending->capture)
+        copy_ahead(pending->capture, tracer->buffer);
+
+    /* They are fewer if it has become a 32-bit program. What job control did is not pmp's to undo. */
+    struct user_regs_struct stopped;
+    struct iovec vector = {&stopped, sizeof(stopped)};
+    if (ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 && vector.iov_len == sizeof(stopped))
+        read_stopped(tracer, pending, &stopped, delivering || signal == SIGTRAP);
+    long detached = ptrace(PTRACE_DETACH, pending->tid, NULL, (long)(delivering ? signal : 0));
     cost_add_pause(tracer->cost, clock_now() - pending->free_at);
-    copy_keep(capture);
+    if (pending->capture)
+        copy_keep(pending->capture);
     return detached == 0;
 }
 
-static void finish(struct tracer *tracer, size_t index, bool released)
+/* The round stops waiting for this thread. If it is still attached, it is now a straggler. */
+static void hand_back(struct tracer *tracer, struct pending *pending)
 {
-    struct pending *pending = &tracer->pending[index];
-    if (!released)
-        pending->capture->missed = tracer->must_exit = true;
+    if (!pending->capture)
+        return;
     if (pending->word_reader)
         _UPT_destroy(pending->word_reader);
     VEC_PUSH(*tracer->done, pending->capture);
+    pending->capture = NULL;
+    pending->word_reader = NULL;
+    tracer->awaited--;
+}
+
+static void finish(struct tracer *tracer, struct pending *pending, bool released)
+{
+    tracer->must_exit |= !released;
+    hand_back(tracer, pending);
     *pending = tracer->pending[--tracer->count];
 }
 
@@ -152,63 +182,88 @@ void tracer_poll(struct tracer *tracer)
 {
     for (size_t i = tracer->count; i-- > 0;) {
         struct pending *pending = &tracer->pending[i];
-        pid_t pid = pending->capture->thread->process->pid;
         int64_t now = clock_now();
         siginfo_t info;
-        if (peek(tid_of(pending), &info) < 0) {
+        if (peek(pending->tid, &info) < 0) {
             /* It has been reaped; or it called exec, and now stops under the main thread's id. */
-            finish(tracer, i, false);
+            finish(tracer, pending, pending->reaped);
         } else if (info.si_code == CLD_TRAPPED) {
-            finish(tracer, i, serve(tracer, pending, info.si_status));
+            finish(tracer, pending, serve(tracer, pending, info.si_status));
         } else if (info.si_pid) {
-            /* A main thread's status is its parent's to collect, and that may be pmp. */
-            if (tid_of(pending) != pid)
-                waitid(P_PID, (id_t)info.si_pid, &info, WEXITED | WNOHANG | __WALL);
-            finish(tracer, i, false);
+            reap_if_dead(pending);
+            finish(tracer, pending, pending->reaped);
         } else {
             pending->free_at = now;
+            int64_t patience = pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
+            tracer->must_exit |= !pending->capture && now - pending->asked_at > patience;
         }
     }
-}
-
-static int seize(const struct tracer *tracer, pid_t tid)
-{
-    sigset_t child = child_signal();
-    if (tracer->count)
-        pthread_sigmask(SIG_UNBLOCK, &child, NULL);
-    int error = ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 ? -errno : 0;
-    if (tracer->count)
-        pthread_sigmask(SIG_BLOCK, &child, NULL);
-    return error;
+    tracer->must_exit |= tracer->count - tracer->awaited > TRACER_MOST_PENDING / 2;
 }
 
 void tracer_ask(struct tracer *tracer, struct capture *capture)
 {
+    const struct process *process = capture->thread->process;
     pid_t tid = capture->thread->task.tid;
-    bool by_words = capture->thread->process->space.memory.way == MEMORY_REFUSED;
-    struct pending pending = {.capture = capture,
-                              .word_reader = by_words ? _UPT_create(tid) : NULL};
-    capture->refusal = seize(tracer, tid);
-    pending.asked_at = pending.free_at = clock_now();
-    tracer->pending[tracer->count++] = pending;
+    struct pending *pending = tracer->pending;
+    while (pending < tracer->pending + tracer->count && pending->tid != tid)
+        pending++;
+    bool straggler = pending < tracer->pending + tracer->count;
+
+    capture->missed = true;
+    void *word_reader = process->space.memory.way == MEMORY_REFUSED ? _UPT_create(tid) : NULL;
+    watch_deaths(tracer, true);
+    if (!straggler && ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0)
+        capture->refusal = -errno;
+    watch_deaths(tracer, false);
+    int64_t now = clock_now();
+    *pending = (struct pending){.pid = process->pid, .tid = tid, .seen = straggler ? pending->seen : capture->seen,
+        .capture = capture, .word_reader = word_reader, .asked_at = now, .free_at = now};
+    tracer->count += !straggler;
+    tracer->awaited++;
     if (capture->refusal) {
-        finish(tracer, tracer->count - 1, true);
+        finish(tracer, pending, true);
         return;
     }
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 
     /* With others pending, the CPUs are busy, and this one will not be quick either. */
-    bool alone = tracer->count == 1;
+    bool alone = tracer->awaited == 1;
     do
         tracer_poll(tracer);
-    while (alone && tracer->count && clock_now() - pending.asked_at < SPIN_TIME);
+    while (alone && tracer->awaited && clock_now() - now < SPIN_TIME);
+}
+
+void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
+{
+    struct pollfd events[] = {{.fd = tracer->count ? tracer->bell : -1, .events = POLLIN},
+                              {.fd = fd, .events = POLLIN}};
+    int64_t left = MAX(until - clock_now(), 0);
+    struct timespec timeout = clock_span(tracer->count ? MIN(left, 50 * MILLISECOND) : left);
+    struct task_mark before = {0}, after;
+    if (tracer->count) {
+        priority_raise(&tracer->priority, true);
+        task_read_mark(&tracer->self, &before);
+    }
+    ppoll(events, COUNT_OF(events), &timeout, NULL);
+    if (!tracer->count)
+        return;
+
+    /* A thread that has stopped has stood still since pmp was woken, not since pmp got to run. */
+    int64_t woken = clock_now();
+    struct signalfd_siginfo unused;
+    bool exact = (!events[0].revents || read(tracer->bell, &unused, sizeof(unused)) > 0) &&
+                 task_read_mark(&tracer->self, &after) == 0 && !tracer->self.mark_from_status;
+    for (size_t i = 0; exact && i < tracer->count; i++)
+        tracer->pending[i].free_at =
+            MAX(tracer->pending[i].free_at, woken - (int64_t)(after.wait_time - before.wait_time));
+    tracer_poll(tracer);
 }
 
 static bool is_hopeless(struct pending *pending, int64_t now)
 {
     struct task_stat stat;
-    if (task_read_stat(&pending->capture->thread->task, &stat) == 0 &&
-        (stat.state == 'R' || stat.state == 't')) {
+    if (task_read_stat(&pending->capture->thread->task, &stat) == 0 && (stat.state == 'R' || stat.state == 't')) {
         pending->asleep_since = 0;
         return stat.state == 'R' && now - pending->asked_at > RUNNER_PATIENCE;
     }
@@ -217,37 +272,28 @@ static bool is_hopeless(struct pending *pending, int64_t now)
     return now - pending->asleep_since >= SLEEPER_PATIENCE;
 }
 
-/* Sleeps until some thread stops. It has stood still since pmp was woken, not since pmp ran. */
-static void await_stop(struct tracer *tracer)
-{
-    struct task_mark before, after;
-    sigset_t child = child_signal();
-    struct timespec timeout = clock_span(CHECK_INTERVAL);
-    task_read_mark(&tracer->self, &before);
-    sigtimedwait(&child, NULL, &timeout);
-    int64_t now = clock_now();
-    if (task_read_mark(&tracer->self, &after) || tracer->self.mark_from_status)
-        return;
-    int64_t woken = now - (int64_t)(after.wait_time - before.wait_time);
-    for (size_t i = 0; i < tracer->count; i++)
-        tracer->pending[i].free_at = MAX(tracer->pending[i].free_at, woken);
-}
-
 void tracer_drain(struct tracer *tracer)
 {
     int64_t next_check = clock_now() + CHECK_INTERVAL;
-    for (tracer_poll(tracer); tracer->count; tracer_poll(tracer)) {
+    for (tracer_poll(tracer); tracer->awaited; tracer_sleep(tracer, tracer->awaited ? next_check : 0, -1)) {
         int64_t now = clock_now();
-        if (now < next_check) {
-            await_stop(tracer);
+        if (now < next_check)
             continue;
-        }
         next_check = now + CHECK_INTERVAL;
-        /* Those given up on park if they wake, so they are all given up on at once, and last. */
-        bool all_hopeless = true;
-        for (size_t i = 0; i < tracer->count && all_hopeless; i++)
-            all_hopeless = is_hopeless(&tracer->pending[i], now);
-        while (all_hopeless && tracer->count)
-            finish(tracer, 0, false);
+        /* One that is not hopeless will keep the round waiting anyway. */
+        for (struct pending *p = tracer->pending; p < tracer->pending + tracer->count; p++) {
+            if (p->capture && !is_hopeless(p, now))
+                break;
+            hand_back(tracer, p);
+        }
+    }
+}
+
+void tracer_count_stuck(const struct tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->count; i++) {
+        struct task_status status;
+        if (pid_read_status(tracer->pending[i].tid, &status) == 0 && status.state == 't')
+            cost_add_pause(tracer->cost, clock_now() - tracer->pending[i].free_at);
     }
 }

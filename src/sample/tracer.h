@@ -13,7 +13,15 @@ enum { TRACER_MOST_PENDING = 128 };
 
 typedef VEC(struct capture *) capture_list;
 
+/*
+ * A thread that has been asked to stop. If it goes into state D first, it can be neither served nor
+ * detached, and the round goes on without it. It stays here as a straggler, with no capture, since
+ * the request can still break its system call, which must then be mended.
+ */
 struct pending {
+    pid_t pid, tid;
+    struct task_call seen;
+    bool reaped;
     struct capture *capture;
     int64_t asked_at, free_at; /* free_at: when it was last known not to have stopped */
     int64_t asleep_since;
@@ -23,12 +31,14 @@ struct pending {
 struct tracer {
     struct pending pending[TRACER_MOST_PENDING];
     _Atomic size_t count;
+    size_t awaited; /* those that are not stragglers */
+    int bell;       /* readable when a thread has stopped */
     capture_list *done; /* where captures go once their threads are free, or have been missed */
     struct cost *cost;
     unsigned char *buffer;
     struct task self;
     struct priority priority; /* raised from just before a stop until none is pending */
-    /* A thread that never stopped cannot be detached. The exit of the tracing thread frees it. */
+    /* Only the exit of the tracing thread frees a thread that never stops. */
     bool must_exit;
 };
 
@@ -43,5 +53,10 @@ void tracer_ask(struct tracer *tracer, struct capture *capture);
 /* Serves the threads that have stopped by now. Call it every few microseconds while any are
  * pending. */
 void tracer_poll(struct tracer *tracer);
-/* Serves or gives up on all that are pending. */
+/* Waits until only stragglers are left. */
 void tracer_drain(struct tracer *tracer);
+/* Sleeps, at most until that time or until `fd` (if not -1) is readable, and serves who stops. */
+void tracer_sleep(struct tracer *tracer, int64_t until, int fd);
+
+/* For another thread, when the tracing one is stuck: counts the pauses that are still going on. */
+void tracer_count_stuck(const struct tracer *tracer);

@@ -4,6 +4,7 @@
 #include "target/task.h"
 #include "util/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,6 +32,7 @@ struct request {
     const char *path; /* as the process would spell it */
     struct module_origin origin;
     uint64_t bias;
+    bool same_inode, stale;
 };
 
 int catalog_root(struct catalog *catalog, pid_t tid)
@@ -116,6 +118,7 @@ static struct module *try_file(struct request *request, int root, const char *pa
     bool same = certain || (info.st_ino == mapping->inode && info.st_dev == mapping->device);
     if (!same && info.st_ino != mapping->inode && mapping->deleted)
         return NULL;
+    request->same_inode = info.st_ino == mapping->inode;
     struct module *module = try_image(request, image_open(fd));
 
     /* So another inode will do, but only if the process is seen to hold the same bytes. */
@@ -165,6 +168,38 @@ static bool is_shared_memory(const struct mapping *mapping)
     return false;
 }
 
+/* Anybody who may read the map may read these links, though not follow them. */
+static bool is_stale(const struct request *request)
+{
+    const struct mapping *mapping = request->mapping;
+    char path[PATH_MAX];
+    int error = mapping->inode ? procfs_readlink(path, "%d/map_files/%" PRIx64 "-%" PRIx64, request->memory->tid, mapping->start, mapping->end) : -EINVAL;
+    if (!error)
+        procfs_strip_deleted(path);
+    return error == -ENOENT || (!error && strcmp(path, mapping->path) != 0) || memory_is_gone(request->memory);
+}
+
+/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held. */
+static struct module *find_image(struct request *request)
+{
+    enum { TRIES = 3 };
+    struct module *module = NULL;
+    for (int tries = 0; !module && request->mapping->inode && tries < TRIES && !request->stale; tries++) {
+        module = open_file(request);
+        /* The very inode, with its bytes in place, is proof enough, even if the process has ended. */
+        if (module && request->same_inode)
+            return module;
+        request->stale = is_stale(request);
+    }
+    if (!module && !request->stale) {
+        module = try_image(request, image_from_process(request->memory, request->maps, request->mapping));
+        request->stale = is_stale(request);
+    }
+    if (request->stale)
+        module_destroy(module);
+    return request->stale ? NULL : module;
+}
+
 static struct module *open_module(struct catalog *catalog, struct request *request)
 {
     const struct mapping *mapping = request->mapping;
@@ -180,11 +215,9 @@ static struct module *open_module(struct catalog *catalog, struct request *reque
     bool inside = starts_with(mapping->path, root) && mapping->path[strlen(root)] == '/';
     request->path = mapping->path + (inside ? strlen(root) : 0);
 
-    struct module *module = mapping->inode ? open_file(request) : NULL;
-    if (!module)
-        module = try_image(request, image_from_process(request->memory, request->maps, mapping));
+    struct module *module = find_image(request);
     request->path = NULL;
-    if (module || is_shared_memory(mapping) || memory_is_gone(request->memory))
+    if (module || request->stale || is_shared_memory(mapping))
         return module;
     request->bias = mapping->start - mapping->offset;
     return module_create(mapping->path, mapping, NULL, &request->origin);
@@ -192,8 +225,9 @@ static struct module *open_module(struct catalog *catalog, struct request *reque
 
 struct module *catalog_module(struct catalog *catalog, const struct memory *memory,
                               const struct maps *maps, const struct mapping *mapping,
-                              uint64_t *bias)
+                              uint64_t *bias, bool *stale)
 {
+    *stale = false;
     if (!mapping->inode && strcmp(mapping->path, "[vdso]") != 0)
         return NULL;
     struct request request = {.memory = memory, .maps = maps, .mapping = mapping};
@@ -214,5 +248,6 @@ struct module *catalog_module(struct catalog *catalog, const struct memory *memo
         VEC_PUSH(catalog->modules, found);
     }
     *bias = request.bias;
+    *stale = request.stale;
     return found;
 }

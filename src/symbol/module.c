@@ -106,6 +106,7 @@ static void load_symbols(struct module *module)
     module->has_symtab = true;
     int own = symtab_add_full(table, module->image);
     int other = own > 0 ? 0 : symtab_add_full(table, debug_image(module));
+    module->has_debug_symtab = own <= 0;
     if (own > 0 || other > 0)
         return;
 
@@ -125,6 +126,12 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
         return NULL;
     if (!module->has_symtab)
         load_symbols(module);
+    const struct symbol *symbol = symtab_find(&module->symtab, address, function);
+    if (symbol || module->has_debug_symtab)
+        return symbol;
+    /* strip -x leaves a table, but without the static functions. */
+    module->has_debug_symtab = true;
+    symtab_add_full(&module->symtab, debug_image(module));
     return symtab_find(&module->symtab, address, function);
 }
 
@@ -189,14 +196,13 @@ Dwarf_CFI *module_debug_frame(struct module *module)
     return present ? dwarf_getcfi(module_dwarf(module)) : NULL;
 }
 
-void module_download(struct module *module, bool lines)
+void module_download(struct module *module)
 {
     if (!module->origin.options->debuginfod || !module->image || module->may_download)
         return;
     module->may_download = true;
     module->tried_dwarf = module->dwarf != NULL;
-    const char *needed = lines ? ".debug_info" : ".symtab";
-    if (image_section(module->image, needed) || debug_image(module))
+    if (image_section(module->image, ".debug_info") || debug_image(module))
         return;
     module->debug = debuginfod_fetch(&module->image->build_id);
     symtab_deinit(&module->symtab);

@@ -35,7 +35,7 @@ struct module {
     struct symtab symtab;
     Dwarf *dwarf, *shared_dwarf;
     const struct image *dwarf_owner; /* the image that `dwarf` reads */
-    bool searched, has_symtab, tried_dwarf, warned, may_download;
+    bool searched, has_symtab, has_debug_symtab, tried_dwarf, warned, may_download;
 };
 
 /* Takes over `image`, which may be NULL. */
@@ -54,8 +54,8 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
 Dwarf *module_dwarf(struct module *module);
 Dwarf_CFI *module_debug_frame(struct module *module);
 
-/* With --debuginfod, fetches what is missing: symbols, and with `lines`, DWARF. */
-void module_download(struct module *module, bool lines);
+/* With --debuginfod, fetches its debug file if there is none. Earlier symbols are then void. */
+void module_download(struct module *module);
 
 /* Says what is wrong with a module, unless something has been said of it already. */
 void module_warn(struct module *module, const char *format, ...) PRINTF_LIKE(2, 3);

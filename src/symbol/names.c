@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define HAVE_DECL_BASENAME 1
 #ifdef HAVE_LIBIBERTY_DEMANGLE_H
@@ -38,10 +39,20 @@ static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackr
     return demangler(mangled, options, collect, &sink) && plain->length > 0;
 }
 
+static size_t longest_mangled(void)
+{
+    enum { STACK_PER_BYTE = 256 };
+    static size_t longest;
+    struct rlimit limit;
+    if (!longest && getrlimit(RLIMIT_STACK, &limit) == 0)
+        longest = MIN(limit.rlim_cur / STACK_PER_BYTE, NAMES_LONGEST_MANGLED);
+    return longest;
+}
+
 static bool demangle(const char *raw, bool full, struct text *plain)
 {
     /* Without this test, a C function called `f` would be taken for the type float. */
-    if ((!starts_with(raw, "_Z") && !starts_with(raw, "_R")) || strlen(raw) > NAMES_LONGEST_MANGLED)
+    if ((!starts_with(raw, "_Z") && !starts_with(raw, "_R")) || strlen(raw) > longest_mangled())
         return false;
     /* Rust's old scheme is also valid C++, so it is tried first. */
     if (run_demangler(rust_demangle_callback, raw, full ? DMGL_VERBOSE : 0, plain))

@@ -27,7 +27,7 @@ uint32_t sites_add(struct sites *sites, const struct site *site)
     return intern_add(&sites->table, site, sizeof(*site)) + 1;
 }
 
-static bool prepare_module(struct module *module, bool lines)
+static bool is_usable(struct module *module)
 {
     if (!module->image) {
         module_warn(module, "it cannot be read as an ELF file, so its frames are shown as offsets");
@@ -38,7 +38,6 @@ static bool prepare_module(struct module *module, bool lines)
                     "it was overwritten during the run, so its frames are shown as offsets");
         return false;
     }
-    module_download(module, lines);
     return true;
 }
 
@@ -58,7 +57,9 @@ static void name_site(struct namer *namer, struct frame frame, struct profile *t
     uint32_t id = frame.site - 1;
     const struct site *site = intern_key(&namer->sites->table, id);
     struct module *module = site->module;
-    bool usable = prepare_module(module, namer->with_lines);
+    bool usable = is_usable(module);
+    if (usable && (namer->with_lines || !module_symbol(module, site->address, site->function)))
+        module_download(module);
     const struct symbol *symbol =
         usable ? module_symbol(module, site->address, site->function) : NULL;
     *(bool *)intern_value(&namer->sites->table, id) = !symbol;

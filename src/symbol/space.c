@@ -43,7 +43,10 @@ int space_refresh(struct space *space)
         struct code code = {.start = mapping->start, .end = mapping->end};
         size_t below = VEC_COUNT_UP_TO(space->code, mapping->start);
         if (below && same_mapping(space->code.items[below - 1].mapping, mapping)) {
-            code = space->code.items[below - 1];
+            /* A file that could not be read gets another try. */
+            const struct code *old = &space->code.items[below - 1];
+            if (!old->module || old->module->image)
+                code = *old;
             kept++;
         }
         code.mapping = mapping;
@@ -83,8 +86,9 @@ static void resolve_moved_text(struct space *space, struct code *code)
         !before->readable || before->deleted)
         return;
     uint64_t bias;
+    bool stale;
     struct module *module =
-        catalog_module(space->catalog, &space->memory, &space->maps, before, &bias);
+        catalog_module(space->catalog, &space->memory, &space->maps, before, &bias, &stale);
     if (!module || !module->image)
         return;
     VEC_FOR (segment, module->image->segments)
@@ -96,13 +100,37 @@ static void resolve_moved_text(struct space *space, struct code *code)
         }
 }
 
-struct space_check space_check(const struct space *space)
+static void check_code(const struct space *space, struct space_check *check, struct code *code)
 {
-    struct space_check check = {.resolved = space->resolved};
+    if (!code->module || code->pinned || code->last_check == space->checks || check->changed)
+        return;
+    code->last_check = space->checks;
+    check->changed = !module_is_mapped(code->module, &space->memory, code->bias);
+}
+
+bool space_check_all(struct space *space, struct space_check *check)
+{
+    enum { FEW = 4 };
+    *check = (struct space_check){.resolved = space->resolved};
+    space->checks++;
+    size_t loose = 0;
     VEC_FOR (code, space->code)
-        if (code->module && !code->pinned && !check.changed)
-            check.changed = !module_is_mapped(code->module, &space->memory, code->bias);
-    return check;
+        loose += code->module && !code->pinned;
+    if (loose > 0 && loose <= FEW)
+        VEC_FOR (code, space->code)
+            check_code(space, check, code);
+    return loose <= FEW;
+}
+
+void space_check_words(struct space *space, struct space_check *check, const void *words, size_t size)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)words + at, sizeof(word));
+        size_t below = word > UINT16_MAX ? VEC_COUNT_UP_TO(space->code, word) : 0;
+        if (below && word <= space->code.items[below - 1].end)
+            check_code(space, check, &space->code.items[below - 1]);
+    }
 }
 
 void space_try_to_pin(struct space *space, struct code *code, bool holds_root)
@@ -126,9 +154,10 @@ struct code *space_code(struct space *space, uint64_t address)
         return NULL;
     struct code *code = &space->code.items[below - 1];
     if (!code->resolved) {
+        bool stale;
         code->module = catalog_module(space->catalog, &space->memory, &space->maps, code->mapping,
-                                      &code->bias);
-        if (!code->module && memory_is_gone(&space->memory))
+                                      &code->bias, &stale);
+        if (stale)
             return NULL;
         code->resolved = ++space->resolved;
         if (!code->module || !code->module->image)

@@ -11,6 +11,7 @@ struct code {
     struct module *module; /* NULL for code made at run time */
     uint64_t bias;
     unsigned resolved; /* 0, or its place in the order in which modules were looked up */
+    unsigned last_check;
     bool pinned;       /* dlclose cannot take it away */
 };
 
@@ -21,7 +22,7 @@ struct space {
     struct maps maps;
     VEC(struct code) code;
     unsigned generation; /* changes whenever the code mappings do */
-    unsigned resolved;
+    unsigned resolved, checks;
     struct perfmap *perfmap;
     bool perfmap_current; /* clear it to have the file read again */
 };
@@ -43,8 +44,10 @@ struct space_check {
     unsigned resolved; /* the code up to this was compared */
     bool changed;
 };
-/* Allocates nothing, and reads a few bytes for each such library that stacks have been in. */
-struct space_check space_check(const struct space *space);
+/* Compares all such libraries that stacks have been in; or returns false if they are too many. */
+bool space_check_all(struct space *space, struct space_check *check);
+/* After that: compares those that any of these words point into. Neither allocates. */
+void space_check_words(struct space *space, struct space_check *check, const void *words, size_t size);
 /* Pins the program, code that threads start in, and the libraries that pinned code needs. */
 void space_try_to_pin(struct space *space, struct code *code, bool holds_root);
 

@@ -110,6 +110,8 @@ char *access_explain(pid_t pid, enum access_step step, int error)
         return xstrdup("no such process");
     if (error == -ESRCH && step != ACCESS_FIND)
         return xstrdup("it has exited, and is a zombie until its parent waits for it");
+    if (error == -EMFILE)
+        return xstrdup("pmp may not open enough files for so many processes; raise ulimit -Hn");
     if (error == -ENOEXEC)
         return xstrdup("it is a 32-bit program; pmp unwinds only x86-64 code");
     if (error == -ENOENT && step == ACCESS_CALLS)

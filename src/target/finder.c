@@ -88,6 +88,17 @@ static bool name_matches(const struct wanted *wanted, const char *comm, const ch
            (wanted->file && strncmp(comm, basename(wanted->file), COMM_LENGTH) == 0);
 }
 
+/* A script's process has its name, cut short, and its interpreter's file. */
+static bool runs_script(const struct wanted *wanted, const char *comm, pid_t pid)
+{
+    char words[PATH_MAX];
+    ssize_t size = strncmp(comm, wanted->name, COMM_LENGTH) == 0 ? procfs_read(words, sizeof(words), "%d/cmdline", pid) : 0;
+    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(words + at) + 1)
+        if (strcmp(basename(words + at), wanted->name) == 0)
+            return true;
+    return false;
+}
+
 static bool matches(struct finder *finder, const struct finder_client *client, pid_t pid)
 {
     struct task_stat stat;
@@ -99,7 +110,7 @@ static bool matches(struct finder *finder, const struct finder_client *client, p
     if (finder->wanted.count && procfs_readlink(exe, "%d/exe", pid) == 0)
         procfs_strip_deleted(exe);
     VEC_FOR (wanted, finder->wanted)
-        if (name_matches(wanted, stat.name, exe))
+        if (name_matches(wanted, stat.name, exe) || runs_script(wanted, stat.name, pid))
             found = wanted->matched = true;
     return found;
 }

@@ -16,7 +16,7 @@ enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
 enum { STAT_SIZE = 1024, STATUS_SIZE = 16384, SPARE_DESCRIPTORS = 32 };
 
 /* Descriptors come lowest first, so one at or above this number means that the table is filling. */
-static int keep_below;
+static int keep_below, most_descriptors = INT_MAX;
 
 void task_reserve_descriptors(size_t threads)
 {
@@ -27,12 +27,18 @@ void task_reserve_descriptors(size_t threads)
     if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
         getrlimit(RLIMIT_NOFILE, &limit);
     /* A quarter is left for processes that turn up later, as each needs one. */
-    keep_below = (int)MIN(limit.rlim_cur, 1U << 20) / 4 * 3 - SPARE_DESCRIPTORS;
+    most_descriptors = (int)MIN(limit.rlim_cur, 1U << 20);
+    keep_below = most_descriptors / 4 * 3 - SPARE_DESCRIPTORS;
 
     /* Once a process has threads, each doubling of its table waits milliseconds for RCU. */
     int highest = (int)MIN(2 * threads + SPARE_DESCRIPTORS, limit.rlim_cur - 1);
     int probe = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest);
     close_descriptor(&probe);
+}
+
+bool task_has_room_beside(int fd)
+{
+    return fd < most_descriptors - SPARE_DESCRIPTORS / 2;
 }
 
 void task_init(struct task *task, int directory, pid_t tid)

@@ -57,6 +57,9 @@ struct task {
  */
 void task_reserve_descriptors(size_t threads);
 
+/* Whether enough descriptors are left for passing needs, if this one is kept. */
+bool task_has_room_beside(int fd);
+
 void task_init(struct task *task, int directory, pid_t tid);
 /* Closes the kept files. Later reads open them again. */
 void task_close(struct task *task);

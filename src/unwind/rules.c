@@ -146,12 +146,11 @@ static bool is_go_function(const struct symbol *symbol, const char *name)
            (!rest[strlen(name)] || strcmp(rest + strlen(name), ".abi0") == 0);
 }
 
-/* Where a goroutine or a thread begins, and the functions that call onto the system stack. */
+/* Where a goroutine or a thread begins, and where the scheduler leaves a goroutine behind. */
 static bool is_go_root(const struct symbol *symbol, bool exact)
 {
     static const char *const always[] = {"goexit", "mstart", "rt0_go"};
-    static const char *const as_callers[] = {"clone", "mcall", "morestack", "systemstack",
-                                             "asmcgocall"};
+    static const char *const as_callers[] = {"clone", "mcall", "morestack"};
     for (size_t i = 0; i < COUNT_OF(always); i++)
         if (is_go_function(symbol, always[i]))
             return true;

@@ -38,8 +38,10 @@ static bool read_needed(struct walker *walker, uint64_t address, uint64_t *word)
 static enum step_result follow_recipe(struct walker *walker, const struct recipe *recipe,
                                       const struct registers *from, struct registers *to)
 {
-    to->known = 0;
+    /* A table relies on any other register across a call only if the callee is known to keep it. */
+    *to = *from;
     for (size_t i = 0; i < CPU_KEPT; i++) {
+        to->known &= ~(1U << cpu_kept[i]);
         const struct location *location = &recipe->of[i];
         bool needed = i < KEPT_FP;
         if (location->kind == LOCATION_LOST || !register_known(from, location->base)) {
@@ -113,7 +115,11 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, bo
     frame->rule = rules_find(walker->rules, &frame->place);
     bool plausible = exact || frame->rule->follows_call || frame->rule->kind == RULE_SIGNAL ||
                      frame->rule->kind == RULE_ROOT;
-    return plausible ? WALK_GOES_ON : WALK_LOST;
+    if (plausible)
+        return WALK_GOES_ON;
+    /* Java's interpreter pushes a return address, and then jumps. */
+    begin_inference(walker);
+    return frame->place.code->module ? WALK_LOST : WALK_GOES_ON;
 }
 
 /* Within one stack, callers lie ever higher. This is what ends every loop. */
@@ -182,15 +188,21 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
 {
     const struct rule *rule = frame->rule;
     enum walk_end end = WALK_LOST;
-    if (rule->kind >= RULE_FROM_ENTRY)
-        begin_inference(walker);
     if (rule->kind != RULE_NONE) {
         enum step_result result = follow_rule(walker, frame, &caller->registers);
         if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
             result = follow_rule(walker, frame, &caller->registers);
         end = accept(walker, frame, caller, result, rule->kind == RULE_TO_EXIT);
     }
-    if (end == WALK_GOES_ON || rule->kind < RULE_FROM_ENTRY)
+    if (rule->kind < RULE_FROM_ENTRY)
+        return end;
+    /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
+    bool in_go = frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
+    bool confirmed = end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
+                     (in_go || caller->place.pc + (uint64_t)caller->rule->callee == rule->function_start + frame->place.code->bias);
+    if (!confirmed)
+        begin_inference(walker);
+    if (end == WALK_GOES_ON || in_go)
         return end;
     if (step_to_root(walker, frame, caller))
         return WALK_GOES_ON;

@@ -9,10 +9,13 @@
 
 static int bell = -1;
 static _Atomic int64_t requested_at;
-static atomic_bool suspension_requested;
+static atomic_bool suspension_requested, child_has_terminal;
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *info, void *context)
 {
+    (void)context;
+    if (number == SIGINT && info->si_code == SI_KERNEL && child_has_terminal)
+        return;
     int saved = errno;
     if (number == SIGTSTP) {
         suspension_requested = true;
@@ -27,9 +30,14 @@ static void on_signal(int number)
 }
 
 /* Without SA_RESTART, so that a write to a pipe that nobody reads gives way. */
-static void set_handler(int number, void (*handler)(int))
+static void catch_signal(int number)
 {
-    sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
+    sigaction(number, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+void interrupt_leave_terminal_to_child(void)
+{
+    child_has_terminal = true;
 }
 
 static bool is_ignored(int number)
@@ -41,10 +49,10 @@ static bool is_ignored(int number)
 void interrupt_catch(void)
 {
     bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    set_handler(SIGINT, on_signal);
-    set_handler(SIGTERM, on_signal);
+    catch_signal(SIGINT);
+    catch_signal(SIGTERM);
     if (!is_ignored(SIGHUP)) /* nohup */
-        set_handler(SIGHUP, on_signal);
+        catch_signal(SIGHUP);
 }
 
 bool interrupt_requested(void)
@@ -55,7 +63,7 @@ bool interrupt_requested(void)
 void interrupt_hold_suspension(bool hold)
 {
     if (!is_ignored(SIGTSTP))
-        set_handler(SIGTSTP, hold ? on_signal : SIG_DFL);
+        hold ? catch_signal(SIGTSTP) : (void)signal(SIGTSTP, SIG_DFL);
     /* A background job's write to its terminal would suspend it too. */
     sigset_t terminal;
     sigemptyset(&terminal);

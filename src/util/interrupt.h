@@ -5,6 +5,8 @@
 
 /* From now on the first such signal is only noted. One that comes a second later is fatal. */
 void interrupt_catch(void);
+/* Ctrl-C at the terminal reaches a child too. After this, it is the child's alone to act on. */
+void interrupt_leave_terminal_to_child(void);
 bool interrupt_requested(void);
 
 /* While held, SIGTSTP is only noted. Letting go suspends the program if one came. */

@@ -12,10 +12,8 @@ ssize_t process_vm_readv(pid_t tid, const struct iovec *local, unsigned long loc
                          const struct iovec *remote, unsigned long remotes, unsigned long flags)
 {
     const char *stalled = getenv("STALL");
-    while (stalled && strtol(stalled, NULL, 10) == tid) {
-        block_signal(SIGUSR2);
+    while (stalled && strtol(stalled, NULL, 10) == tid)
         pause();
-    }
     return syscall(SYS_process_vm_readv, tid, local, locals, remote, remotes, flags);
 }
 

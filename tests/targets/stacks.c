@@ -7,7 +7,7 @@
 
 static const char *mode;
 static long amount;
-static int gate[2], wakes;
+static int wakes;
 static __thread const char *role;
 
 static int is(const char *wanted)
@@ -59,11 +59,14 @@ static FRAME void outer_handler(int number)
 
 static FRAME void interrupted(void)
 {
-    char *alternate = is("altstack") ? malloc(1 << 16) : NULL;
-    if (alternate)
-        sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = 1 << 16}, NULL);
     raise(SIGUSR2);
-    free(alternate);
+}
+
+static void use_alternate_stack(void)
+{
+    static char alternates[3][1 << 16];
+    static int used;
+    sigaltstack(&(stack_t){.ss_sp = alternates[COUNT(used) - 1], .ss_size = 1 << 16}, NULL);
 }
 
 static FRAME void read_clock(void)
@@ -187,6 +190,8 @@ __asm__(".text\n.type with_frame, @function\nwith_frame:\n"
 static FRAME void *worker(void *name)
 {
     role = name;
+    if (is("altstack") || is("overflow"))
+        use_alternate_stack();
     if (is("alloca") || is("alloca-indirect") || is("large"))
         old_caller(5);
 
@@ -196,8 +201,8 @@ static FRAME void *worker(void *name)
         read_clock();
     else if (is("noreturn"))
         ends_in_call();
-    else if (is("recursion"))
-        recurse(amount, 0);
+    else if (is("recursion") || is("overflow"))
+        recurse(is("overflow") ? 1000000 : amount, 0);
     else if (is("alloca"))
         grows(8192, 1);
     else if (is("alloca-indirect"))
@@ -217,15 +222,9 @@ static FRAME void *worker(void *name)
     return NULL;
 }
 
-static void report(void)
-{
-    COUNT(wakes);
-    printf("woken=%ld\n", syscall(SYS_futex, &wakes, 1, 9, 0));
-}
-
 int main(int argc, char **argv)
 {
-    require(argc > 1 && pipe(gate) == 0, "usage");
+    require(argc > 1, "usage");
     mode = argv[1];
     amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     begin();
@@ -233,9 +232,11 @@ int main(int argc, char **argv)
               NULL);
     sigaction(SIGURG, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK},
               NULL);
-    start_sized(worker, "sleeper", 16 << 20);
-    start_sized(worker, "dozer", 16 << 20);
-    start_sized(worker, "spinner", 16 << 20);
-    serve(report);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK}, NULL);
+    size_t size = is("overflow") ? 1 << 19 : 16 << 20;
+    start_sized(worker, "sleeper", size);
+    start_sized(worker, "dozer", size);
+    start_sized(worker, "spinner", size);
+    serve(NULL);
     return 0;
 }

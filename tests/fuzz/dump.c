@@ -1,0 +1,25 @@
+/* Every reader, and every writer on what was read. */
+#include "fuzz.h"
+
+#include "read/dump.h"
+#include "symbol/names.h"
+#include "write/format.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct profile *profile = profile_create(true);
+    if (dump_read(as_file(data, size), "input", profile, true, &(struct dump){0})) {
+        const struct format *format = formats;
+        for (size_t skip = size % 9; skip > 0 && format[1].name; skip--)
+            format++;
+        struct view view = {.rename = name_short, .source = size % 2, .by = {BY_THREAD}, .by_count = 1};
+        struct profile *viewed = view_apply(&view, profile, format->shape);
+        INSIST(viewed->samples == profile->samples);
+        struct page page = {.profile = viewed, .stream = fopen("/dev/null", "w"), .width = size % 100};
+        format->write(&page);
+        fclose(page.stream);
+        profile_destroy(viewed);
+    }
+    profile_destroy(profile);
+    return 0;
+}
