@@ -28,6 +28,7 @@ libpmp_a_SOURCES = \
 	src/read/folded.c \
 	src/read/gdb.c \
 	src/read/input.c src/read/input.h \
+	src/read/known.c src/read/known.h \
 	src/read/perf.c \
 	src/read/reader.h \
 	src/read/scrub.c src/read/scrub.h \

@@ -21,9 +21,8 @@ static bool report(const struct options *options, struct ledger *ledger)
         /* A command may be over in less time than it takes to look. That is not its failure. */
         bool excused = settings->command && !filtered;
         (excused ? message_warn : message_error)(
-            "no samples: %s", filtered
-                                  ? "no thread matched -t or --thread"
-                                  : "the target ended before it could be read");
+            "no samples: %s", filtered ? "no thread matched -t or --thread"
+                                       : "the target ended before it could be read");
         return excused;
     }
     struct profile *named = sites_name(&ledger->sites, ledger->profile, options->view.source);

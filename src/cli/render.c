@@ -42,9 +42,10 @@ bool render(const struct options *options, const struct profile *profile)
         profile_destroy(viewed);
         if (empty) {
             const struct view *view = &options->view;
-            message_error("no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s", profile->samples,
-                view->thread ? " --thread" : "", view->states ? " --state" : "", view->focus ? " --focus" : "",
-                view->ignore ? " --ignore" : "", view->root ? " --root" : "");
+            message_error("no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s",
+                          profile->samples, view->thread ? " --thread" : "",
+                          view->states ? " --state" : "", view->focus ? " --focus" : "",
+                          view->ignore ? " --ignore" : "", view->root ? " --root" : "");
             return false;
         }
     }

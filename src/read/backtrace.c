@@ -45,6 +45,12 @@ bool backtrace_frame(struct reading *reading, uint64_t number, uint32_t frame)
     return true;
 }
 
+void backtrace_take_back(struct reading *reading)
+{
+    reading->next_frame--;
+    reading->builder.stack.count--;
+}
+
 void backtrace_cut(struct reading *reading)
 {
     reading->builder.truncated = reading->builder.open;

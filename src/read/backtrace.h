@@ -7,6 +7,20 @@
 void backtrace_thread(struct reading *reading, uint64_t key, uint64_t tid, struct span name);
 /* Returns false for a frame that belongs to no stack. */
 bool backtrace_frame(struct reading *reading, uint64_t number, uint32_t frame);
+/* Takes a line that was seen before, if it is the very frame that is due. It may be NULL. */
+static inline bool backtrace_take_known(struct reading *reading, struct known_line *line)
+{
+    if (!line || line->number != reading->next_frame || !reading->headed ||
+        reading->builder.truncated)
+        return false;
+    known_follow(&reading->known, line);
+    reading->next_frame++;
+    builder_push(&reading->builder, line->frame);
+    return true;
+}
+
+/* Undoes that, when the next line proves to be more of the same frame. */
+void backtrace_take_back(struct reading *reading);
 /* The stack so far is all there is, and it is not whole. */
 void backtrace_cut(struct reading *reading);
 char *backtrace_finish(struct reading *reading);

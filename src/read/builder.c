@@ -58,7 +58,11 @@ void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct s
     builder_end(builder, 1);
     builder->open = true;
     builder->context = (struct context){.pid = (int32_t)pid, .tid = (int32_t)tid};
-    builder->context.name = builder_string(builder, name);
+    /* Threads that follow one another mostly have one name. */
+    const char *last = profile_string(builder->profile, builder->last_name);
+    if (strlen(last) != name.length || (name.length && memcmp(last, name.start, name.length) != 0))
+        builder->last_name = builder_string(builder, name);
+    builder->context.name = builder->last_name;
 }
 
 void builder_push(struct builder *builder, uint32_t frame)

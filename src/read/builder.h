@@ -38,6 +38,7 @@ struct builder {
     bool open, truncated;
 
     VEC(struct path_step) last; /* the previous stack, from its root */
+    uint32_t last_name;
     size_t name_bytes;
     struct intern seen; /* the round that each thread was last in, plus one */
     bool round_open;

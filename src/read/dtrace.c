@@ -27,7 +27,7 @@ static bool continues(const struct reading *reading, const char *record, const c
         return false;
     struct span whole = SPAN(record, record + strlen(record));
     bool unfinished = has_open_bracket(record) ||
-           (starts_with(line, "const") && without_offset(whole).length == whole.length);
+                      (starts_with(line, "const") && without_offset(whole).length == whole.length);
     return cut || (unfinished && !is_number(line));
 }
 
@@ -75,4 +75,11 @@ static char *finish(struct reading *reading)
     return unfinished ? xstrdup("its last stack has no count, and is left out") : NULL;
 }
 
-const struct reader dtrace_reader = {"DTrace", recognize, continues, take, finish, FACT_ORDER};
+const struct reader dtrace_reader = {
+    .name = "DTrace",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .finish = finish,
+    .lacks = FACT_ORDER,
+};

@@ -1,7 +1,7 @@
 #include "read/dump.h"
 
+#include "read/backtrace.h"
 #include "read/input.h"
-#include "read/reader.h"
 #include "read/syntax.h"
 #include "util/message.h"
 
@@ -23,13 +23,14 @@ struct parser {
 
     bool quoted;   /* as in a reply to a mail */
     size_t cut_at; /* the width at which lines were cut, even in mid-word; or 0 */
-    size_t widest; /* of all lines */
+    size_t widest; /* the width of a line that one word fills, or 0 */
     size_t indent; /* that all lines have */
 
     struct text record;
-    struct line first, last; /* of the record; their texts are gone */
+    uint64_t first; /* the number of its first line */
     size_t parts;
-    bool last_was_cut;
+    const char *taken; /* in place of the record: a known line, whose frame has been taken */
+    bool last_was_cut, last_ended_blank;
 
     uint64_t strangers, first_stranger;
 };
@@ -72,7 +73,8 @@ static const struct reader *weigh_window(struct parser *parser, bool *certain)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         best = scores[i] > scores[best] ? i : best;
     parser->quoted = 2 * quoted > all_known;
-    *certain = input_seems_binary(parser->input) ? 2 * all_known > parser->window.count : scores[best] >= parser->window.count;
+    *certain = input_seems_binary(parser->input) ? 2 * all_known > parser->window.count
+                                                 : scores[best] >= parser->window.count;
     return scores[best] ? readers[best] : NULL;
 }
 
@@ -123,14 +125,24 @@ static void detect_cutting(struct parser *parser)
         bool known = parser->reader->recognize(text) > PIECE;
         if (known)
             widest = MAX(widest, line->width);
-        if (before && before->width <= WIDEST_CUT && !(known && before_known) &&
-            line->indent <= parser->indent + 1 && !(before_known && is_number(text) && before->indent == parser->indent))
+        /* A folded stack is known by its end, and all others by their start. */
+        bool goes_on = parser->reader == &folded_reader ? !before_known && !is_number(text)
+                                                        : before_known && !known;
+        if (before && before->width <= WIDEST_CUT && goes_on &&
+            line->indent <= parser->indent + 1 &&
+            !(is_number(text) && before->indent == parser->indent))
             widths[before->width]++;
         before = line;
         before_known = known;
     }
     for (size_t width = MAX(widest, NARROWEST_CUT); width <= WIDEST_CUT; width++)
         best = widths[width] > widths[best] || !best ? width : best;
+    /* Where other lines are much shorter, or few are as wide, a long word was left whole. */
+    size_t as_wide = 0;
+    VEC_FOR (line, parser->window)
+        as_wide += line->width == parser->widest;
+    if ((widest && widest + 4 < parser->widest) || as_wide < 2)
+        parser->widest = 0;
     size_t near = 0;
     for (size_t width = best - MIN(best, 8); width + 1 < best; width++)
         near += widths[width];
@@ -143,12 +155,14 @@ static void flush(struct parser *parser)
 {
     if (parser->parts && !parser->reading.builder.error &&
         !parser->reader->take(&parser->reading, parser->record.data, parser->record.length))
-        note_stranger(parser, parser->first.number, parser->parts);
+        note_stranger(parser, parser->first, parser->parts);
     parser->parts = parser->record.length = 0;
 }
 
 static bool is_continued(const struct parser *parser, const struct line *line, bool cut)
 {
+    if (parser->taken)
+        return parser->reader->continues(&parser->reading, parser->taken, line->text, cut);
     if (!parser->parts || parser->parts >= MOST_PARTS || parser->record.length > INPUT_LONGEST_LINE)
         return false;
     /* To ask reads the whole record again, so that is not done for each part of a huge one. */
@@ -157,32 +171,64 @@ static bool is_continued(const struct parser *parser, const struct line *line, b
     return parser->reader->continues(&parser->reading, parser->record.data, line->text, cut);
 }
 
-static void feed(struct parser *parser, struct line line)
+static const char *take_known(struct parser *parser, const struct line *line)
 {
-    size_t quote = parser->quoted ? quote_length(line.text) : 0;
-    line.text += quote;
-    line.length -= quote;
-    if (!line.length)
+    struct known_line *known =
+        *line->text == '#' ? known_find(&parser->reading.known, line->text, line->length) : NULL;
+    return backtrace_take_known(&parser->reading, known) ? known->text : NULL;
+}
+
+/* Runs on through the frames that followed last time, for as long as the file agrees. */
+static void take_expected(struct parser *parser)
+{
+    struct reading *reading = &parser->reading;
+    for (struct known_line *next; parser->taken && (next = reading->known.last->next) &&
+                                  next->number == reading->next_frame &&
+                                  input_skip(parser->input, next->text, next->length);) {
+        backtrace_take_known(reading, next);
+        parser->taken = next->text;
+        parser->last_was_cut = next->length == parser->cut_at;
+        parser->last_ended_blank = false;
+    }
+}
+
+static void feed(struct parser *parser, struct line *line)
+{
+    size_t quote = parser->quoted ? quote_length(line->text) : 0;
+    line->text += quote;
+    line->length -= quote;
+    if (!line->length)
         return;
 
-    const struct line *last = &parser->last;
-    bool cut = parser->last_was_cut && line.indent <= parser->indent + 1;
-    if (is_continued(parser, &line, cut)) {
-        if (!cut || line.indent > parser->indent ||
-            last->indent + last->length + quote < last->width)
+    const char *taken = parser->taken ? take_known(parser, line) : NULL;
+    bool cut = parser->last_was_cut && line->indent <= parser->indent + 1;
+    if (!taken && is_continued(parser, line, cut)) {
+        if (parser->taken) {
+            backtrace_take_back(&parser->reading);
+            text_add(&parser->record, parser->taken);
+            parser->parts = 1;
+        }
+        if (!cut || line->indent > parser->indent || parser->last_ended_blank)
             text_add_char(&parser->record, ' ');
     } else {
         flush(parser);
         if (parser->reading.builder.error)
             return;
-        parser->first = line;
+        parser->first = line->number;
+        if (!parser->taken)
+            taken = take_known(parser, line);
     }
-    text_append(&parser->record, line.text, line.length);
-    parser->last = line;
-    /* Even what breaks lines between words must cut a word that is longer than a line. */
-    parser->last_was_cut = line.width == parser->cut_at ||
-        (line.width == parser->widest && line.width >= NARROWEST_CUT && line.width <= WIDEST_CUT && line.length == line.width && !strpbrk(line.text, " `"));
-    parser->parts++;
+    parser->taken = taken;
+    if (!taken) {
+        text_append(&parser->record, line->text, line->length);
+        parser->parts++;
+    }
+    parser->last_ended_blank = line->indent + quote + line->length < line->width;
+    /* Even what breaks lines between words must cut a word that is longer than a line-> */
+    parser->last_was_cut =
+        line->width == parser->cut_at ||
+        (line->width == parser->widest && line->width >= NARROWEST_CUT &&
+         line->width <= WIDEST_CUT && line->length == line->width && !strpbrk(line->text, " `"));
 }
 
 static void parser_deinit(struct parser *parser)
@@ -191,7 +237,7 @@ static void parser_deinit(struct parser *parser)
     free(parser->window.items);
     free(parser->record.data);
     free(parser->reading.event);
-    intern_deinit(&parser->reading.known_frames);
+    known_deinit(&parser->reading.known);
     builder_deinit(&parser->reading.builder);
     input_destroy(parser->input);
 }
@@ -204,10 +250,12 @@ static char *parse(struct parser *parser)
         return NULL;
     detect_cutting(parser);
     VEC_FOR (line, parser->window)
-        feed(parser, *line);
-    clear_window(parser);
-    for (struct line line; !parser->reading.builder.error && input_next(parser->input, &line);)
         feed(parser, line);
+    clear_window(parser);
+    for (struct line line; !parser->reading.builder.error && input_next(parser->input, &line);) {
+        feed(parser, &line);
+        take_expected(parser);
+    }
     flush(parser);
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
 }
@@ -217,12 +265,12 @@ bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
     CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
     struct builder *builder = &parser.reading.builder;
     builder_init(builder, profile, keep_ids);
-    intern_init(&parser.reading.known_frames, sizeof(uint32_t));
+    known_init(&parser.reading.known);
     uint64_t before = profile->samples;
     AUTO_FREE char *warning = parse(&parser);
 
     if (builder->error) {
-        message_error("%s: line %" PRIu64 ": %s", name, parser.first.number, builder->error);
+        message_error("%s: line %" PRIu64 ": %s", name, parser.first, builder->error);
         return false;
     }
     if (input_error(parser.input)) {

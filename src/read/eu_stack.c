@@ -101,4 +101,10 @@ static bool take(struct reading *reading, const char *record, size_t length)
     return true;
 }
 
-const struct reader eu_stack_reader = {"eu-stack", recognize, continues, take, backtrace_finish, 0};
+const struct reader eu_stack_reader = {
+    .name = "eu-stack",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .finish = backtrace_finish,
+};

@@ -40,10 +40,12 @@ static bool continues(const struct reading *reading, const char *record, const c
     struct span frames = SPAN(record, record + strlen(record)), count;
     if (pop_count(&frames, &count))
         return cut && is_number(line);
+    frames = SPAN(record, record + strlen(record));
     /* Broken at a blank: before its count, or inside a name. */
-    return !looks_like_log(record) && (cut || (strchr(record, ';') && !strstr(record, "; ") &&
-                                               (is_number(line) || has_open_bracket(record) ||
-                                                ends_with(record, "operator"))));
+    return !looks_like_log(record) &&
+           (cut || (!looks_like_prose(frames, ';') &&
+                    (is_number(line) || (strchr(record, ';') && (has_open_bracket(record) ||
+                                                                 ends_with(record, "operator"))))));
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)
@@ -75,5 +77,11 @@ static char *finish(struct reading *reading)
     return xstrdup("each line has two counts, as for a differential graph; the second is used");
 }
 
-const struct reader folded_reader = {"folded stacks", recognize, continues, take,
-                                     finish,          FACT_ORDER};
+const struct reader folded_reader = {
+    .name = "folded stacks",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .finish = finish,
+    .lacks = FACT_ORDER,
+};

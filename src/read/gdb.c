@@ -2,9 +2,6 @@
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
-/* Frames recur word for word, so their text is remembered, up to this much. */
-enum { MOST_KNOWN_FRAMES = 20000, LONGEST_KNOWN_FRAME = 1024 };
-
 static const char *skip_prompts(const char *line)
 {
     while (*line == '(' && starts_with(line, "(gdb)"))
@@ -184,11 +181,13 @@ static enum evidence recognize(const char *line)
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
     uint64_t own = 0, number = 0, key;
+    if (is_thread(line, &key))
+        return false;
     record = skip_prompts(record);
     const char *rest = after_frame_number(record, &own);
     bool is_frame = after_frame_number(skip_prompts(line), &number) != NULL;
     uint64_t expected = rest ? own + 1 : is_thread(record, &key) ? 0 : reading->next_frame;
-    if ((is_frame && number == expected) || is_thread(line, &key))
+    if (is_frame && number == expected)
         return false;
 
     /* Only inside a string can what looks like a frame be none. */
@@ -214,13 +213,8 @@ static bool continues(const struct reading *reading, const char *record, const c
     return cut && !is_chatter(line) && !is_variable(line) && !looks_like_log(line);
 }
 
-static bool take_frame(struct reading *reading, uint64_t number, const char *text, size_t length)
+static bool take_frame(struct reading *reading, uint64_t number, const char *text, struct span line)
 {
-    struct intern *known = &reading->known_frames;
-    uint32_t id = intern_find(known, text, length);
-    if (id != INTERN_NONE)
-        return backtrace_frame(reading, number, *(uint32_t *)intern_value(known, id));
-
     struct frame_text parsed;
     bool complete;
     if (!parse_frame(text, &parsed, &complete)) {
@@ -229,8 +223,7 @@ static bool take_frame(struct reading *reading, uint64_t number, const char *tex
         return false;
     }
     uint32_t frame = builder_frame(&reading->builder, &parsed);
-    if (length <= LONGEST_KNOWN_FRAME && known->count < MOST_KNOWN_FRAMES)
-        *(uint32_t *)intern_slot(known, text, length, NULL) = frame;
+    known_add(&reading->known, line.start, line.length, number, frame);
     return backtrace_frame(reading, number, frame);
 }
 
@@ -239,7 +232,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     uint64_t number;
     const char *line = skip_prompts(record), *rest = after_frame_number(line, &number);
     if (rest)
-        return take_frame(reading, number, rest, length - (size_t)(rest - record));
+        return take_frame(reading, number, rest, (struct span){record, length});
     if (is_thread(line, &number)) {
         take_thread(reading, line, number);
         return true;
@@ -254,4 +247,10 @@ static bool take(struct reading *reading, const char *record, size_t length)
             (strchr("{}<\"'", *line) || strstr(line, " = ") || strchr("},", record[length - 1])));
 }
 
-const struct reader gdb_reader = {"gdb", recognize, continues, take, backtrace_finish, 0};
+const struct reader gdb_reader = {
+    .name = "gdb",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .finish = backtrace_finish,
+};

@@ -153,14 +153,25 @@ static void fill(struct input *input)
         input->undecoded_size += size;
         size = decode(input, block);
     }
-    size = mend_line_ends(input, block, size);
+    bool dirty = input->after_cr || scrub_is_needed(block, size);
+    if (dirty)
+        size = mend_line_ends(input, block, size);
     if (input->ended)
         block[size++] = '\n';
-
-    size_t overlap = MIN(buffer->length, SCRUB_LONGEST_SIGN);
     buffer->length += size;
-    if (scrub_is_needed(block - overlap, size + overlap))
+    if (dirty)
         input->dirty_end = buffer->length;
+}
+
+bool input_skip(struct input *input, const char *text, size_t length)
+{
+    const char *start = input->buffer.data + input->next;
+    if (length >= input->buffer.length - input->next || start[length] != '\n' ||
+        memcmp(start, text, length) != 0)
+        return false;
+    input->searched = input->next += length + 1;
+    input->number++;
+    return true;
 }
 
 static bool is_blank(char c)

@@ -24,6 +24,8 @@ void input_destroy(struct input *input);
 
 /* The text may be changed, and lasts until the next call. False at the end, or on an error. */
 bool input_next(struct input *input, struct line *line);
+/* A quick way past the next line, if it is exactly this text. It may also say false when it is. */
+bool input_skip(struct input *input, const char *text, size_t length);
 /* NULL, or why the lines ended early. */
 const char *input_error(const struct input *input);
 /* Whether there have been NUL bytes, which are dropped. */

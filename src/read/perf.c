@@ -180,7 +180,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
         /* "Added 3 files" would pass for a frame, unless frames here have no modules. */
         reading->has_modules |= frame.module.length > 0;
         if ((!builder->open && !reading->skipping) ||
-            (reading->has_modules && !is_whole_frame(record)))
+            (reading->has_modules && !is_whole_frame(record) && !strstr(record, " (/")))
             return false;
         if (builder->open)
             builder_push(builder, builder_frame(builder, &frame));
@@ -203,4 +203,10 @@ static char *finish(struct reading *reading)
                      plural(reading->other_events));
 }
 
-const struct reader perf_reader = {"perf script", recognize, continues, take, finish, 0};
+const struct reader perf_reader = {
+    .name = "perf script",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .finish = finish,
+};

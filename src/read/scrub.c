@@ -8,14 +8,20 @@
 
 bool scrub_is_needed(const char *bytes, size_t size)
 {
-    for (const char *sign = "\033\b\f\032\xef\xc2\xe2"; *sign; sign++)
-        if (memchr(bytes, *sign, size))
+    /* As signed bytes, those above ASCII are below the blank too. */
+    typedef signed char chunk __attribute__((vector_size(16)));
+    chunk found = {0}, here, next;
+    size_t at = 0;
+    for (; at + sizeof(chunk) < size; at += sizeof(chunk)) {
+        memcpy(&here, bytes + at, sizeof(chunk));
+        memcpy(&next, bytes + at + 1, sizeof(chunk));
+        found |= ((here < ' ') & (here != '\n') & (here != '\t')) | ((here == '-') & (next == '-'));
+    }
+    for (; at < size; at++)
+        if (((signed char)bytes[at] < ' ' && bytes[at] != '\n' && bytes[at] != '\t') ||
+            bytes[at] == '-')
             return true;
-    for (const char *at = bytes, *end = bytes + size; (at = memchr(at, '-', (size_t)(end - at)));
-         at++)
-        if (end - at >= 3 && at[1] == '-' && (at[2] == 'T' || at[2] == 'M'))
-            return true;
-    return false;
+    return memcmp(&found, &(chunk){0}, sizeof(found)) != 0;
 }
 
 static size_t escape_length(const char *s)

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A quick test of a whole block. No sign that it looks for is longer than this. */
-enum { SCRUB_LONGEST_SIGN = 8 };
+/* A quick test of a whole block: false if it is plain ASCII, with LF for line ends, and no prompt.
+ */
 bool scrub_is_needed(const char *bytes, size_t size);
 
 /* Works in place, and returns the new length. */

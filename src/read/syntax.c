@@ -12,7 +12,7 @@ bool starts_with_any(const char *s, const char *const *prefixes)
 
 const char *after_frame_number(const char *line, uint64_t *number)
 {
-    if (line[0] != '#' || !isdigit((unsigned char)line[1]))
+    if (line[0] != '#' || line[1] < '0' || line[1] > '9')
         return NULL;
     line++;
     return scan_number(&line, 10, number) && (*line == ' ' || *line == '\t') ? skip_blanks(line)
@@ -109,11 +109,13 @@ bool looks_like_prose(struct span frames, char separator)
         has_joints |= c == separator;
         has_words |= !depth && (c == ' ' || (c == ':' && before_blank));
     }
-    /* A lone frame has blanks only if it is C++, JIT code such as JS:draw, or comes with its line. */
+    /* A lone frame has blanks only if it is C++, JIT code such as JS:draw, or comes with its line.
+     */
     const char *colon = memchr(frames.start, ':', frames.length);
-    bool is_code = span_has(frames, "operator ") ||
-                   (colon && !span_has(frames, ": ") && colon + 1 < frames.start + frames.length && !span_has(frames, "://") &&
-                    (colon == frames.start || !isdigit((unsigned char)colon[-1])));
+    bool is_code =
+        span_has(frames, "operator ") ||
+        (colon && !span_has(frames, ": ") && colon + 1 < frames.start + frames.length &&
+         !span_has(frames, "://") && (colon == frames.start || !isdigit((unsigned char)colon[-1])));
     return has_words && !has_joints && !is_code;
 }
 

@@ -28,7 +28,8 @@ static bool continues(const struct reading *reading, const char *record, const c
         return false;
     if (has_open_bracket(record) || ends_with(record, ",") || ends_with(record, "operator"))
         return true;
-    return (cut || !record[digits]) && !looks_like_prose(SPAN(line, line + strlen(line)), '\0');
+    return (cut || !record[digits]) && (!strchr(line, ' ') || strpbrk(line, "/_$") ||
+                                        !looks_like_prose(SPAN(line, line + strlen(line)), ','));
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)
@@ -56,4 +57,10 @@ static bool take(struct reading *reading, const char *record, size_t length)
     return true;
 }
 
-const struct reader text_reader = {"pmp's text", recognize, continues, take, NULL, FACT_ORDER};
+const struct reader text_reader = {
+    .name = "pmp's text",
+    .recognize = recognize,
+    .continues = continues,
+    .take = take,
+    .lacks = FACT_ORDER,
+};

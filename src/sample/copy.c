@@ -108,8 +108,10 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
     const struct snapshot *snapshot = &capture->snapshot;
     if (space_check_all(space, &capture->checked))
         return;
-    space_check_words(space, &capture->checked, snapshot->registers.value, sizeof(snapshot->registers.value));
-    for (const struct stack_part *part = snapshot->parts; part < snapshot->parts + STACK_PARTS; part++) {
+    space_check_words(space, &capture->checked, snapshot->registers.value,
+                      sizeof(snapshot->registers.value));
+    for (const struct stack_part *part = snapshot->parts; part < snapshot->parts + STACK_PARTS;
+         part++) {
         size_t skew = -part->start % CPU_WORD;
         if (part->size > skew)
             space_check_words(space, &capture->checked, part->bytes + skew, part->size - skew);
@@ -165,7 +167,8 @@ bool copy_learn(const struct capture *capture, const struct walk *walk)
         part = &capture->snapshot.parts[0];
     if (walk->missed - part->start < COPY_MOST_BYTES && walk->missed >= part->start) {
         hints->top = 0;
-        hints->limit = MAX(hints->limit, MIN(GROWTH * (walk->missed - part->start), COPY_MOST_BYTES));
+        hints->limit =
+            MAX(hints->limit, MIN(GROWTH * (walk->missed - part->start), COPY_MOST_BYTES));
     }
     return memcmp(&before, hints, sizeof(before)) != 0;
 }

@@ -1,6 +1,6 @@
 /*
- * Gets rid of a thread that is stuck in the kernel, and with it, of its hold on the target. Only the
- * end of the whole program can do that. So a child goes on with pmp's work, while the process
+ * Gets rid of a thread that is stuck in the kernel, and with it, of its hold on the target. Only
+ * the end of the whole program can do that. So a child goes on with pmp's work, while the process
  * itself starts pmp anew, just to wait for that child and pass on its status.
  */
 #pragma once

@@ -239,7 +239,8 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
     if (should_stop(round, thread, stat.state, &call))
         return stop(round, thread, state_of(stat.state), &call, false);
     bool was_running = thread->watched && restart_cuts_short(&call);
-    return copy_asleep(round, thread, was_running ? STATE_RUNNING : state_of(stat.state), &call, &mark);
+    return copy_asleep(round, thread, was_running ? STATE_RUNNING : state_of(stat.state), &call,
+                       &mark);
 }
 
 void look_at(struct round *round, struct thread *thread)
@@ -251,7 +252,8 @@ void look_at(struct round *round, struct thread *thread)
         round->looked_at = clock_now();
         outcome = thread->process->calls_hidden ? look_blindly(round, thread, tries > MOST_COPIES)
                                                 : look_once(round, thread, tries);
-        if (round->roster.processes.count > 1 && !thread->watched && clock_now() - round->looked_at > SLOW_LOOK)
+        if (round->roster.processes.count > 1 && !thread->watched &&
+            clock_now() - round->looked_at > SLOW_LOOK)
             thread->process->slow_until = round->looked_at + SUSPICION;
     }
 }

@@ -177,8 +177,8 @@ bool process_begin_round(struct process *process)
         process->threads.count == 0)
         process_list_threads(process);
 
-    if (process->needs_reset && !process_reset(process) &&
-        !find_live_thread(process) && process_list_threads(process) == 0)
+    if (process->needs_reset && !process_reset(process) && !find_live_thread(process) &&
+        process_list_threads(process) == 0)
         process->gone = true;
     if (process->gone || process->needs_reset)
         return false;

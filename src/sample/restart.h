@@ -13,7 +13,8 @@ bool restart_is_unseen(const struct task_call *call);
  */
 long restart_mend(pid_t tid, const struct task_call *call, long result, bool just_began);
 
-/* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process. */
+/* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process.
+ */
 bool restart_is_risky(pid_t tid, const struct task_call *call);
 /* Whether the call moves data piece by piece, and would come back short if stopped between two. */
 bool restart_cuts_short(const struct task_call *call);

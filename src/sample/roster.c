@@ -46,7 +46,8 @@ static void count_further_refusals(struct roster *roster)
 {
     uint32_t told = MAX(roster->refusals_told, MOST_COMPLAINTS);
     if (roster->refused.count > told)
-        complain(roster, xasprintf("cannot sample %u more processes either", roster->refused.count - told));
+        complain(roster,
+                 xasprintf("cannot sample %u more processes either", roster->refused.count - told));
     roster->refusals_told = roster->refused.count;
 }
 

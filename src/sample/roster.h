@@ -27,5 +27,6 @@ void roster_deinit(struct roster *roster);
 
 /* Takes in new processes, and lets go of those that are gone. */
 void roster_update(struct roster *roster);
-/* At the end of a run: warns of processes that were left out, and of tracers that are still there. */
+/* At the end of a run: warns of processes that were left out, and of tracers that are still there.
+ */
 void roster_conclude(struct roster *roster);

@@ -106,8 +106,10 @@ static bool may_look_at_next(const struct round *round)
         return true;
     /* Where reads have been seen to block, the threads of other processes must not wait on them. */
     const struct process *process = round->queue.items[round->next]->process;
-    bool may_block = process != round->queue.items[round->next - 1]->process && clock_now() < process->slow_until;
-    return !may_block && tracer->count < TRACER_MOST_PENDING && round->captured_bytes < MOST_CAPTURED_BYTES;
+    bool may_block = process != round->queue.items[round->next - 1]->process &&
+                     clock_now() < process->slow_until;
+    return !may_block && tracer->count < TRACER_MOST_PENDING &&
+           round->captured_bytes < MOST_CAPTURED_BYTES;
 }
 
 /* Returns false if the tracing thread must exit first. */

@@ -102,7 +102,8 @@ static void recall_registers(struct round *round, struct capture *capture)
 {
     struct thread *thread = capture->thread;
     struct snapshot snapshot = capture->snapshot;
-    if (capture->mark.switches - thread->settled_switches > 2 || thread->settled.value[CPU_SP] != capture->seen.sp ||
+    if (capture->mark.switches - thread->settled_switches > 2 ||
+        thread->settled.value[CPU_SP] != capture->seen.sp ||
         thread->settled.value[CPU_PC] != capture->seen.pc)
         return;
     for (size_t i = KEPT_FP; i < CPU_KEPT; i++)
@@ -117,7 +118,7 @@ static bool may_stop_in_doubt(const struct round *round, const struct capture *c
     const struct thread *thread = capture->thread;
     struct task_status status;
     if (round->settings->stop == STOP_NONE || thread->wants_stop || thread->cannot_stop ||
-        task_read_status(&thread->task, &status) || status.tracer) 
+        task_read_status(&thread->task, &status) || status.tracer)
         return false;
     return status.state == 'T' ||
            (status.state == 'S' && restart_is_unseen(&capture->seen) && !status.seccomp);
@@ -162,7 +163,8 @@ static void count(struct round *round, const struct capture *capture)
         thread->settled_digest = digest_of(&round->walk);
     }
     /* A stack that was cut short by a passing trouble deserves a new try next round. */
-    bool passing = round->walk.end == WALK_UNMAPPED || (truncated && thread->attempts >= MOST_ATTEMPTS);
+    bool passing =
+        round->walk.end == WALK_UNMAPPED || (truncated && thread->attempts >= MOST_ATTEMPTS);
     if (capture->source == SOURCE_ASLEEP && capture->state != STATE_RUNNING && !passing) {
         thread->rest.mark = capture->mark;
         thread->rest.call = capture->seen;

@@ -73,13 +73,15 @@ static void watch_deaths(const struct tracer *tracer, bool watch)
         pthread_sigmask(watch ? SIG_UNBLOCK : SIG_BLOCK, &child, NULL);
 }
 
-void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost, unsigned char *buffer)
+void tracer_init(struct tracer *tracer, capture_list *done, struct cost *cost,
+                 unsigned char *buffer)
 {
     tracer->done = done;
     tracer->cost = cost;
     tracer->buffer = buffer;
     current = tracer;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
+              NULL);
 }
 
 void tracer_enter(struct tracer *tracer)
@@ -124,7 +126,8 @@ static void read_stopped(const struct tracer *tracer, const struct pending *pend
     long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
     if (mended != result) {
         cpu_set_call_result(stopped, mended);
-        ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS, &(struct iovec){stopped, sizeof(*stopped)});
+        ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS,
+               &(struct iovec){stopped, sizeof(*stopped)});
     }
 
     struct capture *capture = pending->capture;
@@ -134,7 +137,8 @@ static void read_stopped(const struct tracer *tracer, const struct pending *pend
     capture->call = call.number;
     capture->newborn = (call.number == SYS_clone || call.number == SYS_clone3) && result == 0;
     cpu_from_ptrace(stopped, &capture->snapshot.registers);
-    copy_stack(capture, tracer->buffer, pending->word_reader ? read_words : NULL, pending->word_reader);
+    copy_stack(capture, tracer->buffer, pending->word_reader ? read_words : NULL,
+               pending->word_reader);
 }
 
 /* All of this is the target's pause. Returns false if the thread has been killed. */
@@ -146,10 +150,12 @@ static bool serve(struct tracer *tracer, const struct pending *pending, int stat
     if (pending->capture)
         copy_ahead(pending->capture, tracer->buffer);
 
-    /* They are fewer if it has become a 32-bit program. What job control did is not pmp's to undo. */
+    /* They are fewer if it has become a 32-bit program. What job control did is not pmp's to undo.
+     */
     struct user_regs_struct stopped;
     struct iovec vector = {&stopped, sizeof(stopped)};
-    if (ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 && vector.iov_len == sizeof(stopped))
+    if (ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 &&
+        vector.iov_len == sizeof(stopped))
         read_stopped(tracer, pending, &stopped, delivering || signal == SIGTRAP);
     long detached = ptrace(PTRACE_DETACH, pending->tid, NULL, (long)(delivering ? signal : 0));
     cost_add_pause(tracer->cost, clock_now() - pending->free_at);
@@ -194,7 +200,8 @@ void tracer_poll(struct tracer *tracer)
             finish(tracer, pending, pending->reaped);
         } else {
             pending->free_at = now;
-            int64_t patience = pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
+            int64_t patience =
+                pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
             tracer->must_exit |= !pending->capture && now - pending->asked_at > patience;
         }
     }
@@ -217,8 +224,13 @@ void tracer_ask(struct tracer *tracer, struct capture *capture)
         capture->refusal = -errno;
     watch_deaths(tracer, false);
     int64_t now = clock_now();
-    *pending = (struct pending){.pid = process->pid, .tid = tid, .seen = straggler ? pending->seen : capture->seen,
-        .capture = capture, .word_reader = word_reader, .asked_at = now, .free_at = now};
+    *pending = (struct pending){.pid = process->pid,
+                                .tid = tid,
+                                .seen = straggler ? pending->seen : capture->seen,
+                                .capture = capture,
+                                .word_reader = word_reader,
+                                .asked_at = now,
+                                .free_at = now};
     tracer->count += !straggler;
     tracer->awaited++;
     if (capture->refusal) {
@@ -263,7 +275,8 @@ void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
 static bool is_hopeless(struct pending *pending, int64_t now)
 {
     struct task_stat stat;
-    if (task_read_stat(&pending->capture->thread->task, &stat) == 0 && (stat.state == 'R' || stat.state == 't')) {
+    if (task_read_stat(&pending->capture->thread->task, &stat) == 0 &&
+        (stat.state == 'R' || stat.state == 't')) {
         pending->asleep_since = 0;
         return stat.state == 'R' && now - pending->asked_at > RUNNER_PATIENCE;
     }
@@ -275,7 +288,8 @@ static bool is_hopeless(struct pending *pending, int64_t now)
 void tracer_drain(struct tracer *tracer)
 {
     int64_t next_check = clock_now() + CHECK_INTERVAL;
-    for (tracer_poll(tracer); tracer->awaited; tracer_sleep(tracer, tracer->awaited ? next_check : 0, -1)) {
+    for (tracer_poll(tracer); tracer->awaited;
+         tracer_sleep(tracer, tracer->awaited ? next_check : 0, -1)) {
         int64_t now = clock_now();
         if (now < next_check)
             continue;

@@ -31,8 +31,8 @@ struct pending {
 struct tracer {
     struct pending pending[TRACER_MOST_PENDING];
     _Atomic size_t count;
-    size_t awaited; /* those that are not stragglers */
-    int bell;       /* readable when a thread has stopped */
+    size_t awaited;     /* those that are not stragglers */
+    int bell;           /* readable when a thread has stopped */
     capture_list *done; /* where captures go once their threads are free, or have been missed */
     struct cost *cost;
     unsigned char *buffer;

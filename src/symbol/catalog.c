@@ -173,26 +173,33 @@ static bool is_stale(const struct request *request)
 {
     const struct mapping *mapping = request->mapping;
     char path[PATH_MAX];
-    int error = mapping->inode ? procfs_readlink(path, "%d/map_files/%" PRIx64 "-%" PRIx64, request->memory->tid, mapping->start, mapping->end) : -EINVAL;
+    int error = mapping->inode ? procfs_readlink(path, "%d/map_files/%" PRIx64 "-%" PRIx64,
+                                                 request->memory->tid, mapping->start, mapping->end)
+                               : -EINVAL;
     if (!error)
         procfs_strip_deleted(path);
-    return error == -ENOENT || (!error && strcmp(path, mapping->path) != 0) || memory_is_gone(request->memory);
+    return error == -ENOENT || (!error && strcmp(path, mapping->path) != 0) ||
+           memory_is_gone(request->memory);
 }
 
-/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held. */
+/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held.
+ */
 static struct module *find_image(struct request *request)
 {
     enum { TRIES = 3 };
     struct module *module = NULL;
-    for (int tries = 0; !module && request->mapping->inode && tries < TRIES && !request->stale; tries++) {
+    for (int tries = 0; !module && request->mapping->inode && tries < TRIES && !request->stale;
+         tries++) {
         module = open_file(request);
-        /* The very inode, with its bytes in place, is proof enough, even if the process has ended. */
+        /* The very inode, with its bytes in place, is proof enough, even if the process has ended.
+         */
         if (module && request->same_inode)
             return module;
         request->stale = is_stale(request);
     }
     if (!module && !request->stale) {
-        module = try_image(request, image_from_process(request->memory, request->maps, request->mapping));
+        module = try_image(request,
+                           image_from_process(request->memory, request->maps, request->mapping));
         request->stale = is_stale(request);
     }
     if (request->stale)

@@ -26,7 +26,8 @@ static void collect(const char *piece, size_t size, void *arg)
     struct sink *sink = arg;
     if (sink->text->length + size > LONGEST_DEMANGLED)
         longjmp(sink->overflow, 1);
-    text_append(sink->text, piece, size);
+    if (size) /* an empty piece can be NULL */
+        text_append(sink->text, piece, size);
 }
 
 static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackref, void *),

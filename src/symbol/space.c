@@ -122,7 +122,8 @@ bool space_check_all(struct space *space, struct space_check *check)
     return loose <= FEW;
 }
 
-void space_check_words(struct space *space, struct space_check *check, const void *words, size_t size)
+void space_check_words(struct space *space, struct space_check *check, const void *words,
+                       size_t size)
 {
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
         uint64_t word;

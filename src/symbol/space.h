@@ -12,7 +12,7 @@ struct code {
     uint64_t bias;
     unsigned resolved; /* 0, or its place in the order in which modules were looked up */
     unsigned last_check;
-    bool pinned;       /* dlclose cannot take it away */
+    bool pinned; /* dlclose cannot take it away */
 };
 
 struct space {
@@ -47,7 +47,8 @@ struct space_check {
 /* Compares all such libraries that stacks have been in; or returns false if they are too many. */
 bool space_check_all(struct space *space, struct space_check *check);
 /* After that: compares those that any of these words point into. Neither allocates. */
-void space_check_words(struct space *space, struct space_check *check, const void *words, size_t size);
+void space_check_words(struct space *space, struct space_check *check, const void *words,
+                       size_t size);
 /* Pins the program, code that threads start in, and the libraries that pinned code needs. */
 void space_try_to_pin(struct space *space, struct code *code, bool holds_root);
 

@@ -92,7 +92,9 @@ static bool name_matches(const struct wanted *wanted, const char *comm, const ch
 static bool runs_script(const struct wanted *wanted, const char *comm, pid_t pid)
 {
     char words[PATH_MAX];
-    ssize_t size = strncmp(comm, wanted->name, COMM_LENGTH) == 0 ? procfs_read(words, sizeof(words), "%d/cmdline", pid) : 0;
+    ssize_t size = strncmp(comm, wanted->name, COMM_LENGTH) == 0
+                       ? procfs_read(words, sizeof(words), "%d/cmdline", pid)
+                       : 0;
     for (ssize_t at = 0; at < size; at += (ssize_t)strlen(words + at) + 1)
         if (strcmp(basename(words + at), wanted->name) == 0)
             return true;

@@ -197,9 +197,11 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
     if (rule->kind < RULE_FROM_ENTRY)
         return end;
     /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
-    bool in_go = frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
+    bool in_go =
+        frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
     bool confirmed = end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
-                     (in_go || caller->place.pc + (uint64_t)caller->rule->callee == rule->function_start + frame->place.code->bias);
+                     (in_go || caller->place.pc + (uint64_t)caller->rule->callee ==
+                                   rule->function_start + frame->place.code->bias);
     if (!confirmed)
         begin_inference(walker);
     if (end == WALK_GOES_ON || in_go)

@@ -12,10 +12,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const struct format *format = formats;
         for (size_t skip = size % 9; skip > 0 && format[1].name; skip--)
             format++;
-        struct view view = {.rename = name_short, .source = size % 2, .by = {BY_THREAD}, .by_count = 1};
+        struct view view = {
+            .rename = name_short, .source = size % 2, .by = {BY_THREAD}, .by_count = 1};
         struct profile *viewed = view_apply(&view, profile, format->shape);
         INSIST(viewed->samples == profile->samples);
-        struct page page = {.profile = viewed, .stream = fopen("/dev/null", "w"), .width = size % 100};
+        struct page page = {
+            .profile = viewed, .stream = fopen("/dev/null", "w"), .width = size % 100};
         format->write(&page);
         fclose(page.stream);
         profile_destroy(viewed);

@@ -5,7 +5,8 @@
 #include "symbol/lines.h"
 #include "unwind/recover.h"
 
-static void visit(struct rules *rules, struct space *space, struct lines *lines, uint64_t pc, bool exact)
+static void visit(struct rules *rules, struct space *space, struct lines *lines, uint64_t pc,
+                  bool exact)
 {
     struct code *code = space->code.items;
     struct flow_place place = {space, code, pc, exact};
@@ -27,7 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct mapping mapping = {.start = 0x200, .end = 0x2000, .executable = true};
     struct module_origin origin = {&options, AT_FDCWD, geteuid(), getegid()};
-    struct code code = {.start = mapping.start, .end = mapping.end, .mapping = &mapping, .resolved = 1,
+    struct code code = {.start = mapping.start,
+                        .end = mapping.end,
+                        .mapping = &mapping,
+                        .resolved = 1,
                         .module = module_create("/nonexistent/module", &mapping, image, &origin)};
     struct space space = {.code = {&code, 1, 1}};
     uint64_t bias;
@@ -38,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rules_init(&rules);
     struct lines *lines = lines_create(code.module);
     for (uint64_t i = 0; i < 12; i++)
-        visit(&rules, &space, lines, code.start + (image->entry - code.start + i * 13) % (code.end - code.start), i % 2);
+        visit(&rules, &space, lines,
+              code.start + (image->entry - code.start + i * 13) % (code.end - code.start), i % 2);
     lines_destroy(lines);
     rules_deinit(&rules);
     module_destroy(code.module);

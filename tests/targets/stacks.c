@@ -232,7 +232,8 @@ int main(int argc, char **argv)
               NULL);
     sigaction(SIGURG, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK},
               NULL);
-    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK},
+              NULL);
     size_t size = is("overflow") ? 1 << 19 : 16 << 20;
     start_sized(worker, "sleeper", size);
     start_sized(worker, "dozer", size);

@@ -37,7 +37,8 @@ static void *read_slowly(void *arg)
 static void *hold_lock(void *arg)
 {
     about_to_run("holder");
-    while (sem_wait(&go) == 0 && madvise(page, PAGE, MADV_DONTNEED) == 0 && write(ends[1], "x", 1) == 1)
+    while (sem_wait(&go) == 0 && madvise(page, PAGE, MADV_DONTNEED) == 0 &&
+           write(ends[1], "x", 1) == 1)
         recv(ends[0], page, 1, 0);
     return arg;
 }
@@ -68,10 +69,12 @@ static void *wait_for_lock(void *arg)
 static int set_up_lock(void)
 {
     require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1000}, sizeof(struct timeval));
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1000},
+               sizeof(struct timeval));
     page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     faults = (int)syscall(SYS_userfaultfd, 0);
-    struct uffdio_register range = {.range = {(uint64_t)page, PAGE}, .mode = UFFDIO_REGISTER_MODE_MISSING};
+    struct uffdio_register range = {.range = {(uint64_t)page, PAGE},
+                                    .mode = UFFDIO_REGISTER_MODE_MISSING};
     return ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0 &&
            ioctl(faults, UFFDIO_REGISTER, &range) == 0;
 }

@@ -12,11 +12,30 @@
 
 enum { PROFILES = 300 };
 
-static const char *const names[] = {
-    "main", "poll", "db::Table::scan", "f", "operator<", "operator>>", "Map<int, long>::find(int, char)",
-    "Box::operator()", "operator new", "(anonymous namespace)::run", "libc.so.6+0x891f0", "[truncated]",
-    "JS:*draw /app/a.js:1:2", "semi;colon", "com,ma", "open(", "close)", "x::ends in 7", "Builtin:A builtin", "caf\xc3\xa9\xff",
-    "net/http.(*conn).serve", "<T as Drop>::drop", "quo\"te", "main::{lambda#1}::operator()"};
+static const char *const names[] = {"main",
+                                    "poll",
+                                    "db::Table::scan",
+                                    "f",
+                                    "operator<",
+                                    "operator>>",
+                                    "Map<int, long>::find(int, char)",
+                                    "Box::operator()",
+                                    "operator new",
+                                    "(anonymous namespace)::run",
+                                    "libc.so.6+0x891f0",
+                                    "[truncated]",
+                                    "JS:*draw /app/a.js:1:2",
+                                    "semi;colon",
+                                    "com,ma",
+                                    "open(",
+                                    "close)",
+                                    "x::ends in 7",
+                                    "Builtin:A builtin",
+                                    "caf\xc3\xa9\xff",
+                                    "net/http.(*conn).serve",
+                                    "<T as Drop>::drop",
+                                    "quo\"te",
+                                    "main::{lambda#1}::operator()"};
 
 static struct profile *random_profile(void)
 {
@@ -25,8 +44,9 @@ static struct profile *random_profile(void)
     for (uint32_t samples = 1 + random_below(40), thread = 1; samples > 0; samples--) {
         stack.count = random_below(2) ? stack.count / 2 : 0;
         for (uint32_t more = 1 + random_below(5); more > 0; more--) {
-            struct frame frame = {.name = profile_add_string(profile, names[random_below(COUNT_OF(names))]),
-                                  .line = random_below(3)};
+            struct frame frame = {
+                .name = profile_add_string(profile, names[random_below(COUNT_OF(names))]),
+                .line = random_below(3)};
             frame.file = frame.line ? profile_add_string(profile, "a.c") : NO_STRING;
             VEC_PUSH(stack, profile_add_frame(profile, &frame));
         }
@@ -37,7 +57,8 @@ static struct profile *random_profile(void)
     return profile;
 }
 
-static char *spell(const struct profile *profile, const struct view *view, const struct format *format)
+static char *spell(const struct profile *profile, const struct view *view,
+                   const struct format *format)
 {
     char *text;
     size_t size;
@@ -92,7 +113,8 @@ TEST(views_keep_the_total)
                             .by_count = random_below(4),
                             .invert = random_below(2)};
         struct profile *profile = random_profile();
-        struct profile *viewed = view_apply(&view, profile, (enum view_shape)random_below(SHAPE_GRAPH + 1));
+        struct profile *viewed =
+            view_apply(&view, profile, (enum view_shape)random_below(SHAPE_GRAPH + 1));
         CLEANUP(tree_deinit) struct tree tree;
         CLEANUP(graph_deinit) struct graph graph;
         tree_init(&tree, viewed, random_below(5));
@@ -120,7 +142,8 @@ TEST(focus_and_ignore_share_out_the_total)
     for (int i = 0; i < PROFILES; i++) {
         struct profile *profile = random_profile();
         struct profile *kept = view_apply(&(struct view){.focus = &pattern}, profile, SHAPE_STACKS);
-        struct profile *rest = view_apply(&(struct view){.ignore = &pattern}, profile, SHAPE_STACKS);
+        struct profile *rest =
+            view_apply(&(struct view){.ignore = &pattern}, profile, SHAPE_STACKS);
         assert_int_equal(kept->samples + rest->samples, profile->samples);
         profile_destroy(kept);
         profile_destroy(rest);
@@ -129,5 +152,6 @@ TEST(focus_and_ignore_share_out_the_total)
     regfree(&pattern);
 }
 
-RUN_TESTS(cmocka_unit_test(text_reads_back), cmocka_unit_test(folded_reads_back), cmocka_unit_test(bt_reads_back),
-          cmocka_unit_test(views_keep_the_total), cmocka_unit_test(focus_and_ignore_share_out_the_total))
+RUN_TESTS(cmocka_unit_test(text_reads_back), cmocka_unit_test(folded_reads_back),
+          cmocka_unit_test(bt_reads_back), cmocka_unit_test(views_keep_the_total),
+          cmocka_unit_test(focus_and_ignore_share_out_the_total))
