@@ -29,6 +29,7 @@ libpmp_a_SOURCES = \
 	src/read/gdb.c \
 	src/read/input.c src/read/input.h \
 	src/read/known.c src/read/known.h \
+	src/read/layout.c src/read/layout.h \
 	src/read/perf.c \
 	src/read/reader.h \
 	src/read/scrub.c src/read/scrub.h \

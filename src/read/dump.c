@@ -1,7 +1,7 @@
 #include "read/dump.h"
 
 #include "read/backtrace.h"
-#include "read/input.h"
+#include "read/layout.h"
 #include "read/syntax.h"
 #include "util/message.h"
 
@@ -13,18 +13,15 @@ static const struct reader *const readers[] = {&gdb_reader,    &eu_stack_reader,
 
 /* The format is told from a window of lines. Weak evidence is weighed over a longer one. */
 enum { WINDOW_LINES = 2000, LONG_WINDOW_LINES = 200000, WINDOW_BYTES = 16 << 20 };
-enum { NARROWEST_CUT = 30, WIDEST_CUT = 400, MOST_PARTS = 20000, PARTS_CHECKED = 400 };
+enum { MOST_PARTS = 20000, PARTS_CHECKED = 400 };
 
 struct parser {
     struct input *input;
     const struct reader *reader;
     struct reading reading;
-    VEC(struct line) window; /* with texts of their own */
+    line_list window; /* with texts of their own */
 
-    bool quoted;   /* as in a reply to a mail */
-    size_t cut_at; /* the width at which lines were cut, even in mid-word; or 0 */
-    size_t widest; /* the width of a line that one word fills, or 0 */
-    size_t indent; /* that all lines have */
+    struct layout layout;
 
     struct text record;
     uint64_t first; /* the number of its first line */
@@ -49,12 +46,6 @@ static void clear_window(struct parser *parser)
     parser->window.count = 0;
 }
 
-static size_t quote_length(const char *text)
-{
-    size_t length = strspn(text, "> ");
-    return *text == '>' ? length : 0;
-}
-
 static const struct reader *weigh_window(struct parser *parser, bool *certain)
 {
     size_t scores[COUNT_OF(readers)] = {0}, best = 0, quoted = 0, all_known = 0;
@@ -72,7 +63,7 @@ static const struct reader *weigh_window(struct parser *parser, bool *certain)
     }
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         best = scores[i] > scores[best] ? i : best;
-    parser->quoted = 2 * quoted > all_known;
+    parser->layout.quoted = 2 * quoted > all_known;
     *certain = input_seems_binary(parser->input) ? 2 * all_known > parser->window.count
                                                  : scores[best] >= parser->window.count;
     return scores[best] ? readers[best] : NULL;
@@ -106,49 +97,6 @@ static void detect_format(struct parser *parser)
             wanted = WINDOW_LINES;
         }
     }
-}
-
-/* A terminal cuts all long lines at one width, while a mail program breaks them anywhere near it.
- */
-static void detect_cutting(struct parser *parser)
-{
-    size_t widths[WIDEST_CUT + 1] = {0}, widest = 0, best = 0;
-    const struct line *before = NULL;
-    bool before_known = false;
-    parser->indent = SIZE_MAX;
-    VEC_FOR (line, parser->window) {
-        parser->indent = MIN(parser->indent, line->indent);
-        parser->widest = MAX(parser->widest, line->width);
-    }
-    VEC_FOR (line, parser->window) {
-        const char *text = line->text + (parser->quoted ? quote_length(line->text) : 0);
-        bool known = parser->reader->recognize(text) > PIECE;
-        if (known)
-            widest = MAX(widest, line->width);
-        /* A folded stack is known by its end, and all others by their start. */
-        bool goes_on = parser->reader == &folded_reader ? !before_known && !is_number(text)
-                                                        : before_known && !known;
-        if (before && before->width <= WIDEST_CUT && goes_on &&
-            line->indent <= parser->indent + 1 &&
-            !(is_number(text) && before->indent == parser->indent))
-            widths[before->width]++;
-        before = line;
-        before_known = known;
-    }
-    for (size_t width = MAX(widest, NARROWEST_CUT); width <= WIDEST_CUT; width++)
-        best = widths[width] > widths[best] || !best ? width : best;
-    /* Where other lines are much shorter, or few are as wide, a long word was left whole. */
-    size_t as_wide = 0;
-    VEC_FOR (line, parser->window)
-        as_wide += line->width == parser->widest;
-    if ((widest && widest + 4 < parser->widest) || as_wide < 2)
-        parser->widest = 0;
-    size_t near = 0;
-    for (size_t width = best - MIN(best, 8); width + 1 < best; width++)
-        near += widths[width];
-    bool usual = best == 72 || best == 80 || best == 100 || best == 120 || best == 132;
-    if (best && widths[best] >= (usual ? 1U : 2U) && widths[best] > near)
-        parser->cut_at = best;
 }
 
 static void flush(struct parser *parser)
@@ -187,28 +135,28 @@ static void take_expected(struct parser *parser)
                                   input_skip(parser->input, next->text, next->length);) {
         backtrace_take_known(reading, next);
         parser->taken = next->text;
-        parser->last_was_cut = next->length == parser->cut_at;
+        parser->last_was_cut = next->length == parser->layout.cut_at;
         parser->last_ended_blank = false;
     }
 }
 
 static void feed(struct parser *parser, struct line *line)
 {
-    size_t quote = parser->quoted ? quote_length(line->text) : 0;
+    size_t quote = parser->layout.quoted ? quote_length(line->text) : 0;
     line->text += quote;
     line->length -= quote;
     if (!line->length)
         return;
 
     const char *taken = parser->taken ? take_known(parser, line) : NULL;
-    bool cut = parser->last_was_cut && line->indent <= parser->indent + 1;
+    bool cut = parser->last_was_cut && line->indent <= parser->layout.indent + 1;
     if (!taken && is_continued(parser, line, cut)) {
         if (parser->taken) {
             backtrace_take_back(&parser->reading);
             text_add(&parser->record, parser->taken);
             parser->parts = 1;
         }
-        if (!cut || line->indent > parser->indent || parser->last_ended_blank)
+        if (!cut || line->indent > parser->layout.indent || parser->last_ended_blank)
             text_add_char(&parser->record, ' ');
     } else {
         flush(parser);
@@ -224,11 +172,7 @@ static void feed(struct parser *parser, struct line *line)
         parser->parts++;
     }
     parser->last_ended_blank = line->indent + quote + line->length < line->width;
-    /* Even what breaks lines between words must cut a word that is longer than a line-> */
-    parser->last_was_cut =
-        line->width == parser->cut_at ||
-        (line->width == parser->widest && line->width >= NARROWEST_CUT &&
-         line->width <= WIDEST_CUT && line->length == line->width && !strpbrk(line->text, " `"));
+    parser->last_was_cut = layout_is_cut(&parser->layout, line);
 }
 
 static void parser_deinit(struct parser *parser)
@@ -248,9 +192,11 @@ static char *parse(struct parser *parser)
     detect_format(parser);
     if (!parser->reader)
         return NULL;
-    detect_cutting(parser);
-    VEC_FOR (line, parser->window)
-        feed(parser, line);
+    layout_measure(&parser->layout, &parser->window, parser->reader);
+    VEC_FOR (kept, parser->window) {
+        struct line line = *kept;
+        feed(parser, &line);
+    }
     clear_window(parser);
     for (struct line line; !parser->reading.builder.error && input_next(parser->input, &line);) {
         feed(parser, &line);

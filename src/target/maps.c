@@ -22,7 +22,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 {
     const char *s = line;
     if (!scan_number(&s, 16, &mapping->start) || *s++ != '-' ||
-        !scan_number(&s, 16, &mapping->end) || strnlen(s, 5) < 5)
+        !scan_number(&s, 16, &mapping->end) || mapping->end <= mapping->start || strnlen(s, 5) < 5)
         return false;
     mapping->readable = s[1] == 'r';
     mapping->executable = s[3] == 'x';

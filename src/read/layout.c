@@ -1,0 +1,79 @@
+#include "read/layout.h"
+
+#include "read/syntax.h"
+
+/* Titles and log lines that were added afterwards may be wider than the cut. */
+enum { NARROWEST = 30, WIDEST = 400, MOST_OVERHANGS = 4, LONGEST_WORD = 8 };
+
+struct widths {
+    size_t all[WIDEST + 2];    /* the last stands for all that are wider */
+    size_t broken[WIDEST + 2]; /* distinct lines that seem to go on in the next */
+    size_t widest, widest_known;
+};
+
+static void count_widths(struct widths *widths, const struct layout *layout, const line_list *lines,
+                         const struct reader *reader)
+{
+    CLEANUP(intern_deinit) struct intern seen = {0};
+    bool before_known = false;
+    VEC_FOR (line, *lines) {
+        const char *text = line->text + (layout->quoted ? quote_length(line->text) : 0);
+        bool known = reader->recognize(text) > PIECE;
+        widths->all[MIN(line->width, WIDEST + 1)]++;
+        widths->widest = MAX(widths->widest, line->width);
+        widths->widest_known = MAX(widths->widest_known, known ? line->width : 0);
+
+        /* A number on a line of its own is a count, and no sign of cutting. */
+        const struct line *before = line - (line > lines->items);
+        /* A word that was left whole comes after a short line, and is no sign of it either. */
+        bool left_whole = !strchr(before->text, ' ') && before > lines->items &&
+                          before[-1].width != before->width && reader != &folded_reader;
+        bool added = false;
+        if (before < line && !left_whole && !(known && before_known) &&
+            line->indent <= layout->indent + 1 && !is_number(text))
+            intern_slot(&seen, before->text, before->length, &added);
+        widths->broken[MIN(before->width, WIDEST + 1)] += added;
+        before_known = known;
+    }
+}
+
+/* A terminal cuts all long lines at one width, while a mail program breaks them anywhere near it.
+ */
+static bool is_cut_at(const struct widths *widths, size_t width)
+{
+    size_t near = 0;
+    for (size_t less = width - LONGEST_WORD; less + 1 < width; less++)
+        near += widths->broken[less];
+    bool usual = width == 72 || width == 80 || width == 100 || width == 120 || width == 132;
+    return widths->broken[width] > near && (usual || widths->all[width] > 1);
+}
+
+void layout_measure(struct layout *layout, const line_list *lines, const struct reader *reader)
+{
+    layout->indent = SIZE_MAX;
+    VEC_FOR (line, *lines)
+        layout->indent = MIN(layout->indent, line->indent);
+    struct widths widths = {0};
+    count_widths(&widths, layout, lines, reader);
+
+    size_t overhangs = widths.all[WIDEST + 1];
+    for (size_t width = WIDEST; width >= MAX(widths.widest_known, NARROWEST) &&
+                                overhangs <= MOST_OVERHANGS && !layout->cut_at;
+         width--) {
+        layout->cut_at = is_cut_at(&widths, width) ? width : 0;
+        overhangs += widths.all[width];
+    }
+
+    /* Where all other lines are shorter, a long word was left whole instead. */
+    bool filled = widths.widest >= NARROWEST && widths.widest <= WIDEST &&
+                  widths.all[widths.widest] > 1 &&
+                  (!widths.widest_known || widths.widest_known + LONGEST_WORD >= widths.widest);
+    layout->words_at = filled ? widths.widest : 0;
+}
+
+bool layout_is_cut(const struct layout *layout, const struct line *line)
+{
+    return line->width == layout->cut_at ||
+           (line->width == layout->words_at && line->length == line->width &&
+            !strpbrk(line->text, " `"));
+}
