@@ -64,6 +64,7 @@ char *backtrace_finish(struct reading *reading)
         builder_meet_thread(builder, LONE_THREAD);
         builder_begin(builder, 0, 0, (struct span){0});
         builder_push(builder, reading->lone_frame);
+        builder_end(builder, 1);
     }
     builder_end_round(builder);
     return NULL;

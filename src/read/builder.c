@@ -131,7 +131,6 @@ void builder_end(struct builder *builder, uint64_t count)
 
 void builder_end_round(struct builder *builder)
 {
-    builder_end(builder, 1);
     builder->profile->rounds += builder->round_open;
     builder->round_open = false;
     if (builder->seen.count > 100000)

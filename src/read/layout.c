@@ -9,6 +9,7 @@ struct widths {
     size_t all[WIDEST + 2];    /* the last stands for all that are wider */
     size_t broken[WIDEST + 2]; /* distinct lines that seem to go on in the next */
     size_t widest, widest_known;
+    size_t word_before_bracket; /* the width of a lone word that arguments follow, so it is whole */
 };
 
 static void count_widths(struct widths *widths, const struct layout *layout, const line_list *lines,
@@ -34,6 +35,8 @@ static void count_widths(struct widths *widths, const struct layout *layout, con
             intern_slot(&seen, before->text, before->length, &added);
         widths->broken[MIN(before->width, WIDEST + 1)] += added;
         before_known = known;
+        if (starts_with(text, "()") && !strchr(before->text, ' '))
+            widths->word_before_bracket = MAX(widths->word_before_bracket, before->width);
     }
 }
 
@@ -66,7 +69,7 @@ void layout_measure(struct layout *layout, const line_list *lines, const struct 
 
     /* Where all other lines are shorter, a long word was left whole instead. */
     bool filled = widths.widest >= NARROWEST && widths.widest <= WIDEST &&
-                  widths.all[widths.widest] > 1 &&
+                  widths.all[widths.widest] > 1 && widths.word_before_bracket < widths.widest &&
                   (!widths.widest_known || widths.widest_known + LONGEST_WORD >= widths.widest);
     layout->words_at = filled ? widths.widest : 0;
 }

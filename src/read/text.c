@@ -28,8 +28,9 @@ static bool continues(const struct reading *reading, const char *record, const c
         return false;
     if (has_open_bracket(record) || ends_with(record, ",") || ends_with(record, "operator"))
         return true;
-    return (cut || !record[digits]) && (!strchr(line, ' ') || strpbrk(line, "/_$") ||
-                                        !looks_like_prose(SPAN(line, line + strlen(line)), ','));
+    return (cut || !record[digits]) &&
+           (!strchr(line, ' ') || strpbrk(line, "/_$") || ends_with(line, ",") ||
+            !looks_like_prose(SPAN(line, line + strlen(line)), ','));
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)

@@ -23,9 +23,11 @@ struct printer {
     struct text name;
 };
 
+/* What --min hides is summed up only at a fork. In a chain, the falling total shows it. */
 static size_t branch_count(const struct tree_node *node)
 {
-    return node->child_count + (node->hidden_count > 0);
+    return node->child_count +
+           (node->hidden_count > 0 && (node->child_count > 1 || node->frame == INTERN_NONE));
 }
 
 /* Returns the columns used. `branches` says that this line is the first of a branch. */
@@ -69,7 +71,7 @@ static size_t write_margin(const struct printer *printer, uint64_t total, const 
 
 static bool has_one_callee(const struct tree_node *node)
 {
-    return node->child_count == 1 && !node->hidden_count;
+    return node->child_count == 1 && branch_count(node) == 1;
 }
 
 /* Writes a node, or a run of plain recursion as one. Returns the last node written. */
@@ -79,7 +81,9 @@ static const struct tree_node *write_node(struct printer *printer, const struct 
     const struct page *page = printer->page;
     const struct tree_node *last = node;
     size_t run = 1;
-    for (; has_one_callee(last) && !last->self && last->children[0]->frame == node->frame; run++)
+    for (; has_one_callee(last) && last->children[0]->total == last->total &&
+           last->children[0]->frame == node->frame;
+         run++)
         last = last->children[0];
     if (run < SHORTEST_RUN)
         last = node;
