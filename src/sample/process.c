@@ -95,6 +95,7 @@ static struct refusal try_access(struct process *process, struct catalog *catalo
         return (struct refusal){ACCESS_MEMORY, -EPERM};
 
     if (task_read_status(&task, &status) == 0) {
+        process->is_traceable = status.tracer != 0;
         process->tracer = status.tracer;
         process->traced_tid = tid;
     }
@@ -197,8 +198,10 @@ void process_check_tracer(struct process *process)
     struct task_status status;
     struct task_stat stat;
     task_init(&task, process->directory, process->traced_tid);
-    if (task_read_status(&task, &status) == 0 && status.tracer == process->tracer) {
-        bool named = pid_read_stat(process->tracer, &stat) == 0;
+    bool named = pid_read_stat(process->tracer, &stat) == 0;
+    /* Another pmp comes back again and again, but stays only if it has been stopped itself. */
+    bool passing = named && strcmp(stat.name, PACKAGE_NAME) == 0 && !strchr("Tt", stat.state);
+    if (!passing && task_read_status(&task, &status) == 0 && status.tracer == process->tracer) {
         message_warn("process %d is traced by %s (pid %d), so its running threads count as "
                      "[running]; end that tracer to see their stacks",
                      process->pid, named ? stat.name : "another program", process->tracer);

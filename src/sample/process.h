@@ -29,6 +29,7 @@ struct process {
 
     pid_t tracer, traced_tid; /* somebody else, seen holding that thread */
     bool warned_of_tracer, stop_refused;
+    bool is_traceable; /* somebody has traced it, so a refusal means only that another was first */
 };
 
 struct refusal {

@@ -54,7 +54,7 @@ static void enqueue(struct round *round, struct process *process)
             continue;
         thread->queued_in = round->number;
         thread->attempts = 0;
-        thread->wants_stop = thread->cannot_stop = thread->met_tracer = thread->watched = false;
+        thread->wants_stop = thread->cannot_stop = thread->watched = false;
         /* Even a thread that is not wanted must be looked at some time, to learn of its death. */
         thread->unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         VEC_PUSH(round->queue, thread);

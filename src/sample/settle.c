@@ -41,10 +41,10 @@ static void settle_without_stop(struct round *round, struct capture *capture)
     } else if (alive && capture->refusal && status.tracer && status.tracer != gettid()) {
         process->tracer = status.tracer;
         process->traced_tid = thread->task.tid;
-    } else if (alive && capture->refusal && capture->refusal != -ESRCH && !thread->met_tracer) {
+    } else if (alive && capture->refusal && capture->refusal != -ESRCH && !process->is_traceable) {
         explain_refused_stop(round, thread, capture->refusal);
     }
-    thread->met_tracer |= alive && status.tracer;
+    process->is_traceable |= alive && status.tracer;
     thread->cannot_stop = !patient;
     VEC_PUSH(round->queue, thread);
     thread->attempts++;
@@ -209,6 +209,7 @@ void settle(struct round *round, struct capture *capture)
         settle_without_stop(round, capture);
         return;
     }
+    thread->process->is_traceable |= capture->source == SOURCE_STOPPED;
     if (!walk_capture(round, capture)) {
         if (!round_retry(round, thread)) {
             round->walk.frames.count = 0;

@@ -42,7 +42,7 @@ struct thread {
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
-    bool quiet, unwanted, wants_stop, cannot_stop, met_tracer, watched;
+    bool quiet, unwanted, wants_stop, cannot_stop, watched;
 };
 
 struct capture {
