@@ -1,25 +1,56 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
-	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS)
+	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(SQLITE_CFLAGS)
 AM_CFLAGS = $(PMP_CFLAGS)
 ARFLAGS = cr
-LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS)
+LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) \
+	$(SQLITE_LIBS) $(READLINE_LIBS)
 
 bin_PROGRAMS = pmp
 pmp_SOURCES = src/cli/main.c
 
 noinst_LIBRARIES = libpmp.a
 libpmp_a_SOURCES = \
+	src/cli/commands.c src/cli/commands.h \
+	src/cli/complete.c src/cli/complete.h \
+	src/cli/diff.c \
 	src/cli/help.c src/cli/help.h \
 	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/options.c src/cli/options.h \
-	src/cli/record.c src/cli/record.h \
+	src/cli/record.c \
+	src/cli/regressions.c \
 	src/cli/render.c src/cli/render.h \
-	src/cli/report.c src/cli/report.h \
+	src/cli/report.c \
+	src/cli/runs.c \
+	src/cli/save.c src/cli/save.h \
+	src/cli/screen.c src/cli/screen.h \
+	src/cli/search.c src/cli/search.h \
+	src/cli/shell/completion.c \
+	src/cli/shell/gather.c \
+	src/cli/shell/pager.c src/cli/shell/pager.h \
+	src/cli/shell/prompt.c src/cli/shell/prompt.h \
+	src/cli/shell/session.c src/cli/shell/session.h \
+	src/cli/shell/set.c \
+	src/cli/shell/shell.c \
+	src/cli/shell/show.c \
+	src/cli/shell/sql.c \
+	src/cli/shell/verbs.c src/cli/shell/verbs.h \
+	src/cli/source.c src/cli/source.h \
 	src/cli/summary.c src/cli/summary.h \
+	src/cli/take.c src/cli/take.h \
+	src/cli/top.c \
+	src/profile/blame.c src/profile/blame.h \
+	src/profile/coarsen.c src/profile/coarsen.h \
+	src/profile/compare.c src/profile/compare.h \
+	src/profile/count.c src/profile/count.h \
+	src/profile/derive.c src/profile/derive.h \
+	src/profile/findings.c src/profile/findings.h \
 	src/profile/graph.c src/profile/graph.h \
+	src/profile/matches.c src/profile/matches.h \
 	src/profile/profile.c src/profile/profile.h \
+	src/profile/run.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
+	src/profile/wait.c src/profile/wait.h \
 	src/read/backtrace.c src/read/backtrace.h \
 	src/read/builder.c src/read/builder.h \
 	src/read/dtrace.c \
@@ -39,6 +70,8 @@ libpmp_a_SOURCES = \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
 	src/sample/escape.c src/sample/escape.h \
+	src/sample/holders.c src/sample/holders.h \
+	src/sample/kernel.c src/sample/kernel.h \
 	src/sample/ledger.c src/sample/ledger.h \
 	src/sample/look.c \
 	src/sample/priority.c src/sample/priority.h \
@@ -52,10 +85,21 @@ libpmp_a_SOURCES = \
 	src/sample/settle.c \
 	src/sample/thread.h \
 	src/sample/tracer.c src/sample/tracer.h \
+	src/sample/usage.c src/sample/usage.h \
+	src/sample/waits.c src/sample/waits.h \
+	src/store/append.c \
+	src/store/db.c src/store/db.h \
+	src/store/load.c \
+	src/store/open.c \
+	src/store/prune.c \
+	src/store/schema.c src/store/schema.h \
+	src/store/selector.c src/store/selector.h \
+	src/store/store.h \
 	src/symbol/catalog.c src/symbol/catalog.h \
 	src/symbol/debugfile.c src/symbol/debugfile.h \
 	src/symbol/debuginfod.c src/symbol/debuginfod.h \
 	src/symbol/dynamic.c src/symbol/dynamic.h \
+	src/symbol/globals.c src/symbol/globals.h \
 	src/symbol/gosyms.c src/symbol/gosyms.h \
 	src/symbol/image.c src/symbol/image.h \
 	src/symbol/lines.c src/symbol/lines.h \
@@ -69,9 +113,11 @@ libpmp_a_SOURCES = \
 	src/target/access.c src/target/access.h \
 	src/target/command.c src/target/command.h \
 	src/target/finder.c src/target/finder.h \
+	src/target/locks.c src/target/locks.h \
 	src/target/maps.c src/target/maps.h \
 	src/target/memory.c src/target/memory.h \
 	src/target/procfs.c src/target/procfs.h \
+	src/target/sockets.c src/target/sockets.h \
 	src/target/syscalls.c src/target/syscalls.h \
 	src/target/task.c src/target/task.h \
 	src/unwind/cpu.h \
@@ -94,28 +140,60 @@ libpmp_a_SOURCES = \
 	src/util/interrupt.c src/util/interrupt.h \
 	src/util/message.c src/util/message.h \
 	src/util/parse.c src/util/parse.h \
+	src/util/spell.c src/util/spell.h \
 	src/util/text.c src/util/text.h \
+	src/util/words.c src/util/words.h \
 	src/write/bt.c \
+	src/write/calls.c \
+	src/write/changes.c \
+	src/write/columns.c src/write/columns.h \
 	src/write/dot.c \
 	src/write/folded.c \
 	src/write/format.c src/write/format.h \
+	src/write/function.h \
 	src/write/functions.c \
+	src/write/html.c \
 	src/write/json.c \
+	src/write/listing.c \
+	src/write/markup.c src/write/markup.h \
 	src/write/output.c src/write/output.h \
 	src/write/page.c src/write/page.h \
 	src/write/pprof.c \
+	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stacks.c src/write/stacks.h \
+	src/write/svg.c \
+	src/write/table.c src/write/table.h \
 	src/write/text.c \
-	src/write/tree.c
+	src/write/threads.c \
+	src/write/tree.c \
+	src/write/waits.c
 
 # The names of the system calls, from the kernel's headers.
 src/target/syscalls.$(OBJEXT): syscall-list.h
-CLEANFILES = syscall-list.h
+CLEANFILES = syscall-list.h schema-sql.h web-files.h
 syscall-list.h:
 	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) [0-9][0-9]*$$/SYSCALL(\1)/p' | sort >$@.tmp
 	$(AM_V_at)test -s $@.tmp && mv $@.tmp $@
+
+# `embed NAME FILE...` writes the files as one C string.
+EMBED = embed() { echo "const char $$1[] = \"\""; shift; (cd $(srcdir) && cat "$$@") | \
+	od -An -v -to1 | sed 's/ /\\/g; s/.*/"&"/'; echo ';'; }
+
+src/store/schema.$(OBJEXT): schema-sql.h
+schema-sql.h: src/store/schema.sql
+	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
+
+WEB = src/write/web
+REPORT_JS = $(WEB)/common.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/heat.js $(WEB)/functions.js \
+	$(WEB)/facts.js $(WEB)/report.js
+WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
+src/write/markup.$(OBJEXT): web-files.h
+web-files.h: $(WEB_FILES)
+	$(AM_V_GEN)$(EMBED); { embed web_svg_css $(WEB)/svg.css; embed web_svg_js $(WEB)/svg.js; \
+		embed web_report_html $(WEB)/report.html; embed web_report_css $(WEB)/report.css; \
+		embed web_report_js $(REPORT_JS); } >$@.tmp && mv $@.tmp $@
 
 # Each function of the demo is to be a frame of its own.
 noinst_PROGRAMS = pmp-demo
@@ -145,5 +223,5 @@ tests_unit_procfs_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
 	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

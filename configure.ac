@@ -29,6 +29,8 @@ PKG_CHECK_MODULES([ELF], [libelf], [], [PMP_MISSING([libelf-dev], [elfutils-libe
 PKG_CHECK_MODULES([DW], [libdw >= 0.175], [], [PMP_MISSING([libdw-dev], [elfutils-devel])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [PMP_MISSING([zlib1g-dev], [zlib-devel])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [PMP_MISSING([liblzma-dev], [xz-devel])])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [], [PMP_MISSING([libsqlite3-dev], [sqlite-devel])])
+PKG_CHECK_MODULES([READLINE], [readline], [], [PMP_MISSING([libreadline-dev], [readline-devel])])
 AC_CHECK_HEADER([uthash.h], [], [PMP_MISSING([uthash-dev], [uthash-devel])])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [], [PMP_MISSING([libzydis-dev], [zydis-devel])])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [],
@@ -39,6 +41,7 @@ AS_IF([test -n "$debian"], [AC_MSG_ERROR([libraries are missing. Install
 
 AC_CHECK_HEADERS([libiberty/demangle.h linux/openat2.h], [], [], [#define HAVE_DECL_BASENAME 1])
 AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([erfc], [m])
 
 AC_ARG_WITH([debuginfod],
     [AS_HELP_STRING([--without-debuginfod], [leave out the download of debug files])])

@@ -1,47 +1,51 @@
 #include "cli/help.h"
 
+#include "cli/commands.h"
 #include "cli/option_table.h"
 
-static const char *const introductions[] = {
-    [COMMAND_RECORD] =
-        "Usage: pmp [record] -p PID... [options]\n"
-        "       pmp [record] -b NAME [options]\n"
-        "       pmp [record] [options] -- COMMAND...\n"
-        "       pmp report [FILE...] [options]     (see pmp report --help)\n"
-        "\n"
-        "Shows what every thread of a process is doing, running or blocked, as counts of\n"
-        "equal stacks. Sleeping threads are not stopped; running ones pause for\n"
-        "microseconds.\n",
-    [COMMAND_REPORT] =
-        "Usage: pmp report [FILE...] [options]\n"
-        "\n"
-        "Counts the stacks in dumps from gdb, eu-stack, perf script and DTrace, in folded\n"
-        "stacks, and in pmp's own text and bt, gzipped or not. No FILE, or -, is standard\n"
-        "input.\n",
-};
-
-static const char *const examples[] = {
-    [COMMAND_RECORD] = "  pmp -p $(pidof mysqld) -n 20 -i 0.5\n"
-                       "  pmp -b postgres -d 30 -f folded | flamegraph.pl > postgres.svg\n",
-    [COMMAND_REPORT] = "  pmp report gdb.txt -f tree --min 2\n"
-                       "  perf script | pmp report -o cpu.pb.gz -o cpu.speedscope.json\n",
-};
-
-void help_print(enum command command, FILE *stream)
+static void print_options(enum command command, FILE *stream)
 {
-    fputs(introductions[command], stream);
+    const char *heading = NULL;
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        heading = spec->heading ? spec->heading : heading;
         if (!option_applies(spec, command))
             continue;
-        if (spec->heading)
-            fprintf(stream, "\n%s:\n", spec->heading);
+        if (heading)
+            fprintf(stream, "\n%s:\n", heading);
+        heading = NULL;
         char letter[] = {'-', spec->letter, ',', '\0'};
         AUTO_FREE char *spelling =
             xasprintf("--%s %s", spec->name, spec->argument ? spec->argument : "");
-        fprintf(stream, "  %3s %-18s%s\n", spec->letter ? letter : "", spelling, spec->help);
+        fprintf(stream, "  %3s %-20s%s\n", spec->letter ? letter : "", spelling, spec->help);
     }
-    fputs("\nFormats:", stream);
-    for (const struct format *format = formats; format->name; format++)
-        fprintf(stream, " %s", format->name);
-    fprintf(stream, "\n\nExamples:\n%s\nSee pmp(1) for more.\n", examples[command]);
+}
+
+static void print_formats(enum command command, FILE *stream)
+{
+    int column = fprintf(stream, "\nFormats:");
+    for (const struct format *format = formats; format->name; format++) {
+        if (command == COMMAND_DIFF && !format->write_difference)
+            continue;
+        if (column > 68)
+            column = fprintf(stream, "\n        ");
+        column += fprintf(stream, " %s", format->name);
+    }
+    fputc('\n', stream);
+}
+
+void help_print(enum command command, FILE *stream)
+{
+    const struct command_spec *spec = &command_specs[command];
+    fprintf(stream, "Usage: pmp %s [options]\n", spec->usage);
+    if (command == COMMAND_RECORD)
+        fputs("       pmp [record] [options] -- COMMAND...\n", stream);
+    for (enum command other = COMMAND_REPORT;
+         command == COMMAND_RECORD && (int)other < COMMAND_COUNT; other++)
+        fprintf(stream, "       pmp %s\n", command_specs[other].usage);
+    fprintf(stream, "\n%s", spec->purpose);
+    print_options(command, stream);
+    if (command <= COMMAND_DIFF)
+        print_formats(command, stream);
+    fprintf(stream, "\nExamples:\n%s\nEach command has its own --help. See pmp(1) for more.\n",
+            spec->examples);
 }

@@ -1,12 +1,12 @@
+#include "cli/commands.h"
 #include "cli/help.h"
-#include "cli/record.h"
-#include "cli/report.h"
 #include "sample/escape.h"
 #include "util/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,20 +24,37 @@ static void fill_closed_streams(void)
             _exit(EXIT_FAILURE);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* Writes are to fail instead. Unlike SIG_IGN, a handler is not passed on to a command or a pager.
+ */
+static void survive(int number)
+{
+    if (signal(number, do_nothing) == SIG_IGN)
+        signal(number, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     escape_finish();
     fill_closed_streams();
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     setlocale(LC_CTYPE, ""); /* for patterns and widths; numbers and order never depend on it */
     CLEANUP(options_deinit) struct options options;
     if (!options_parse(&options, argc, argv)) {
-        message_error("%s (see pmp --help)", options.error);
+        bool plain = options.verb == COMMAND_RECORD;
+        message_error("%s (see pmp %s%s--help)", options.error,
+                      plain ? "" : command_specs[options.verb].name, plain ? "" : " ");
         return EXIT_USAGE;
     }
     if (options.quiet)
         message_set_quiet();
     if (options.action == ACTION_RUN)
-        return options.verb == COMMAND_REPORT ? report_run(&options) : record_run(&options);
+        return command_specs[options.verb].run(&options);
 
     if (options.action == ACTION_HELP)
         help_print(options.verb, stdout);

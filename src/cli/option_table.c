@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #define SEPARATORS ", \t\r\n"
+enum { LONGEST_LABEL = 255 };
 
 static char *add_ids(pid_list *ids, const char *value, const char *kind)
 {
@@ -48,6 +49,12 @@ static char *read_time(const char *value, int64_t *time)
         return xasprintf("'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d",
                          value);
     }
+}
+
+static char *read_span(const char *value, int64_t *time)
+{
+    char *problem = read_time(value, time);
+    return problem || *time ? problem : xstrdup("the time must be above 0");
 }
 
 static char *read_choice(const char *value, const char *const *names, size_t count, size_t *choice)
@@ -106,7 +113,9 @@ FLAG(set_children, sample.children = true)
 FLAG(set_no_jitter, sample.no_jitter = true)
 FLAG(set_debuginfod, sample.debug.debuginfod = true)
 FLAG(set_source, view.source = true)
+FLAG(set_kernel, view.kernel = true)
 FLAG(set_invert, view.invert = true)
+FLAG(set_timeline, store_timeline = true)
 FLAG(set_verbose, verbose = true)
 FLAG(set_quiet, quiet = true)
 FLAG(set_help, action = ACTION_HELP)
@@ -144,16 +153,13 @@ OPTION(set_interval)
 
 OPTION(set_duration)
 {
-    char *problem = read_time(value, &options->sample.duration);
-    return problem || options->sample.duration ? problem : xstrdup("the duration must be above 0");
+    return read_span(value, &options->sample.duration);
 }
 
 OPTION(set_stop)
 {
-    static const char *const names[] = {
-        [STOP_RUNNING] = "running", [STOP_EACH] = "each", [STOP_NONE] = "none"};
     size_t choice;
-    char *problem = read_choice(value, names, COUNT_OF(names), &choice);
+    char *problem = read_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice);
     options->sample.stop = (enum stop_policy)choice;
     return problem;
 }
@@ -217,7 +223,7 @@ OPTION(set_depth)
 
 OPTION(set_least_share)
 {
-    if (parse_percent(value, &options->least_share))
+    if (parse_percent(value, &options->least_share) && options->least_share <= 100)
         return NULL;
     return xasprintf("'%s' is not a percentage from 0 to 100, such as 0.5", value);
 }
@@ -250,52 +256,124 @@ OPTION(add_output)
     return NULL;
 }
 
+static char *read_name(const char *value, const char **name)
+{
+    *name = value;
+    if (strlen(value) > LONGEST_LABEL)
+        return xasprintf("it is longer than the limit of %d bytes", LONGEST_LABEL);
+    return *value ? NULL : xstrdup("it is empty");
+}
+
+OPTION(set_label)
+{
+    return read_name(value, &options->label);
+}
+
+OPTION(set_executable)
+{
+    return read_name(value, &options->executable);
+}
+
+OPTION(set_every)
+{
+    return read_span(value, &options->every);
+}
+
+OPTION(set_keep)
+{
+    /* Whoever writes --keep 30 means days, and would lose all but the last half minute. */
+    if (*value && !value[strspn(value, "0123456789.")])
+        return xasprintf("'%s' needs a unit, as in %sd or %sh", value, value, value);
+    return read_span(value, &options->keep);
+}
+
+OPTION(set_fail_over)
+{
+    return parse_percent(value, &options->fail_over)
+               ? NULL
+               : xasprintf("'%s' is not a percentage, such as 20", value);
+}
+
+#define IN(command) (1U << COMMAND_##command)
+enum {
+    SAMPLERS = IN(RECORD) | IN(SHELL) | IN(TOP),
+    STORERS = IN(RECORD) | IN(REPORT),
+    WRITERS = STORERS | IN(DIFF),
+    LISTERS = IN(REGRESSIONS) | IN(RUNS) | IN(SEARCH),
+    VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
+    ALL = VIEWERS | LISTERS,
+};
+
 const struct option_spec option_specs[] = {
-    {"Targets", 'p', "pid", NULL, "PID...", "these processes, as in -p $(pidof mysqld)", add_pids},
-    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary},
-    {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children},
-    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids},
+    {"Targets", 'p', "pid", NULL, "PID...", "these processes, as in -p $(pidof mysqld)", add_pids,
+     SAMPLERS},
+    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary, SAMPLERS},
+    {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children,
+     SAMPLERS},
+    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, SAMPLERS},
 
     {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)",
-     set_rounds},
+     set_rounds, SAMPLERS},
     {NULL, 'i', "interval", NULL, "TIME", "between rounds: 0.5, 10ms, 1m (default 0.1)",
-     set_interval},
-    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration},
+     set_interval, SAMPLERS},
+    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration, SAMPLERS},
     {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval",
-     set_no_jitter},
-    {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop},
+     set_no_jitter, SAMPLERS},
+    {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
+     SAMPLERS},
 
-    {NULL, 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder},
+    {NULL, 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
+     SAMPLERS},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
-     set_debuginfod},
+     set_debuginfod, SAMPLERS},
 
-    {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source},
-    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names},
-    {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread},
-    {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states},
-    {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus},
-    {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore},
-    {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root},
-    {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth},
-    {NULL, 0, "by", NULL, "LIST", "group by process, thread, name, state, syscall", add_keys},
+    {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
+     VIEWERS},
+    {NULL, 'k', "kernel", NULL, NULL, "show the kernel frames of sleeping threads", set_kernel,
+     VIEWERS},
+    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names,
+     VIEWERS | IN(SEARCH)},
+    {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread, VIEWERS},
+    {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},
+    {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus, VIEWERS},
+    {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore, VIEWERS},
+    {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root, VIEWERS},
+    {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth, VIEWERS},
+    {NULL, 0, "by", NULL, "LIST", "group by process, thread, name, state, syscall", add_keys,
+     VIEWERS},
     {NULL, 0, "min", NULL, "PERCENT", "in trees and graphs, hide nodes below this share",
-     set_least_share},
-    {NULL, 0, "invert", NULL, NULL, "in trees and graphs, put callers under callees", set_invert},
+     set_least_share, WRITERS | IN(SHELL)},
+    {NULL, 0, "invert", NULL, NULL, "in trees and graphs, put callers under callees", set_invert,
+     WRITERS | IN(SHELL)},
 
-    {"Output", 'f', "format", NULL, "FORMAT", "one of those below (default text)", set_format},
-    {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); the extension sets the format",
-     add_output},
-    {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose},
-    {NULL, 'q', "quiet", NULL, NULL, "print errors only", set_quiet},
-    {NULL, 'h', "help", NULL, NULL, "show this help", set_help},
-    {NULL, 'V', "version", NULL, NULL, "show the version and the optional libraries", set_version},
+    {"Stores (-o FILE.db)", 0, "label", NULL, "TEXT",
+     "the version to store under (default: the build id)", set_label, STORERS},
+    {NULL, 0, "exe", NULL, "NAME", "the executable to store under, as for a dump", set_executable,
+     STORERS},
+    {NULL, 0, "timeline", NULL, NULL, "also store thread ids and the order of rounds", set_timeline,
+     STORERS},
+    {NULL, 0, "every", NULL, "TIME", "store a run this often, until stopped or -d is up", set_every,
+     IN(RECORD)},
+    {NULL, 0, "keep", NULL, "TIME", "drop older runs that have no label, as in 30d", set_keep,
+     IN(RECORD)},
+
+    {"Gate", 0, "fail-over", NULL, "PERCENT", "exit with 3 if a function rose by more than this",
+     set_fail_over, IN(DIFF) | IN(REGRESSIONS)},
+
+    {"Output", 'f', "format", NULL, "FORMAT", "one of those below (default text)", set_format,
+     WRITERS | LISTERS},
+    {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); its extension is the format",
+     add_output, WRITERS | LISTERS},
+    {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose,
+     ALL},
+    {NULL, 'q', "quiet", NULL, NULL, "print errors only", set_quiet, ALL},
+    {NULL, 'h', "help", NULL, NULL, "show this help", set_help, ALL},
+    {NULL, 'V', "version", NULL, NULL, "show the version and the optional libraries", set_version,
+     ALL},
     {0},
 };
 
 bool option_applies(const struct option_spec *spec, enum command command)
 {
-    while (!spec->heading)
-        spec--;
-    return command == COMMAND_RECORD || strcmp(spec->heading, "Views") == 0 ||
-           strcmp(spec->heading, "Output") == 0;
+    return spec->commands >> command & 1;
 }

@@ -11,6 +11,7 @@ struct option_spec {
     const char *help;
     /* Returns NULL, or what is wrong with the value; the caller frees that. */
     char *(*apply)(struct options *options, const char *value);
+    unsigned commands; /* a bit for each that takes it */
 };
 
 /* Ends with an entry that has no name. */

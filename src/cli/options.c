@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "cli/commands.h"
+#include "cli/complete.h"
 #include "cli/option_table.h"
 #include "symbol/names.h"
 #include "util/clock.h"
@@ -62,8 +64,8 @@ static bool apply(struct options *options, const struct option_spec *spec, bool 
                   const char *value)
 {
     if (!option_applies(spec, options->verb))
-        return fail(options,
-                    xasprintf("--%s is for sampling processes, not for pmp report", spec->name));
+        return fail(options, xasprintf("--%s is not for pmp %s", spec->name,
+                                       command_specs[options->verb].name));
     /* In `-p $(pidof x) -n 20` with no such process, the next option lands here. */
     bool swallowed = value && value[0] == '-' && (value[1] < '0' || value[1] > '9');
     if (takes_ids(spec) && (!value || swallowed))
@@ -71,15 +73,24 @@ static bool apply(struct options *options, const struct option_spec *spec, bool 
     AUTO_FREE char *problem = spec->argument && !value
                                   ? xasprintf("its %s is missing", spec->argument)
                                   : spec->apply(options, value);
+    VEC_PUSH(options->given, (struct given_option){spec, value});
     if (!problem)
         return true;
     return fail(options, is_long ? xasprintf("--%s: %s", spec->name, problem)
                                  : xasprintf("-%c: %s", spec->letter, problem));
 }
 
+static enum command command_named(const char *word)
+{
+    enum command command = 0;
+    while ((int)command < COMMAND_COUNT && strcmp(word, command_specs[command].name) != 0)
+        command++;
+    return command;
+}
+
 static char *explain_word(const char *word, bool first)
 {
-    if (strcmp(word, "report") == 0 || strcmp(word, "record") == 0)
+    if ((int)command_named(word) < COMMAND_COUNT)
         return xasprintf("the command '%s' must come first", word);
     if (strpbrk(word, "./"))
         return xasprintf("unexpected argument '%s'; to read a file, use pmp report FILE", word);
@@ -91,11 +102,11 @@ static char *explain_word(const char *word, bool first)
 
 static bool take_word(struct options *options, const char *word, bool first)
 {
-    if (options->verb == COMMAND_REPORT)
-        VEC_PUSH(options->sources, word);
-    else if (first && strcmp(word, "report") == 0)
-        options->verb = COMMAND_REPORT;
-    else if (!first || strcmp(word, "record") != 0)
+    if (first && (int)command_named(word) < COMMAND_COUNT)
+        options->verb = command_named(word);
+    else if (command_specs[options->verb].most_words)
+        VEC_PUSH(options->words, word);
+    else
         return fail(options, explain_word(word, first));
     return true;
 }
@@ -127,74 +138,20 @@ static bool read_words(struct options *options, int argc, char **argv)
         if (options->action != ACTION_RUN)
             return true;
     }
-    while (options->verb == COMMAND_REPORT && optind < argc)
-        VEC_PUSH(options->sources, argv[optind++]);
-    if (optind < argc)
+    if (options->verb == COMMAND_RECORD && optind < argc)
         options->command = argv + optind;
-    return true;
-}
-
-static bool choose_formats(struct options *options)
-{
-    if (!options->outputs.count)
-        VEC_PUSH(options->outputs, (struct output){.path = "-"});
-    VEC_FOR (output, options->outputs) {
-        bool by_flag = options->format && options->outputs.count == 1;
-        if (!by_flag && format_is_reserved(output->path))
-            return fail(options, xasprintf("-o %s: pmp does not write that kind of file; name "
-                                           "another, or choose a format with -f",
-                                           output->path));
-        output->format = by_flag ? NULL : format_of_path(output->path);
-        if (!output->format)
-            output->format = options->format ? options->format : formats;
-        options->sample.timeline |= output->format->shape == SHAPE_BACKTRACES;
-    }
-    return true;
-}
-
-static bool complete_sampling(struct options *options)
-{
-    struct sample_settings *sample = &options->sample;
-    bool attaches = sample->pids.count || sample->binaries.count;
-    if (!attaches && !options->command && !sample->tids.count)
-        return fail(options, xstrdup("no target; give -p PID, -b NAME or -- COMMAND"));
-    if (!attaches && !options->command)
-        VEC_FOR (tid, sample->tids)
-            VEC_PUSH(sample->pids, *tid);
-
-    bool open_ended = sample->duration || options->command;
-    if (options->has_interval && !options->has_rounds && !open_ended)
-        return fail(options, xstrdup("-i is the interval between rounds, and needs -n or -d; for a "
-                                     "number of rounds, as pt-pmp's -i, use -n"));
-    if (!options->has_rounds)
-        sample->rounds = !open_ended;
-    return true;
-}
-
-static bool complete(struct options *options)
-{
-    struct sample_settings *sample = &options->sample;
-    struct view *view = &options->view;
-    if (!options->sources.count)
-        VEC_PUSH(options->sources, "-");
-    if ((options->verb == COMMAND_RECORD && !complete_sampling(options)) ||
-        !choose_formats(options))
-        return false;
-
-    sample->thread_pattern = view->thread = options->patterns[PATTERN_THREAD];
-    view->focus = options->patterns[PATTERN_FOCUS];
-    view->ignore = options->patterns[PATTERN_IGNORE];
-    view->root = options->patterns[PATTERN_ROOT];
-    sample->keep_ids =
-        sample->timeline || view_groups_by(view, BY_PROCESS) || view_groups_by(view, BY_THREAD);
-    sample->follow_names = sample->keep_ids || view->thread || view_groups_by(view, BY_NAME);
+    while (!options->command && optind < argc)
+        VEC_PUSH(options->words, argv[optind++]);
     return true;
 }
 
 bool options_parse(struct options *options, int argc, char **argv)
 {
-    *options = (struct options){.sample.interval = 100 * MILLISECOND, .view.rename = name_short};
-    return read_words(options, argc, argv) && (options->action != ACTION_RUN || complete(options));
+    *options = (struct options){
+        .sample.interval = 100 * MILLISECOND, .view.rename = name_short, .fail_over = -1};
+    if (read_words(options, argc, argv) && options->action == ACTION_RUN)
+        options->error = complete_options(options);
+    return !options->error;
 }
 
 void options_deinit(struct options *options)
@@ -208,7 +165,8 @@ void options_deinit(struct options *options)
     free(options->sample.tids.items);
     free(options->sample.binaries.items);
     free(options->sample.debug.folders.items);
-    free(options->sources.items);
+    free(options->words.items);
+    free(options->given.items);
     free(options->outputs.items);
     free(options->error);
 }

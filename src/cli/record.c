@@ -1,36 +1,79 @@
-#include "cli/record.h"
+/* pmp record: samples running processes, once or again and again, and writes the report. */
+#include "cli/commands.h"
 
 #include "cli/render.h"
-#include "cli/summary.h"
-#include "symbol/debuginfod.h"
+#include "cli/save.h"
+#include "cli/take.h"
 #include "target/command.h"
 #include "util/clock.h"
 #include "util/interrupt.h"
 #include "util/message.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool report(const struct options *options, struct ledger *ledger)
+/* How soon to look again for a server that has gone. */
+#define RETRY SECOND
+
+struct outcome {
+    bool sampled, failed, targets_remain;
+};
+
+static struct outcome record_once(const struct options *options,
+                                  const struct sample_settings *settings)
 {
-    const struct sample_settings *settings = &options->sample;
-    if (!ledger->cost.samples) {
-        bool filtered = ledger->cost.rounds && (settings->tids.count || settings->thread_pattern);
-        /* A command may be over in less time than it takes to look. That is not its failure. */
-        bool excused = settings->command && !filtered;
-        (excused ? message_warn : message_error)(
-            "no samples: %s", filtered ? "no thread matched -t or --thread"
-                                       : "the target ended before it could be read");
-        return excused;
+    struct taking taking = take_run(options, settings);
+    struct outcome outcome = {taking.profile != NULL, !taking.excused, taking.targets_remain};
+    if (taking.profile) {
+        bool saved = save_run(options, taking.profile);
+        outcome.failed = !render(options, taking.profile, NULL) || !saved;
     }
-    struct profile *named = sites_name(&ledger->sites, ledger->profile, options->view.source);
-    bool written = render(options, named);
-    profile_destroy(named);
-    if (options->verbose || isatty(STDERR_FILENO))
-        summary_show(ledger);
-    return written;
+    taking_conclude(&taking);
+    /* A continuous profiler must not seem to have finished, so that it is started again. */
+    if (taking.stuck)
+        _exit(outcome.failed || options->every ? EXIT_FAILURE : EXIT_SUCCESS);
+    return outcome;
+}
+
+/* Returns false if pmp is to end first. */
+static bool wait_until(int64_t due, pid_t command)
+{
+    for (int64_t left; !interrupt_requested() && !(command && command_has_ended(command));) {
+        if ((left = due - clock_now()) <= 0)
+            return true;
+        interrupt_sleep(command ? MIN(left, 100 * MILLISECOND) : left);
+    }
+    return false;
+}
+
+/* Each run has a sampler of its own, so nothing piles up in memory. */
+static bool record_continuously(struct options *options)
+{
+    struct sample_settings *settings = &options->sample;
+    int64_t start = clock_now(), end = settings->duration ? start + settings->duration : INT64_MAX;
+    AUTO_FREE pin_list pins = {0};
+    take_pin(&pins, &settings->pids);
+    bool sampled = false, failed = false;
+    for (int64_t due = start; due < end && wait_until(due, settings->command);) {
+        int64_t now = clock_now(), next = now + options->every - (now - start) % options->every;
+        if (sampled)
+            take_drop_ended(&pins, &settings->pids);
+        if (now >= end ||
+            (!settings->pids.count && !settings->binaries.count && !settings->command))
+            break;
+        message_skip_repeats();
+        settings->duration = MIN(next, end) - now;
+        struct outcome outcome = record_once(options, settings);
+        if (!sampled && !outcome.sampled && !outcome.targets_remain)
+            return !outcome.failed;
+        if (!outcome.targets_remain && !settings->binaries.count)
+            end = now;
+        sampled |= outcome.sampled;
+        failed |= outcome.sampled && outcome.failed;
+        due = outcome.targets_remain ? next : MIN(next, clock_now() + RETRY);
+    }
+    return (sampled || settings->command) && !failed;
 }
 
 /* pmp never signals its command. A signal may have gone to both, so it gets a moment to end. */
@@ -47,43 +90,20 @@ static int await_command(pid_t child, int status)
     return own ? own : status;
 }
 
-static bool check_beforehand(const struct options *options)
-{
-    if (!render_check(options))
-        return false;
-    const char *problem = options->sample.debug.debuginfod ? debuginfod_enable() : NULL;
-    if (problem)
-        message_warn("--debuginfod has no effect: %s", problem);
-    return true;
-}
-
 int record_run(struct options *options)
 {
     struct sample_settings *settings = &options->sample;
-    if (!check_beforehand(options))
+    if (!render_check(options))
         return EXIT_FAILURE;
     if (options->command && (settings->command = command_start(options->command)) < 0) {
         message_error("cannot run %s: %s", options->command[0], strerror(-settings->command));
         return settings->command == -ENOENT ? 127 : 126;
     }
-    /* Only now, as the command would have inherited all this. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    interrupt_catch();
+    take_prepare(settings);
     if (options->command)
         interrupt_leave_terminal_to_child();
-
-    struct sampler *sampler = sampler_create(settings);
-    bool sound = true, reported = false;
-    if (sampler) {
-        bool show = !options->quiet && !options->command && progress_is_wanted();
-        sound = sampler_run(sampler, show ? progress_show : NULL, settings);
-        message_status("");
-        reported = report(options, sampler_ledger(sampler));
-    }
-    int status = reported ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (!sound)
-        _exit(status);
-    sampler_destroy(sampler);
+    bool good =
+        options->every ? record_continuously(options) : !record_once(options, settings).failed;
+    int status = good ? EXIT_SUCCESS : EXIT_FAILURE;
     return options->command ? await_command(settings->command, status) : status;
 }

@@ -1,77 +1,39 @@
-#include "cli/report.h"
+/* pmp report: renders, or stores, the stacks that other tools or earlier runs have written. */
+#include "cli/commands.h"
 
 #include "cli/render.h"
-#include "read/dump.h"
-#include "util/message.h"
+#include "cli/save.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-/* Returns false, having said so, if the options need something that the source does not record. */
-static bool check_facts(const struct options *options, const char *name, const struct dump *dump)
+/* Every dump is read before any is stored, so that the command can be repeated after a bad one. */
+static bool store_all(const struct options *options, source_list *sources)
 {
-    const struct view *view = &options->view;
-    const struct {
-        bool asked;
-        unsigned fact;
-        const char *option, *what;
-    } needs[] = {
-        {view->thread != NULL, FACT_NAMES, "--thread", "thread names"},
-        {view->states != 0, FACT_STATES, "--state", "thread states"},
-        {view_groups_by(view, BY_PROCESS), FACT_PIDS, "--by process", "process ids"},
-        {view_groups_by(view, BY_THREAD), FACT_TIDS, "--by thread", "thread ids"},
-        {view_groups_by(view, BY_NAME), FACT_NAMES, "--by name", "thread names"},
-        {view_groups_by(view, BY_STATE), FACT_STATES, "--by state", "thread states"},
-        {view_groups_by(view, BY_SYSCALL), FACT_CALLS, "--by syscall", "system calls"},
-        {options->sample.timeline, FACT_ORDER, "the format bt", "each thread's own backtrace"},
-    };
-    for (size_t i = 0; i < COUNT_OF(needs); i++)
-        if (needs[i].asked && (dump->lacks & needs[i].fact)) {
-            message_error("%s needs %s, which %s (%s) does not have", needs[i].option,
-                          needs[i].what, name, dump->format);
+    struct options only_threads = {.view.thread = options->view.thread};
+    VEC_FOR (source, *sources) {
+        if (!source_hold(source, options) ||
+            (source->profile && !render_can_show(&only_threads, source->name, source->profile, 0)))
             return false;
-        }
-    if (view->source && !dump->has_lines)
-        message_warn("-s needs files and lines, which %s (%s) does not have", name, dump->format);
-    return true;
-}
-
-static bool read_source(const struct options *options, const char *path, struct profile *profile)
-{
-    bool is_stdin = strcmp(path, "-") == 0;
-    const char *name = is_stdin ? "standard input" : path;
-    int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0) {
-        message_error("cannot read %s: %s", name, strerror(errno));
-        return false;
+        if (source->profile)
+            save_stamp(source->profile);
     }
-    if (isatty(fd))
-        message_note("Paste the stacks, then press Ctrl-D.");
-
-    struct dump dump;
-    uint64_t before = profile->samples;
-    if (!dump_read(fd, name, profile, options->sample.keep_ids, &dump) ||
-        !check_facts(options, name, &dump))
-        return false;
-    if (options->verbose)
-        message_note("%s: %" PRIu64 " sample%s (%s)", name, profile->samples - before,
-                     plural(profile->samples - before), dump.format);
-    return true;
+    bool saved = true;
+    VEC_FOR (output, options->outputs)
+        saved =
+            (!output->format->is_store || save_sources(options, sources, output->path)) && saved;
+    return saved;
 }
 
 int report_run(struct options *options)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    struct profile *profile = profile_create(options->sample.timeline);
-    bool good = render_check(options);
-    VEC_FOR (source, options->sources)
-        good = good && read_source(options, *source, profile);
-    good = good && render(options, profile);
-    profile_destroy(profile);
-    return good ? EXIT_SUCCESS : EXIT_FAILURE;
+    CLEANUP(sources_deinit) source_list sources;
+    int status = sources_init(&sources, &options->words);
+    if (status)
+        return status;
+    if (!render_check(options) || (options->stores && !store_all(options, &sources)))
+        return EXIT_FAILURE;
+    if (!options->shows)
+        return EXIT_SUCCESS;
+    AUTO_PROFILE struct profile *profile = sources_read(sources.items, sources.count, options);
+    return profile && render(options, profile, NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,5 +8,5 @@ bool progress_is_wanted(void);
 /* `arg` is the run's sample_settings. */
 void progress_show(void *arg, const struct progress *progress);
 
-/* Call it after the frames have been named. */
-void summary_show(const struct ledger *ledger);
+/* Appends its lines. Call it after the frames have been named. */
+void summary_spell(const struct ledger *ledger, struct text *out);

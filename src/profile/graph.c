@@ -61,12 +61,8 @@ void graph_init(struct graph *graph, const struct profile *profile, uint64_t lea
         if (total >= least)
             VEC_PUSH(graph->calls, (struct call_count){pair[0], pair[1], total});
     }
-    if (graph->functions.count)
-        qsort_r(graph->functions.items, graph->functions.count, sizeof(struct function_count),
-                compare_functions, (void *)profile);
-    if (graph->calls.count)
-        qsort_r(graph->calls.items, graph->calls.count, sizeof(struct call_count), compare_calls,
-                (void *)profile);
+    VEC_SORT_WITH(graph->functions, compare_functions, profile);
+    VEC_SORT_WITH(graph->calls, compare_calls, profile);
 }
 
 void graph_deinit(struct graph *graph)

@@ -8,9 +8,13 @@ const char *const state_names[STATE_COUNT] = {"unknown", "running", "sleeping", 
 struct profile *profile_create(bool with_timeline)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
-    intern_init(&profile->tallies, sizeof(uint64_t));
+    intern_init(&profile->tallies, sizeof(struct count));
+    intern_init(&profile->queues, sizeof(struct queue));
+    intern_init(&profile->usages, sizeof(struct usage));
+    profile->batching = batching_of(0);
     profile->has_timeline = with_timeline;
     profile_add_string(profile, "");
+    profile_add_wait(profile, &(struct wait){.holder.node = NO_NODE});
     return profile;
 }
 
@@ -22,8 +26,19 @@ void profile_destroy(struct profile *profile)
     intern_deinit(&profile->frames);
     intern_deinit(&profile->nodes);
     intern_deinit(&profile->tallies);
+    intern_deinit(&profile->waits);
+    intern_deinit(&profile->queues);
+    intern_deinit(&profile->usages);
+    free(profile->runs.items);
+    free(profile->ticks.items);
     free(profile->timeline.items);
     free(profile);
+}
+
+void profile_release(struct profile **profile)
+{
+    profile_destroy(*profile);
+    *profile = NULL;
 }
 
 uint32_t profile_add_string(struct profile *profile, const char *string)
@@ -61,17 +76,118 @@ uint32_t profile_add_tally(struct profile *profile, const struct tally *tally)
     return intern_add(&profile->tallies, tally, sizeof(*tally));
 }
 
-static void add_count(struct profile *profile, uint32_t tally, uint64_t count)
+uint32_t profile_add_wait(struct profile *profile, const struct wait *wait)
 {
-    *(uint64_t *)intern_value(&profile->tallies, tally) += count;
+    return intern_add(&profile->waits, wait, sizeof(*wait));
+}
+
+uint32_t profile_add_clean(struct profile *profile, const char *string)
+{
+    AUTO_FREE struct text clean = {0};
+    text_add_clean(&clean, string);
+    return profile_add_string(profile, clean.data);
+}
+
+static struct count *count_of(const struct profile *profile, uint32_t tally)
+{
+    return intern_value(&profile->tallies, tally);
+}
+
+/* The batch of the round that is `ahead` of the current one. Batches double until it has one. */
+static size_t batch_of(struct profile *profile, uint64_t ahead)
+{
+    struct batching *batching = &profile->batching;
+    for (; profile->rounds + ahead >= BATCHES * batching->stride; batching->stride *= 2) {
+        batches_fold(batching->rounds);
+        for (uint32_t id = 0; id < profile->tallies.count; id++)
+            batches_fold(count_of(profile, id)->batches);
+    }
+    return (profile->rounds + ahead) >> __builtin_ctzll(batching->stride);
+}
+
+static void add_now(struct profile *profile, uint32_t tally, uint64_t count, uint64_t streak,
+                    unsigned cpu)
+{
+    size_t batch = batch_of(profile, 0);
+    struct count *sum = count_of(profile, tally);
+    sum->samples += count;
+    sum->persistence += 2 * (streak - 1);
+    sum->batches[batch] += (uint32_t)count;
     profile->samples += count;
+    if (profile->has_timeline)
+        VEC_PUSH(profile->timeline,
+                 (struct moment){(uint32_t)profile->ticks.count, tally, count, cpu});
 }
 
 void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count)
 {
-    add_count(profile, tally, count);
+    add_now(profile, tally, count, 1, CPU_UNKNOWN);
+}
+
+void profile_add_sample(struct profile *profile, uint32_t tally, uint64_t streak, unsigned cpu)
+{
+    add_now(profile, tally, 1, streak, cpu);
+}
+
+void profile_end_round(struct profile *profile, int64_t time)
+{
+    profile_add_rounds(profile, &(struct batching){.stride = 1, .rounds = {1}});
+    profile_end_tick(profile, time, 1);
+}
+
+void profile_add_count(struct profile *profile, uint32_t tally, const struct count *count,
+                       uint64_t stride)
+{
+    struct count *sum = count_of(profile, tally);
+    sum->samples += count->samples;
+    sum->persistence += count->persistence;
+    profile->samples += count->samples;
+    for (size_t i = 0; i < BATCHES; i++)
+        if (count->batches[i]) {
+            size_t batch = batch_of(profile, i * stride);
+            sum->batches[batch] += count->batches[i];
+        }
+}
+
+void profile_add_rounds(struct profile *profile, const struct batching *rounds)
+{
+    uint64_t all = 0;
+    for (size_t i = 0; i < BATCHES; i++)
+        if (rounds->rounds[i]) {
+            size_t batch = batch_of(profile, i * rounds->stride);
+            profile->batching.rounds[batch] += rounds->rounds[i];
+            all += rounds->rounds[i];
+        }
+    profile->rounds += all;
+}
+
+void profile_end_tick(struct profile *profile, int64_t time, uint64_t rounds)
+{
     if (profile->has_timeline)
-        VEC_PUSH(profile->timeline, (struct moment){(uint32_t)profile->rounds, tally});
+        VEC_PUSH(profile->ticks,
+                 (struct tick){time, (uint32_t)rounds, (uint32_t)profile->runs.count});
+}
+
+void profile_add_usage(struct profile *profile, struct thread_id thread, const struct usage *usage)
+{
+    struct usage *sum = intern_slot(&profile->usages, &thread, sizeof(thread), NULL);
+    sum->watched += usage->watched;
+    sum->on_cpu += usage->on_cpu;
+    sum->queued += usage->queued;
+    sum->slices += usage->slices;
+    for (size_t i = 0; i < DELAY_BUCKETS; i++)
+        sum->delays[i] += usage->delays[i];
+}
+
+void profile_clear(struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->tallies.count; id++)
+        *count_of(profile, id) = (struct count){0};
+    intern_deinit(&profile->queues);
+    intern_deinit(&profile->usages);
+    profile->samples = profile->rounds = 0;
+    profile->batching = batching_of(0);
+    profile->runs.count = profile->ticks.count = profile->timeline.count = 0;
 }
 
 const char *profile_string(const struct profile *profile, uint32_t id)
@@ -118,7 +234,25 @@ const struct tally *profile_tally(const struct profile *profile, uint32_t id)
 
 uint64_t profile_count(const struct profile *profile, uint32_t tally)
 {
-    return *(const uint64_t *)intern_value(&profile->tallies, tally);
+    return count_of(profile, tally)->samples;
+}
+
+const struct count *profile_full_count(const struct profile *profile, uint32_t tally)
+{
+    return count_of(profile, tally);
+}
+
+const struct wait *profile_wait(const struct profile *profile, uint32_t id)
+{
+    return intern_key(&profile->waits, id);
+}
+
+unsigned profile_lacks(const struct profile *profile)
+{
+    unsigned lacks = 0;
+    VEC_FOR (run, profile->runs)
+        lacks |= (unsigned)run->lacks;
+    return lacks;
 }
 
 uint64_t *profile_self_counts(const struct profile *profile)
@@ -144,59 +278,4 @@ void frames_reverse(uint32_t *frames, size_t count)
         frames[low] = frames[count - 1];
         frames[count - 1] = frame;
     }
-}
-
-/* Names that a process chose are cleaned on the way, as nothing needs them raw after this. */
-static uint32_t copy_clean(const struct profile *from, uint32_t id, struct profile *to)
-{
-    AUTO_FREE struct text clean = {0};
-    text_add_clean(&clean, profile_string(from, id));
-    return profile_add_string(to, clean.data);
-}
-
-static struct context copy_context(const struct profile *from, struct context context,
-                                   struct profile *to)
-{
-    context.process = copy_clean(from, context.process, to);
-    context.name = copy_clean(from, context.name, to);
-    context.syscall = profile_add_string(to, profile_string(from, context.syscall));
-    return context;
-}
-
-struct profile *profile_derive(const struct profile *from, const struct derivation *how)
-{
-    struct profile *to = profile_create(from->has_timeline);
-    to->rounds = from->rounds;
-
-    /* Frame i became mapped.items[starts[i]] up to, but without, mapped.items[starts[i + 1]]. */
-    AUTO_FREE frame_list mapped = {0};
-    AUTO_FREE size_t *starts = xcalloc(from->frames.count + 1UL, sizeof(*starts));
-    for (uint32_t id = 0; id < from->frames.count; id++) {
-        how->map_frame(how->arg, from, id, to, &mapped);
-        starts[id + 1] = mapped.count;
-    }
-
-    AUTO_FREE uint32_t *tallies = xcalloc(from->tallies.count, sizeof(*tallies));
-    AUTO_FREE frame_list before = {0}, after = {0};
-    for (uint32_t id = 0; id < from->tallies.count; id++) {
-        const struct tally *old = profile_tally(from, id);
-        profile_stack(from, old->node, &before);
-        after.count = 0;
-        VEC_FOR (frame, before)
-            for (size_t i = starts[*frame]; i < starts[*frame + 1] && i < mapped.count; i++)
-                VEC_PUSH(after, mapped.items[i]);
-
-        struct tally tally = {.context = copy_context(from, old->context, to)};
-        tallies[id] = NO_TALLY;
-        if (how->edit_stack && !how->edit_stack(how->arg, to, &tally.context, &after))
-            continue;
-        tally.node = profile_add_stack(to, &after);
-        tallies[id] = profile_add_tally(to, &tally);
-        add_count(to, tallies[id], profile_count(from, id));
-    }
-
-    VEC_FOR (moment, from->timeline)
-        if (tallies[moment->tally] != NO_TALLY)
-            VEC_PUSH(to->timeline, (struct moment){moment->round, tallies[moment->tally]});
-    return to;
 }

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include "profile/count.h"
+#include "profile/run.h"
+#include "profile/wait.h"
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -13,10 +16,13 @@
 #define NO_TALLY INTERN_NONE
 
 #define LABEL_TRUNCATED "[truncated]"
+#define KERNEL_MARK "_[k]"
 
 enum frame_flags {
     FRAME_INLINED = 1, /* into the next frame outwards */
     FRAME_LABEL = 2,   /* no function, but a remark such as [truncated] or a thread's name */
+    FRAME_KERNEL = 4,
+    FRAME_LISTED = 8, /* a kernel frame that a dump lists, and that no view hides */
 };
 
 struct frame {
@@ -40,6 +46,7 @@ struct context {
     int32_t pid, tid;                /* 0 where nobody asked for ids */
     uint32_t process, name, syscall; /* strings */
     uint32_t state;
+    uint32_t wait; /* or NO_WAIT */
 };
 
 /* What a source can lack. */
@@ -50,6 +57,10 @@ enum fact {
     FACT_STATES = 8,
     FACT_CALLS = 16,
     FACT_ORDER = 32, /* single samples, one after another, as opposed to sums */
+    FACT_ROUNDS = 64,
+    FACT_WAITS = 128,
+    FACT_USAGE = 256,
+    FACT_PROGRAM = 512, /* its file's name and build id */
 };
 
 /* The thing that is counted. */
@@ -58,16 +69,36 @@ struct tally {
     uint32_t node;
 };
 
+/* A step of the timeline: one round, or a whole run whose order is not known. */
+struct tick {
+    int64_t time; /* microseconds since 1970, or 0 */
+    uint32_t rounds, run;
+};
+
+#define CPU_UNKNOWN 255
 struct moment {
-    uint32_t round, tally;
+    uint32_t tick, tally;
+    uint64_t count : 56;
+    uint64_t cpu : 8; /* the thread's use of a CPU since the round before, in percent */
+};
+
+struct thread_id {
+    int32_t pid, tid;
 };
 
 struct profile {
-    struct intern strings, frames, nodes, tallies;
+    struct intern strings, frames, nodes, waits;
+    struct intern tallies; /* each with its struct count */
+    struct intern queues;  /* from a struct lock_id to its struct queue */
+    struct intern usages;  /* from a struct thread_id to its struct usage */
     uint64_t samples;
     uint64_t rounds; /* those that are complete */
+    struct batching batching;
+    run_list runs; /* where the samples came from; each is added after them */
+
     bool has_timeline;
-    VEC(struct moment) timeline; /* every sample, in order */
+    VEC(struct tick) ticks;      /* those that are complete */
+    VEC(struct moment) timeline; /* every sample */
 };
 
 /* Frame ids, outermost first. */
@@ -76,6 +107,8 @@ void frames_reverse(uint32_t *frames, size_t count);
 
 struct profile *profile_create(bool with_timeline);
 void profile_destroy(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_release)
+void profile_release(struct profile **profile);
 
 uint32_t profile_add_string(struct profile *profile, const char *string);
 uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
@@ -83,8 +116,24 @@ uint32_t profile_add_label(struct profile *profile, const char *label);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_stack(struct profile *profile, const frame_list *stack);
 uint32_t profile_add_tally(struct profile *profile, const struct tally *tally);
-/* Counts samples in the current round. The timeline gets one entry, so it needs a count of 1. */
+uint32_t profile_add_wait(struct profile *profile, const struct wait *wait);
+/* Adds `string` as text_add_clean() spells it. */
+uint32_t profile_add_clean(struct profile *profile, const char *string);
+
+/* Counts samples in the current round. */
 void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count);
+/* Counts one whose thread has now been in that place for `streak` rounds. */
+void profile_add_sample(struct profile *profile, uint32_t tally, uint64_t streak, unsigned cpu);
+void profile_end_round(struct profile *profile, int64_t time);
+
+/* For many rounds at once, starting at the current one: first their counts, then the rounds. */
+void profile_add_count(struct profile *profile, uint32_t tally, const struct count *count,
+                       uint64_t stride);
+void profile_add_rounds(struct profile *profile, const struct batching *rounds);
+void profile_end_tick(struct profile *profile, int64_t time, uint64_t rounds);
+void profile_add_usage(struct profile *profile, struct thread_id thread, const struct usage *usage);
+/* Forgets all samples and rounds. Ids stay valid. */
+void profile_clear(struct profile *profile);
 
 const char *profile_string(const struct profile *profile, uint32_t id);
 const struct frame *profile_frame(const struct profile *profile, uint32_t id);
@@ -95,21 +144,12 @@ void profile_describe_frame(const struct profile *profile, uint32_t id, struct t
 int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b);
 const struct node *profile_node(const struct profile *profile, uint32_t id);
 const struct tally *profile_tally(const struct profile *profile, uint32_t id);
+const struct wait *profile_wait(const struct profile *profile, uint32_t id);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);
+const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
+/* The facts that any of its runs came without. */
+unsigned profile_lacks(const struct profile *profile);
 /* For each node, the samples whose stack ends there. The caller frees the array. */
 uint64_t *profile_self_counts(const struct profile *profile);
 /* Replaces `stack` with the path from the root to `node`. */
 void profile_stack(const struct profile *profile, uint32_t node, frame_list *stack);
-
-/* How one profile is made from another. */
-struct derivation {
-    /* Appends what frame `id` of `from` becomes in `to`. Called once for each frame. */
-    void (*map_frame)(void *arg, const struct profile *from, uint32_t id, struct profile *to,
-                      frame_list *mapped);
-    /* Optional. May change a context and stack, which are in terms of `to`; false drops them. */
-    bool (*edit_stack)(void *arg, struct profile *to, struct context *context, frame_list *stack);
-    void *arg;
-};
-
-/* Returns a new profile, in which stacks that have become equal are merged. */
-struct profile *profile_derive(const struct profile *from, const struct derivation *how);

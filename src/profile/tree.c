@@ -1,5 +1,7 @@
 #include "profile/tree.h"
 
+#include "profile/derive.h"
+
 #include <stdlib.h>
 
 static int compare_children(const void *left, const void *right, void *profile)
@@ -19,8 +21,14 @@ static struct tree_node *parent_of(const struct tree *tree, const struct profile
 
 void tree_init(struct tree *tree, const struct profile *profile, uint64_t least)
 {
-    uint32_t count = profile->nodes.count;
     AUTO_FREE uint64_t *self = profile_self_counts(profile);
+    tree_init_from(tree, profile, self, least);
+}
+
+void tree_init_from(struct tree *tree, const struct profile *profile, const uint64_t *self,
+                    uint64_t least)
+{
+    uint32_t count = profile->nodes.count;
     tree->nodes = xcalloc(count + 1UL, sizeof(*tree->nodes));
     tree->links = xcalloc(count, sizeof(void *));
     tree->root = &tree->nodes[count];
@@ -61,4 +69,30 @@ void tree_deinit(struct tree *tree)
 {
     free(tree->nodes);
     free(tree->links);
+}
+
+struct visit {
+    const struct tree_node *node;
+    uint32_t parent;
+};
+
+struct profile *tree_renumber(const struct profile *profile)
+{
+    CLEANUP(tree_deinit) struct tree tree;
+    tree_init(&tree, profile, 0);
+    struct profile *to = profile_create(false);
+    AUTO_FREE VEC(struct visit) due = {0};
+    VEC_PUSH(due, (struct visit){tree.root, NO_NODE});
+    while (due.count) {
+        struct visit visit = due.items[--due.count];
+        struct tally tally = {.node = NO_NODE};
+        if (visit.node != tree.root)
+            tally.node =
+                profile_add_node(to, visit.parent, derive_frame(profile, visit.node->frame, to));
+        if (visit.node->self)
+            profile_add_samples(to, profile_add_tally(to, &tally), visit.node->self);
+        for (size_t i = visit.node->child_count; i-- > 0;)
+            VEC_PUSH(due, (struct visit){visit.node->children[i], tally.node});
+    }
+    return to;
 }

@@ -14,9 +14,16 @@ struct tree_node {
 
 struct tree {
     struct tree_node *root;
-    struct tree_node *nodes, **links;
+    struct tree_node *nodes; /* by id, and then the root */
+    struct tree_node **links;
 };
 
 /* Nodes with fewer than `least` samples are hidden. */
 void tree_init(struct tree *tree, const struct profile *profile, uint64_t least);
+/* The same, with other counts for the nodes than the profile's own. */
+void tree_init_from(struct tree *tree, const struct profile *profile, const uint64_t *self,
+                    uint64_t least);
 void tree_deinit(struct tree *tree);
+
+/* Returns a profile of the same stacks alone, with ids that depend on nothing but those. */
+struct profile *tree_renumber(const struct profile *profile);

@@ -1,8 +1,14 @@
 #include "profile/view.h"
 
+#include "profile/derive.h"
+#include "profile/findings.h"
+
 #include <stdlib.h>
 
 const char *const view_key_names[BY_COUNT] = {"process", "thread", "name", "state", "syscall"};
+
+const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS, FACT_TIDS, FACT_NAMES, FACT_STATES,
+                                           FACT_CALLS};
 
 enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4 };
 
@@ -19,6 +25,14 @@ bool view_groups_by(const struct view *view, enum view_key key)
         if (view->by[i] == key)
             return true;
     return false;
+}
+
+unsigned view_needs(const struct view *view)
+{
+    unsigned facts = (view->thread ? FACT_NAMES : 0) | (view->states ? FACT_STATES : 0);
+    for (size_t i = 0; i < view->by_count; i++)
+        facts |= view_key_facts[view->by[i]];
+    return facts;
 }
 
 static bool found(const regex_t *pattern, const char *text)
@@ -39,7 +53,8 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     struct viewer *viewer = arg;
     const struct view *view = viewer->view;
     const struct frame *old = profile_frame(from, id);
-    if ((old->flags & FRAME_INLINED) && !view->source)
+    if (((old->flags & FRAME_INLINED) && !view->source) ||
+        ((old->flags & (FRAME_KERNEL | FRAME_LISTED)) == FRAME_KERNEL && !view->kernel))
         return;
 
     text_cut(&viewer->raw, 0);
@@ -47,6 +62,9 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
         view->rename(profile_string(from, old->name), &viewer->raw);
     else
         text_add(&viewer->raw, profile_string(from, old->name));
+
+    if ((old->flags & FRAME_KERNEL) && view->kernel)
+        text_add(&viewer->raw, KERNEL_MARK);
 
     struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data)};
     if (view->source) {
@@ -113,7 +131,8 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
 
 static void reshape(const struct viewer *viewer, struct profile *to, uint32_t *frames, size_t count)
 {
-    for (size_t i = 0; viewer->shape == SHAPE_GRAPH && i < count; i++)
+    bool by_function = viewer->shape == SHAPE_GRAPH || viewer->shape == SHAPE_FUNCTIONS;
+    for (size_t i = 0; by_function && viewer->view->source && i < count; i++)
         frames[i] =
             profile_add_frame(to, &(struct frame){.name = profile_frame(to, frames[i])->name});
     if (viewer->view->invert && (viewer->shape == SHAPE_TREE || viewer->shape == SHAPE_GRAPH))
@@ -130,6 +149,8 @@ static bool edit_stack(void *arg, struct profile *to, struct context *context, f
         (view->ignore && find_match(viewer, stack, MATCHES_IGNORE) < stack->count))
         return false;
 
+    if (viewer->shape == SHAPE_WAITS)
+        findings_mark(to, context, stack);
     size_t first = view->root ? find_match(viewer, stack, MATCHES_ROOT) : 0;
     if (first == stack->count)
         return false;
@@ -150,8 +171,8 @@ struct profile *view_apply(const struct view *view, const struct profile *profil
                            enum view_shape shape)
 {
     struct viewer viewer = {.view = view, .shape = shape};
-    struct profile *viewed =
-        profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer});
+    struct profile *viewed = profile_derive(
+        profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth, NULL});
     free(viewer.matches.items);
     free(viewer.raw.data);
     free(viewer.clean.data);

@@ -12,12 +12,14 @@
 enum view_key { BY_PROCESS, BY_THREAD, BY_NAME, BY_STATE, BY_SYSCALL };
 enum { BY_COUNT = BY_SYSCALL + 1 };
 extern const char *const view_key_names[BY_COUNT];
+extern const unsigned view_key_facts[BY_COUNT];
 
-/* All zeros shows everything, under raw names. The patterns are borrowed. */
+/* All zeros shows every sample, under raw names. The patterns are borrowed. */
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
     bool source; /* inlined frames, files and lines */
+    bool kernel; /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
     unsigned states; /* a bit for each thread_state to keep; 0 keeps all */
     uint64_t depth;  /* 0 for no limit */
@@ -30,11 +32,15 @@ struct view {
 enum view_shape {
     SHAPE_STACKS,
     SHAPE_BACKTRACES, /* keeps addresses and modules; the profile needs a timeline */
+    SHAPE_WAITS,      /* marks the waits that look like those for a lock */
     SHAPE_TREE,
-    SHAPE_GRAPH, /* a frame for each function, whatever the line */
+    SHAPE_GRAPH,     /* a frame for each function, whatever the line */
+    SHAPE_FUNCTIONS, /* the same, but never inverted */
 };
 
 bool view_groups_by(const struct view *view, enum view_key key);
+/* The facts that it goes by. */
+unsigned view_needs(const struct view *view);
 
 /* Returns a new profile. */
 struct profile *view_apply(const struct view *view, const struct profile *profile,

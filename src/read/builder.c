@@ -5,9 +5,10 @@
 
 void builder_init(struct builder *builder, struct profile *profile, bool keep_ids)
 {
-    *builder = (struct builder){
-        .profile = profile, .keep_ids = keep_ids, .lacks = FACT_STATES | FACT_CALLS};
-    intern_init(&builder->seen, sizeof(uint64_t));
+    *builder = (struct builder){.profile = profile,
+                                .keep_ids = keep_ids,
+                                .lacks = FACT_STATES | FACT_CALLS | FACT_WAITS | FACT_USAGE};
+    intern_init(&builder->seen, sizeof(struct sighting));
 }
 
 void builder_deinit(struct builder *builder)
@@ -43,6 +44,8 @@ uint32_t builder_frame(struct builder *builder, const struct frame_text *text)
                           .file = builder_string(builder, text->file),
                           .line = text->file.length ? (uint32_t)text->line : 0};
     builder->has_lines |= frame.file != NO_STRING;
+    if (starts_with(profile_string(builder->profile, frame.module), "[kernel."))
+        frame.flags = FRAME_KERNEL | FRAME_LISTED;
     if (!frame.name) {
         const char *module = basename(profile_string(builder->profile, frame.module));
         AUTO_FREE char *name = !*module         ? xstrdup("??")
@@ -113,7 +116,16 @@ static void add_sample(struct builder *builder, uint64_t count)
     if (builder->truncated || !builder->stack.count)
         VEC_PUSH(builder->stack, profile_add_label(profile, LABEL_TRUNCATED));
     tally.node = add_stack(builder);
-    profile_add_samples(profile, profile_add_tally(profile, &tally), count);
+    struct sighting *sighting = builder->last_sighting;
+    builder->last_sighting = NULL;
+    if (sighting && count == 1) {
+        sighting->streak = sighting->node == tally.node ? sighting->streak + 1 : 1;
+        sighting->node = tally.node;
+        profile_add_sample(profile, profile_add_tally(profile, &tally), sighting->streak,
+                           CPU_UNKNOWN);
+    } else {
+        profile_add_samples(profile, profile_add_tally(profile, &tally), count);
+    }
 
     if (profile->samples > BUILDER_MOST_SAMPLES)
         exceed(builder, BUILDER_MOST_SAMPLES, "samples");
@@ -131,20 +143,24 @@ void builder_end(struct builder *builder, uint64_t count)
 
 void builder_end_round(struct builder *builder)
 {
-    builder->profile->rounds += builder->round_open;
+    if (builder->round_open)
+        profile_end_round(builder->profile, 0);
     builder->round_open = false;
+    builder->last_sighting = NULL;
     if (builder->seen.count > 100000)
         intern_deinit(&builder->seen);
 }
 
 void builder_meet_thread(struct builder *builder, uint64_t key)
 {
-    uint64_t *round = intern_slot(&builder->seen, &key, sizeof(key), NULL);
-    if (*round == builder->profile->rounds + 1 || builder->seen.count > BUILDER_MOST_NODES / 10) {
+    struct sighting *sighting = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+    if (sighting->round == builder->profile->rounds + 1 ||
+        builder->seen.count > BUILDER_MOST_NODES / 10) {
         builder_end_round(builder);
-        round = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+        sighting = intern_slot(&builder->seen, &key, sizeof(key), NULL);
     }
-    *round = builder->profile->rounds + 1;
+    sighting->round = builder->profile->rounds + 1;
+    builder->last_sighting = sighting;
     builder->round_open = true;
 }
 

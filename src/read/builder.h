@@ -25,6 +25,12 @@ struct path_step {
     uint32_t node, frame;
 };
 
+struct sighting {
+    uint64_t round; /* plus one */
+    uint64_t streak;
+    uint32_t node;
+};
+
 struct builder {
     struct profile *profile;
     bool keep_ids;
@@ -40,7 +46,8 @@ struct builder {
     VEC(struct path_step) last; /* the previous stack, from its root */
     uint32_t last_name;
     size_t name_bytes;
-    struct intern seen; /* the round that each thread was last in, plus one */
+    struct intern seen;             /* for each thread, its struct sighting */
+    struct sighting *last_sighting; /* of the thread that was met last */
     bool round_open;
 };
 
@@ -60,7 +67,7 @@ void builder_locate(struct builder *builder, struct span file, uint64_t line);
 /* Does nothing if no sample is open. A count of 0 drops it. */
 void builder_end(struct builder *builder, uint64_t count);
 
-/* For dumps of all threads: call before builder_begin(). A thread seen twice starts a new round. */
+/* For dumps of all threads: call between two samples. A thread seen twice starts a new round. */
 void builder_meet_thread(struct builder *builder, uint64_t key);
 void builder_end_round(struct builder *builder);
 

@@ -206,13 +206,13 @@ static char *parse(struct parser *parser)
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
 }
 
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids, struct dump *dump)
+bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids)
 {
     CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
     struct builder *builder = &parser.reading.builder;
     builder_init(builder, profile, keep_ids);
     known_init(&parser.reading.known);
-    uint64_t before = profile->samples;
+    uint64_t before = profile->samples, rounds_before = profile->rounds;
     AUTO_FREE char *warning = parse(&parser);
 
     if (builder->error) {
@@ -236,7 +236,15 @@ bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
         message_warn(
             "%s: %" PRIu64 " line%s not understood as %s and left out, first line %" PRIu64, name,
             parser.strangers, plural(parser.strangers), parser.reader->name, parser.first_stranger);
-    *dump = (struct dump){parser.reader->name, builder->lacks | parser.reader->lacks,
-                          builder->has_lines};
+    struct run run = {.settings = profile_add_string(profile, parser.reader->name),
+                      .lacks = builder->lacks | parser.reader->lacks,
+                      .has_lines = builder->has_lines,
+                      .rounds = (int64_t)(profile->rounds - rounds_before),
+                      .samples = (int64_t)(profile->samples - before)};
+    if (!run.rounds) {
+        run.lacks |= FACT_ROUNDS;
+        profile_end_tick(profile, 0, 0);
+    }
+    VEC_PUSH(profile->runs, run);
     return true;
 }

@@ -3,14 +3,9 @@
 
 #include "profile/profile.h"
 
-struct dump {
-    const char *format; /* its name */
-    unsigned lacks;     /* the facts that some or all of its samples came without */
-    bool has_lines;
-};
-
 /*
- * Adds the samples from `fd`, which it takes over, to the profile. `name` is for messages. Returns
- * false, having said why, if there were none or the file was refused; some may have been added.
+ * Adds the samples from `fd`, which it takes over, to the profile, as one run whose settings name
+ * the format. `name` is for messages. Returns false, having said why, if there were none or the
+ * file was refused; some may have been added.
  */
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids, struct dump *dump);
+bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids);

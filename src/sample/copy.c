@@ -106,6 +106,12 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
     fill_parts(capture, buffer, read, arg);
     struct space *space = &capture->thread->process->space;
     const struct snapshot *snapshot = &capture->snapshot;
+    const struct watch *watch = &capture->thread->process->watch;
+    if (watch->count) {
+        memcpy(capture->owners.addresses, watch->addresses, sizeof(watch->addresses));
+        capture->owners.count = memory_read_scattered(&space->memory, watch->addresses,
+                                                      watch->count, capture->owners.ids);
+    }
     if (space_check_all(space, &capture->checked))
         return;
     space_check_words(space, &capture->checked, snapshot->registers.value,
@@ -132,6 +138,8 @@ void capture_destroy(struct capture *capture)
         return;
     for (size_t i = 0; i < STACK_PARTS; i++)
         free(capture->snapshot.parts[i].bytes);
+    free(capture->file);
+    free(capture->kernel);
     free(capture);
 }
 

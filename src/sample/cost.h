@@ -18,7 +18,7 @@ struct cost {
     uint64_t by_source[SOURCE_UNREAD + 1];
     uint64_t truncated, dropped_ticks;
     bool unnamed_jit;
-    int64_t elapsed;
+    int64_t elapsed, cpu_time; /* the latter is pmp's own, while it sampled */
 
     uint64_t pauses, long_pauses; /* long: over a millisecond */
     int64_t longest_pause;

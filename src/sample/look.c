@@ -1,6 +1,9 @@
 #include "sample/round.h"
 
+#include "sample/kernel.h"
 #include "sample/restart.h"
+#include "sample/usage.h"
+#include "sample/waits.h"
 #include "util/clock.h"
 
 #include <errno.h>
@@ -59,8 +62,9 @@ static bool read_stat(struct thread *thread, struct task_stat *stat)
     return true;
 }
 
-static struct capture *capture_create(struct thread *thread, enum sample_source source,
-                                      enum thread_state state, const struct task_call *seen)
+static struct capture *capture_create(const struct round *round, struct thread *thread,
+                                      enum sample_source source, enum thread_state state,
+                                      const struct task_call *seen)
 {
     struct capture *capture = xmalloc(sizeof(*capture));
     *capture = (struct capture){.thread = thread,
@@ -69,6 +73,10 @@ static struct capture *capture_create(struct thread *thread, enum sample_source 
                                 .seen = *seen,
                                 .call = seen->number,
                                 .generation = thread->process->space.generation};
+    if (round->settings->waits && state != STATE_RUNNING)
+        waits_inspect(capture);
+    if (round->settings->kernel && state != STATE_RUNNING)
+        kernel_inspect(capture);
     return capture;
 }
 
@@ -88,7 +96,7 @@ static void reuse(struct round *round, struct thread *thread, bool woken)
 static enum outcome copy_asleep(struct round *round, struct thread *thread, enum thread_state state,
                                 const struct task_call *call, const struct task_mark *before)
 {
-    struct capture *capture = capture_create(thread, SOURCE_ASLEEP, state, call);
+    struct capture *capture = capture_create(round, thread, SOURCE_ASLEEP, state, call);
     cpu_from_call(call, &capture->snapshot.registers);
     copy_stack(capture, round->buffer, NULL, NULL);
     copy_keep(capture);
@@ -113,7 +121,7 @@ static enum outcome stop(struct round *round, struct thread *thread, enum thread
     if (clock_now() - round->looked_at > FRESH_LOOK && !last_try)
         return AGAIN;
 
-    tracer_ask(&round->tracer, capture_create(thread, SOURCE_STOPPED, state, call));
+    tracer_ask(&round->tracer, capture_create(round, thread, SOURCE_STOPPED, state, call));
     return DONE;
 }
 
@@ -211,6 +219,8 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
 
     if (presumed && !task_calls_equal(&thread->rest.call, &call))
         return AGAIN;
+    if (round->settings->usage && thread->meter.time < round->began)
+        usage_note(&round->ledger, thread, &mark, round->looked_at);
     enum stop_policy policy = round->settings->stop;
     if (policy != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark) &&
         (call.running ? policy != STOP_NONE : task_calls_equal(&thread->rest.call, &call))) {

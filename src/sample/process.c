@@ -41,6 +41,7 @@ size_t process_list_threads(struct process *process)
             continue;
         struct thread *thread = xcalloc(1, sizeof(*thread));
         thread->process = process;
+        thread->meter.cpu = CPU_UNKNOWN;
         task_init(&thread->task, process->directory, *tid);
         VEC_PUSH(process->threads, (struct thread_entry){(uint64_t)*tid, thread});
     }
@@ -95,6 +96,7 @@ static struct refusal try_access(struct process *process, struct catalog *catalo
         return (struct refusal){ACCESS_MEMORY, -EPERM};
 
     if (task_read_status(&task, &status) == 0) {
+        process->is_nested = status.is_nested;
         process->is_traceable = status.tracer != 0;
         process->tracer = status.tracer;
         process->traced_tid = tid;
@@ -142,6 +144,7 @@ bool process_reset(struct process *process)
     int error = tid ? space_reset(&process->space) : -EAGAIN;
     process->needs_reset = error != 0;
     process->calm.measured = false;
+    process->watch.count = 0;
     process->needs_refresh = false;
     struct task_stat stat;
     if (error && error != -EAGAIN && error != -ESRCH && is_live(process, tid, &stat))

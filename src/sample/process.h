@@ -6,10 +6,18 @@
 #include "sample/thread.h"
 #include "symbol/space.h"
 #include "target/access.h"
+#include "target/locks.h"
 
 struct thread_entry {
     uint64_t tid;
     struct thread *thread;
+};
+
+/* The places where contended locks record their holders. */
+struct watch {
+    uint64_t addresses[MOST_WATCHED], seen_in[MOST_WATCHED];
+    size_t count;
+    uint64_t round;
 };
 
 struct process {
@@ -20,9 +28,12 @@ struct process {
     VEC(struct thread_entry) threads; /* by id */
 
     struct calm calm;
+    struct watch watch;
     int64_t slow_until; /* reads of it have been seen to block */
 
     bool gone, counted;
+    bool is_nested; /* in a pid namespace of its own */
+    bool kernel_stacks_hidden;
     bool calls_hidden; /* its `syscall` files cannot be read, which only --stop each gets by with */
     bool needs_reset, needs_refresh;
     bool refreshed, exec_checked, listed, saw_death; /* in this round */

@@ -58,6 +58,8 @@ static struct refusal add(struct roster *roster, pid_t pid)
         process_create(pid, roster->catalog, roster->settings->stop, &refusal);
     if (!process)
         return refusal;
+    if (!roster->principal)
+        roster->principal = pid;
     size_t at = VEC_COUNT_UP_TO(roster->processes, (uint64_t)pid);
     VEC_PUSH(roster->processes, (struct roster_entry){0});
     struct roster_entry *entry = &roster->processes.items[at];

@@ -16,6 +16,7 @@ struct roster {
     VEC(struct roster_entry) processes; /* by id */
     struct intern refused;              /* the ids that the user has been told of */
     VEC(char *) complaints;             /* at the start, until it is known how grave they are */
+    pid_t principal;                    /* the first to be taken in; its program is the run's */
     uint32_t refusals_told;
     bool started, fresh;
 };

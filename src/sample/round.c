@@ -1,5 +1,6 @@
 #include "sample/round.h"
 
+#include "sample/holders.h"
 #include "util/clock.h"
 
 #include <stdlib.h>
@@ -41,7 +42,8 @@ void round_count_unread(struct round *round, struct thread *thread, enum thread_
                         const char *label)
 {
     struct ledger *ledger = &round->ledger;
-    uint32_t tally = ledger_tally(ledger, thread, state, TASK_NO_CALL, ledger_label(ledger, label));
+    uint32_t tally =
+        ledger_tally(ledger, thread, state, TASK_NO_CALL, NO_WAIT, ledger_label(ledger, label));
     ledger_count(ledger, thread, tally, SOURCE_UNREAD, strcmp(label, LABEL_TRUNCATED) == 0);
 }
 
@@ -65,6 +67,8 @@ static void begin(struct round *round)
 {
     round->open = true;
     round->number++;
+    round->began = clock_now();
+    round->began_by_wall = clock_wall();
     round->next = round->queue.count = 0;
     round->samples_before = round->ledger.cost.samples;
     roster_update(&round->roster);
@@ -72,6 +76,8 @@ static void begin(struct round *round)
         if (round->number > 1)
             process_check_tracer(entry->process);
         if (process_begin_round(entry->process)) {
+            if (round->settings->waits && entry->process->watch.round++ == 0)
+                holders_scout(entry->process);
             calm_begin_round(entry->process);
             enqueue(round, entry->process);
         }
@@ -137,6 +143,15 @@ static bool work_off_queue(struct round *round)
     return true;
 }
 
+void round_abandon(struct round *round)
+{
+    struct ledger *ledger = &round->ledger;
+    VEC_FOR (thread, ledger->held_back)
+        ledger_enter(ledger, *thread, (*thread)->now.tally);
+    if (ledger->cost.samples > round->samples_before)
+        ledger_end_round(ledger, round->began_by_wall);
+}
+
 bool round_run(struct round *round)
 {
     if (!round->open)
@@ -147,8 +162,12 @@ bool round_run(struct round *round)
     if (!work_off_queue(round))
         return false;
 
-    VEC_FOR (entry, round->roster.processes)
+    holders_settle(&round->ledger, &round->roster);
+    VEC_FOR (entry, round->roster.processes) {
         calm_end_round(entry->process);
+        if (round->settings->identify_program && entry->process->pid == round->roster.principal)
+            ledger_note_program(&round->ledger, &entry->process->space);
+    }
 
     /* A round that found its targets gone, or in the middle of an exec, is no round. */
     round->open = false;
@@ -156,6 +175,6 @@ bool round_run(struct round *round)
     VEC_FOR (thread, round->queue)
         any_alive = any_alive || !((*thread)->gone || (*thread)->process->needs_reset);
     if (any_alive)
-        round->ledger.cost.rounds = ++round->ledger.profile->rounds;
+        ledger_end_round(&round->ledger, round->began_by_wall);
     return true;
 }

@@ -22,7 +22,7 @@ struct round {
 
     bool open, is_last, warned_of_refusal;
     uint64_t number, samples_before;
-    int64_t looked_at;
+    int64_t began, began_by_wall, looked_at;
     VEC(struct thread *) queue;
     size_t next;
     capture_list captures; /* to be walked once no thread is being stopped */
@@ -36,6 +36,9 @@ void round_deinit(struct round *round);
 
 /* Returns false if the calling thread must exit. A new one then calls again, to go on. */
 bool round_run(struct round *round);
+
+/* For another thread, when the calling one is stuck: closes the round with what it has. */
+void round_abandon(struct round *round);
 
 /* Counts the thread, or leaves a capture of it in `captures` or with the tracer. */
 void look_at(struct round *round, struct thread *thread);

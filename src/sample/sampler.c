@@ -96,6 +96,11 @@ static bool targets_remain(const struct round *round)
     return false;
 }
 
+bool sampler_has_targets(const struct sampler *sampler)
+{
+    return targets_remain(&sampler->round);
+}
+
 /* Returns whether the run is over, as opposed to just this worker. */
 static bool take_rounds(struct sampler *sampler)
 {
@@ -222,6 +227,7 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
                  void *arg)
 {
     schedule_init(&sampler->schedule, sampler->settings, clock_now());
+    int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     bool stuck = false;
     do {
         pthread_t worker;
@@ -234,6 +240,7 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
         stuck = !mind_worker(sampler, show, arg);
         if (stuck) {
             tracer_count_stuck(&sampler->round.tracer);
+            round_abandon(&sampler->round);
             escape_stuck_thread();
             message_warn("ending the run early: a read of the target's memory or files does not "
                          "return, so the last round is incomplete");
@@ -248,6 +255,7 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
     struct cost *cost = &sampler->round.ledger.cost;
     cost->dropped_ticks = sampler->schedule.dropped;
     cost->elapsed = clock_now() - sampler->schedule.start;
+    cost->cpu_time = MAX(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 0);
     if (!stuck)
         roster_conclude(&sampler->round.roster);
     return !stuck;

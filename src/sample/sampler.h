@@ -23,5 +23,8 @@ void sampler_destroy(struct sampler *sampler);
 bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
                  void *arg);
 
+/* Whether any process was left at the end of the last round. If so, it can run again. */
+bool sampler_has_targets(const struct sampler *sampler);
+
 /* What was taken, with frames that are not named yet. It belongs to the sampler. */
 struct ledger *sampler_ledger(struct sampler *sampler);

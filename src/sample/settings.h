@@ -1,12 +1,13 @@
 /* What to sample, and how. Whatever is pointed to must outlive the sampler. */
 #pragma once
 
-#include "symbol/debugfile.h"
+#include "symbol/sites.h"
 #include "target/finder.h"
 
 #include <regex.h>
 
 enum stop_policy { STOP_RUNNING, STOP_EACH, STOP_NONE };
+extern const char *const stop_policy_names[STOP_NONE + 1];
 
 struct sample_settings {
     pid_list pids;
@@ -24,5 +25,7 @@ struct sample_settings {
 
     /* Each of these costs memory or time, so it is set only if somebody will look. */
     bool keep_ids, follow_names, timeline;
+    bool waits, usage, kernel, identify_program;
+    enum line_demand lines;
     struct debug_options debug;
 };

@@ -1,6 +1,8 @@
 #include "sample/round.h"
 
+#include "sample/kernel.h"
 #include "sample/restart.h"
+#include "sample/waits.h"
 #include "util/clock.h"
 #include "util/message.h"
 
@@ -149,14 +151,20 @@ static long original_call(struct round *round, const struct capture *capture)
     return restart_is_unseen(&spelled) ? spelled.number : LEDGER_UNKNOWN_CALL;
 }
 
-static void count(struct round *round, const struct capture *capture)
+static void count(struct round *round, struct capture *capture)
 {
     struct thread *thread = capture->thread;
     bool truncated = round->walk.end != WALK_ROOT;
     uint32_t node = ledger_stack(&round->ledger, &thread->process->space, &round->walk);
-    uint32_t tally =
-        ledger_tally(&round->ledger, thread, capture->state, original_call(round, capture), node);
+    if (capture->kernel)
+        node = kernel_add_frames(&round->ledger, capture, node);
+    long call = original_call(round, capture);
+    uint32_t wait = round->settings->waits
+                        ? waits_identify(&round->ledger, capture, &round->walk, call)
+                        : NO_WAIT;
+    uint32_t tally = ledger_tally(&round->ledger, thread, capture->state, call, wait, node);
     ledger_count(&round->ledger, thread, tally, capture->source, truncated);
+    thread->now.owners = capture->owners;
 
     if (capture->source == SOURCE_STOPPED && thread->wants_stop) {
         thread->settled = capture->snapshot.registers;

@@ -15,6 +15,14 @@ struct stack_hints {
     uint64_t detour_from, detour_to;
 };
 
+/* Whom the locks that a process is watched for named as their holders, at one moment. */
+enum { MOST_WATCHED = MEMORY_MOST_SCATTERED };
+struct owners {
+    size_t count;
+    uint64_t addresses[MOST_WATCHED];
+    int32_t ids[MOST_WATCHED];
+};
+
 struct thread {
     struct process *process;
     struct task task;
@@ -39,6 +47,20 @@ struct thread {
     uint64_t settled_switches; /* just before that stop */
     unsigned transfer_rounds;  /* for how many more it is watched before a stop; see look.c */
 
+    /* Its latest sample. */
+    struct {
+        uint64_t round; /* plus one */
+        uint64_t streak;
+        uint32_t tally;
+        struct owners owners;
+    } now;
+    struct {
+        struct task_mark mark;
+        int64_t time;
+        unsigned cpu;
+    } meter;
+    pid_t inner_tid; /* 0 until it is needed */
+
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
@@ -55,7 +77,9 @@ struct capture {
     unsigned generation;        /* of the address space, before the copy */
     struct space_check checked; /* with the copy */
     struct snapshot snapshot;
-    int refusal;  /* the negative errno with which the kernel refused to stop it */
-    bool missed;  /* it was asked to stop, and did not */
-    bool newborn; /* it has yet to return from the clone that made it */
+    struct owners owners;
+    char *file, *kernel; /* what its descriptor leads to, and its kernel stack; or NULL */
+    int refusal;         /* the negative errno with which the kernel refused to stop it */
+    bool missed;         /* it was asked to stop, and did not */
+    bool newborn;        /* it has yet to return from the clone that made it */
 };

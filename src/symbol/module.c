@@ -88,7 +88,7 @@ bool module_is_intact(const struct module *module)
                                     module->print, module->print_size) == 0;
 }
 
-static const struct image *debug_image(struct module *module)
+const struct image *module_debug_image(struct module *module)
 {
     if (!module->searched && module->image) {
         module->searched = true;
@@ -105,7 +105,7 @@ static void load_symbols(struct module *module)
     struct symtab *table = &module->symtab;
     module->has_symtab = true;
     int own = symtab_add_full(table, module->image);
-    int other = own > 0 ? 0 : symtab_add_full(table, debug_image(module));
+    int other = own > 0 ? 0 : symtab_add_full(table, module_debug_image(module));
     module->has_debug_symtab = own <= 0;
     if (own > 0 || other > 0)
         return;
@@ -131,7 +131,7 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
         return symbol;
     /* strip -x leaves a table, but without the static functions. */
     module->has_debug_symtab = true;
-    symtab_add_full(&module->symtab, debug_image(module));
+    symtab_add_full(&module->symtab, module_debug_image(module));
     return symtab_find(&module->symtab, address, function);
 }
 
@@ -174,7 +174,8 @@ Dwarf *module_dwarf(struct module *module)
     module->tried_dwarf = true;
 
     const struct image *owner = module->image;
-    if (!image_section(owner, ".debug_info") && image_section(debug_image(module), ".debug_info"))
+    if (!image_section(owner, ".debug_info") &&
+        image_section(module_debug_image(module), ".debug_info"))
         owner = module->debug;
     if (!image_section(owner, ".debug_info") && !image_section(owner, ".debug_frame"))
         return NULL;
@@ -192,7 +193,7 @@ Dwarf *module_dwarf(struct module *module)
 Dwarf_CFI *module_debug_frame(struct module *module)
 {
     bool present = image_section(module->image, ".debug_frame") ||
-                   image_section(debug_image(module), ".debug_frame");
+                   image_section(module_debug_image(module), ".debug_frame");
     return present ? dwarf_getcfi(module_dwarf(module)) : NULL;
 }
 
@@ -202,7 +203,7 @@ void module_download(struct module *module)
         return;
     module->may_download = true;
     module->tried_dwarf = module->dwarf != NULL;
-    if (image_section(module->image, ".debug_info") || debug_image(module))
+    if (image_section(module->image, ".debug_info") || module_debug_image(module))
         return;
     module->debug = debuginfod_fetch(&module->image->build_id);
     symtab_deinit(&module->symtab);

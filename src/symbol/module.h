@@ -51,6 +51,7 @@ bool module_is_intact(const struct module *module);
 /* See symtab_find(). */
 const struct symbol *module_symbol(struct module *module, uint64_t address, uint64_t function);
 /* These return NULL where there is none. */
+const struct image *module_debug_image(struct module *module);
 Dwarf *module_dwarf(struct module *module);
 Dwarf_CFI *module_debug_frame(struct module *module);
 

@@ -1,5 +1,6 @@
 #include "symbol/sites.h"
 
+#include "profile/derive.h"
 #include "symbol/lines.h"
 
 #include <inttypes.h>
@@ -84,18 +85,16 @@ static void name_site(struct namer *namer, struct frame frame, struct profile *t
 static void map_frame(void *arg, const struct profile *from, uint32_t id, struct profile *to,
                       frame_list *mapped)
 {
-    struct frame frame = *profile_frame(from, id);
-    if (frame.site) {
-        name_site(arg, frame, to, mapped);
-        return;
-    }
-    frame.name = profile_add_string(to, profile_string(from, frame.name));
-    VEC_PUSH(*mapped, profile_add_frame(to, &frame));
+    if (profile_frame(from, id)->site)
+        name_site(arg, *profile_frame(from, id), to, mapped);
+    else
+        VEC_PUSH(*mapped, derive_frame(from, id, to));
 }
 
-struct profile *sites_name(struct sites *sites, const struct profile *sampled, bool lines)
+struct profile *sites_name(struct sites *sites, const struct profile *sampled,
+                           enum line_demand lines)
 {
-    struct namer namer = {.sites = sites, .with_lines = lines};
+    struct namer namer = {.sites = sites, .with_lines = lines != LINES_UNWANTED};
     intern_init(&namer.lines, sizeof(struct lines *));
     struct profile *named =
         profile_derive(sampled, &(struct derivation){.map_frame = map_frame, .arg = &namer});
@@ -104,7 +103,8 @@ struct profile *sites_name(struct sites *sites, const struct profile *sampled, b
         lines_destroy(*(struct lines **)intern_value(&namer.lines, id));
         /* Libraries commonly lack lines. The program itself is what was asked about. */
         struct module *module = *(struct module *const *)intern_key(&namer.lines, id);
-        if (module->is_program && !image_section(module->image, ".debug_info") &&
+        if (lines == LINES_WANTED && module->is_program &&
+            !image_section(module->image, ".debug_info") &&
             !image_section(module->debug, ".debug_info"))
             module_warn(module, "no lines, as it has no debug information; build it with -g, "
                                 "install its debug package, or use --debug-dir or --debuginfod");

@@ -30,7 +30,10 @@ void sites_deinit(struct sites *sites);
 /* The value for a frame's `site`. */
 uint32_t sites_add(struct sites *sites, const struct site *site);
 
-/* Returns a new profile with names in place of sites; with `lines`, from DWARF too. */
-struct profile *sites_name(struct sites *sites, const struct profile *sampled, bool lines);
+enum line_demand { LINES_UNWANTED, LINES_IF_KNOWN, LINES_WANTED };
+
+/* Returns a new profile with names in place of sites. */
+struct profile *sites_name(struct sites *sites, const struct profile *sampled,
+                           enum line_demand lines);
 /* After naming: the modules with unnamed frames, the worst first. */
 void sites_nameless(const struct sites *sites, const struct profile *sampled, nameless_list *list);

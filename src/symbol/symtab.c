@@ -55,18 +55,28 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
     return sound;
 }
 
-int symtab_add_full(struct symtab *table, const struct image *image)
+int symtab_sections(const struct image *image, Elf_Data *entries, Elf_Data *strings)
 {
     Elf_Scn *section = image_section(image, ".symtab");
     if (!section)
         return 0;
-    const Elf_Data *entries = elf_getdata(section, NULL);
-    const Elf_Data *strings =
+    const Elf_Data *own = elf_getdata(section, NULL);
+    const Elf_Data *linked =
         elf_getdata(elf_getscn(image->elf, elf64_getshdr(section)->sh_link), NULL);
+    if (!own || !own->d_buf || !linked || !linked->d_buf)
+        return -1;
+    *entries = *own;
+    *strings = *linked;
+    return 1;
+}
+
+int symtab_add_full(struct symtab *table, const struct image *image)
+{
+    Elf_Data entries, strings;
     size_t before = table->symbols.count;
-    if (entries && entries->d_buf && strings && strings->d_buf &&
-        add_entries(table, image, entries, strings, true))
-        return 1;
+    int found = symtab_sections(image, &entries, &strings);
+    if (found <= 0 || add_entries(table, image, &entries, &strings, true))
+        return found;
     table->symbols.count = before;
     return -1;
 }

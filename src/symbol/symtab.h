@@ -19,7 +19,8 @@ struct symtab {
 
 void symtab_deinit(struct symtab *table);
 
-/* Adds .symtab. Returns 1, 0 if there is none, or -1 if it is corrupt. */
+/* These find, and add, .symtab. They return 1, 0 if there is none, or -1 if it is corrupt. */
+int symtab_sections(const struct image *image, Elf_Data *entries, Elf_Data *strings);
 int symtab_add_full(struct symtab *table, const struct image *image);
 /* Adds the exported functions, which needs no section headers. */
 void symtab_add_dynamic(struct symtab *table, const struct image *image);

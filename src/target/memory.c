@@ -69,6 +69,24 @@ ssize_t memory_read(const struct memory *memory, uint64_t address, void *buffer,
     return length < 0 ? -errno : length;
 }
 
+size_t memory_read_scattered(const struct memory *memory, const uint64_t *addresses, size_t count,
+                             int32_t *numbers)
+{
+    size_t done = 0;
+    if (memory->way != MEMORY_SYSCALL) {
+        while (done < count && memory_read(memory, addresses[done], &numbers[done],
+                                           sizeof(*numbers)) == sizeof(*numbers))
+            done++;
+        return done;
+    }
+    struct iovec remote[MEMORY_MOST_SCATTERED];
+    for (; done < MIN(count, COUNT_OF(remote)); done++)
+        remote[done] = (struct iovec){(void *)addresses[done], sizeof(*numbers)};
+    struct iovec local = {numbers, done * sizeof(*numbers)};
+    ssize_t length = process_vm_readv(memory->tid, &local, 1, remote, done, 0);
+    return (size_t)MAX(length, 0) / sizeof(*numbers);
+}
+
 bool memory_differs(const struct memory *memory, uint64_t address, const void *bytes, size_t size)
 {
     unsigned char found[4096];

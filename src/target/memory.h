@@ -24,6 +24,11 @@ void memory_deinit(struct memory *memory);
 /* Returns how many bytes came before the first unreadable page, or a negative errno if none did. */
 ssize_t memory_read(const struct memory *memory, uint64_t address, void *buffer, size_t size);
 
+/* Reads a 32-bit number at each address, in one call. Returns how many came before a failure. */
+enum { MEMORY_MOST_SCATTERED = 8 };
+size_t memory_read_scattered(const struct memory *memory, const uint64_t *addresses, size_t count,
+                             int32_t *numbers);
+
 /* True only if it is known that other bytes, or none, are at that address. At most 4096 of them. */
 bool memory_differs(const struct memory *memory, uint64_t address, const void *bytes, size_t size);
 

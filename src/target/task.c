@@ -126,6 +126,7 @@ static int parse_status(const char *text, struct task_status *status)
         .process = (pid_t)status_number(text, "\nTgid:", 10, 0),
         .tracer = (pid_t)status_number(text, "\nTracerPid:", 10, 0),
         .inner_pid = (pid_t)status_number(text, "\nNStgid:", 10, INT_MAX - 1),
+        .inner_tid = (pid_t)status_number(text, "\nNSpid:", 10, INT_MAX - 1),
         .seccomp = status_number(text, "\nSeccomp:", 10, 0) != 0,
         .permitted = status_number(text, "\nCapPrm:", 16, 0),
         .effective = status_number(text, "\nCapEff:", 16, 0),
@@ -138,22 +139,39 @@ static int parse_status(const char *text, struct task_status *status)
     }
     if (!status->inner_pid)
         status->inner_pid = status->process;
+    static const char ids_key[] = "\nNStgid:\t";
+    const char *ids = strstr(text, ids_key);
+    status->is_nested =
+        ids && ids[strlen(ids_key) + strspn(ids + strlen(ids_key), "0123456789")] == '\t';
     return 0;
+}
+
+int task_read_text(const struct task *task, const char *name, char *text, size_t size)
+{
+    AUTO_CLOSE int fd = -1;
+    return read_file(task, name, &fd, text, size);
+}
+
+int task_read_descriptor(const struct task *task, int fd, char link[static PATH_MAX])
+{
+    char path[48];
+    snprintf(path, sizeof(path), "%d/fd/%d", task->tid, fd);
+    ssize_t length = readlinkat(task->directory, path, link, PATH_MAX - 1);
+    link[MAX(length, 0)] = '\0';
+    return length < 0 ? -errno : 0;
 }
 
 int task_read_stat(const struct task *task, struct task_stat *stat)
 {
     char text[STAT_SIZE];
-    AUTO_CLOSE int fd = -1;
-    int error = read_file(task, "stat", &fd, text, sizeof(text));
+    int error = task_read_text(task, "stat", text, sizeof(text));
     return error ? error : parse_stat(text, stat);
 }
 
 int task_read_status(const struct task *task, struct task_status *status)
 {
     char text[STATUS_SIZE];
-    AUTO_CLOSE int fd = -1;
-    int error = read_file(task, "status", &fd, text, sizeof(text));
+    int error = task_read_text(task, "status", text, sizeof(text));
     return error ? error : parse_status(text, status);
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -26,8 +27,9 @@ struct task_status {
     char state;
     bool seccomp;
     pid_t process, tracer;
-    pid_t inner_pid; /* the process's id in its own namespace */
-    uid_t uid[3];    /* real, effective, saved */
+    pid_t inner_pid, inner_tid; /* the process's and the thread's id in their own namespace */
+    bool is_nested;             /* that namespace is not pmp's */
+    uid_t uid[3];               /* real, effective, saved */
     gid_t gid[3];
     uint64_t permitted, effective; /* capabilities */
     uint64_t switches;
@@ -68,6 +70,10 @@ int task_read_stat(const struct task *task, struct task_stat *stat);
 int task_read_status(const struct task *task, struct task_status *status);
 int task_read_call(struct task *task, struct task_call *call);
 int task_read_mark(struct task *task, struct task_mark *mark);
+/* Any other small file of the thread's. */
+int task_read_text(const struct task *task, const char *name, char *text, size_t size);
+/* What one of its descriptors leads to. */
+int task_read_descriptor(const struct task *task, int fd, char link[static PATH_MAX]);
 
 bool task_marks_equal(const struct task_mark *a, const struct task_mark *b);
 bool task_calls_equal(const struct task_call *a, const struct task_call *b);

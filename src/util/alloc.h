@@ -44,6 +44,11 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
 #define VEC_SORT(v, compare)                                                                       \
     ((v).count ? qsort((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare) : (void)0)
 
+#define VEC_SORT_WITH(v, compare, arg)                                                             \
+    ((v).count                                                                                     \
+         ? qsort_r((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare, (void *)(arg))   \
+         : (void)0)
+
 /* The items are sorted by their first member, a uint64_t. Counts those where it is <= key. */
 static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t key)
 {

@@ -20,6 +20,12 @@ static inline int64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* Unlike the others, this is the time of day: microseconds since 1970. */
+static inline int64_t clock_wall(void)
+{
+    return clock_read(CLOCK_REALTIME) / MICROSECOND;
+}
+
 static inline struct timespec clock_span(int64_t span)
 {
     return (struct timespec){.tv_sec = span / SECOND, .tv_nsec = span % SECOND};

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -43,6 +44,45 @@ int file_open_regular(int root, const char *path)
     snprintf(again, sizeof(again), "/proc/self/fd/%d", found);
     int fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return fd < 0 ? -errno : fd;
+}
+
+bool file_is_database(int fd)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof(magic)];
+    return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+           memcmp(start, magic, sizeof(magic)) == 0;
+}
+
+static int folder_length(const char *path)
+{
+    return (int)(basename(path) - path);
+}
+
+char *file_follow_links(const char *path)
+{
+    char *current = xstrdup(path), target[PATH_MAX];
+    ssize_t length;
+    for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof(target) - 1)) > 0;
+         hops++) {
+        /* The kernel's own rule, which does not apply to a link that is followed this way. */
+        AUTO_FREE char *link = current, *folder = xasprintf("%.*s.", folder_length(link), link);
+        struct stat own, around;
+        if (lstat(link, &own) < 0 || stat(folder, &around) < 0 ||
+            ((around.st_mode & S_ISVTX) && (around.st_mode & S_IWOTH) && own.st_uid != geteuid() &&
+             own.st_uid != around.st_uid))
+            return NULL;
+        current = xasprintf("%.*s%.*s", target[0] == '/' ? 0 : folder_length(link), link,
+                            (int)length, target);
+    }
+    return current;
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 int file_read_all(int fd, struct text *text)

@@ -10,6 +10,17 @@
  */
 int file_open_regular(int root, const char *path);
 
+/* Whether it begins as a SQLite database does. Its offset stays as it is. */
+bool file_is_database(int fd);
+
+/*
+ * Where a chain of symlinks ends, even if that file does not exist yet; the caller frees it. NULL
+ * if one of them is somebody else's, in a folder like /tmp.
+ */
+char *file_follow_links(const char *path);
+
+bool file_is_same(const char *path, const char *other);
+
 /* Replaces `text` with all that can be read from `fd`. */
 int file_read_all(int fd, struct text *text);
 

@@ -5,8 +5,9 @@
 #include <string.h>
 
 /* Most keys are two or three words, for which uthash's own bytewise functions are slow. */
-static unsigned hash_bytes(const unsigned char *key, size_t size)
+unsigned intern_hash(const void *bytes, size_t size)
 {
+    const unsigned char *key = bytes;
     const uint64_t golden = 0x9e3779b97f4a7c15;
     uint64_t hash = size, word;
     for (; size >= sizeof(word); key += sizeof(word), size -= sizeof(word)) {
@@ -20,7 +21,7 @@ static unsigned hash_bytes(const unsigned char *key, size_t size)
     return (unsigned)(((hash ^ hash >> 32) * golden) >> 32);
 }
 
-#define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes((const void *)(key), size))
+#define HASH_FUNCTION(key, size, hash) ((hash) = intern_hash(key, size))
 #define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
 

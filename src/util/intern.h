@@ -18,6 +18,9 @@ struct intern {
     uint32_t count;
 };
 
+/* Stores keep these, though only to find what they may have already. */
+unsigned intern_hash(const void *bytes, size_t size);
+
 void intern_init(struct intern *table, size_t value_size);
 /* Leaves an empty table that can be used again. */
 void intern_deinit(struct intern *table);

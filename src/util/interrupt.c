@@ -3,13 +3,14 @@
 #include "util/clock.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
 static int bell = -1;
 static _Atomic int64_t requested_at;
-static atomic_bool suspension_requested, child_has_terminal;
+static atomic_bool suspension_requested, child_has_terminal, unforgivable;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -17,6 +18,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (number == SIGINT && info->si_code == SI_KERNEL && child_has_terminal)
         return;
     int saved = errno;
+    unforgivable = unforgivable || number == SIGTERM || number == SIGHUP;
     if (number == SIGTSTP) {
         suspension_requested = true;
     } else if (!requested_at) {
@@ -48,7 +50,8 @@ static bool is_ignored(int number)
 
 void interrupt_catch(void)
 {
-    bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (bell < 0)
+        bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     catch_signal(SIGINT);
     catch_signal(SIGTERM);
     if (!is_ignored(SIGHUP)) /* nohup */
@@ -58,6 +61,20 @@ void interrupt_catch(void)
 bool interrupt_requested(void)
 {
     return requested_at != 0;
+}
+
+void interrupt_forgive(void)
+{
+    if (!unforgivable)
+        requested_at = 0;
+}
+
+void interrupt_sleep(int64_t span)
+{
+    struct timespec wait = clock_span(span);
+    eventfd_t unused;
+    if (ppoll(&(struct pollfd){bell, POLLIN, 0}, 1, &wait, NULL) > 0)
+        eventfd_read(bell, &unused);
 }
 
 void interrupt_hold_suspension(bool hold)

@@ -1,7 +1,9 @@
 #include "util/message.h"
 
+#include "util/intern.h"
 #include "util/text.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -17,17 +19,57 @@ void message_set_quiet(void)
     quiet = true;
 }
 
+/* The hashes of what was said in the last period, and in this one. */
+enum { MOST_REMEMBERED = 32 };
+static unsigned said_before[MOST_REMEMBERED], said[MOST_REMEMBERED];
+static atomic_uint said_count;
+
+void message_skip_repeats(void)
+{
+    memcpy(said_before, said, sizeof(said));
+    memset(said, 0, sizeof(said));
+}
+
+static bool is_repeat(const char *body)
+{
+    unsigned hash = intern_hash(body, strlen(body)) | 1;
+    said[said_count++ % MOST_REMEMBERED] = hash;
+    for (size_t i = 0; i < MOST_REMEMBERED; i++)
+        if (said_before[i] == hash)
+            return true;
+    return false;
+}
+
+static int held[2] = {-1, -1};
+
 /* One write, so that lines of two threads never mix, and no stdio lock is held while it blocks. */
 static void emit(const struct text *line)
 {
-    ssize_t written = write(STDERR_FILENO, line->data, line->length);
+    ssize_t written = write(held[1] < 0 ? STDERR_FILENO : held[1], line->data, line->length);
     (void)written; /* there is nowhere left to report a failure */
+}
+
+void message_hold(void)
+{
+    if (pipe2(held, O_CLOEXEC | O_NONBLOCK) < 0)
+        held[0] = held[1] = -1;
+}
+
+void message_release(void)
+{
+    close_descriptor(&held[1]);
+    char bytes[4096];
+    for (ssize_t size; (size = read(held[0], bytes, sizeof(bytes))) > 0;)
+        emit(&(struct text){bytes, (size_t)size, 0});
+    close_descriptor(&held[0]);
 }
 
 PRINTF_LIKE(2, 0) static void say(const char *prefix, const char *format, va_list args)
 {
     char body[4096];
     vsnprintf(body, sizeof(body), format, args);
+    if (*prefix && is_repeat(body))
+        return;
 
     AUTO_FREE struct text line = {0};
     if (atomic_exchange(&status_shown, false))

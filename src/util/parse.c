@@ -60,10 +60,59 @@ static bool scan_decimal(const char **cursor, long double *value)
 bool parse_percent(const char *text, double *percent)
 {
     long double value;
-    if (!scan_decimal(&text, &value) || value > 100 || text[*text == '%'])
+    if (!scan_decimal(&text, &value) || value > 1e12 || text[*text == '%'])
         return false;
     *percent = (double)value;
     return true;
+}
+
+/* Reads `separator`, unless that is NUL, and a number of exactly that many digits. */
+static bool scan_field(const char **cursor, char separator, int digits, int most, int *field)
+{
+    const char *text = *cursor;
+    if (separator && *text++ != separator)
+        return false;
+    int value = 0;
+    for (; digits > 0 && digit_value(*text) < 10; digits--)
+        value = value * 10 + (int)digit_value(*text++);
+    if (digits > 0 || value > most)
+        return false;
+    *field = value;
+    *cursor = text;
+    return true;
+}
+
+static bool scan_zone(const char *text, int *offset)
+{
+    int hours = 0, minutes = 0, sign = *text == '-' ? -1 : 1;
+    if (strcmp(text, "Z") != 0 && strcmp(text, "UTC") != 0) {
+        if (!scan_field(&text, sign < 0 ? '-' : '+', 2, 23, &hours) ||
+            (*text && !scan_field(&text, *text == ':' ? ':' : '\0', 2, 59, &minutes)) || *text)
+            return false;
+    }
+    *offset = sign * (hours * 60 + minutes) * 60;
+    return true;
+}
+
+bool parse_date(const char *text, int64_t *moment)
+{
+    struct tm parts = {.tm_isdst = -1};
+    long double fraction = 0;
+    if (!scan_field(&text, '\0', 4, 9999, &parts.tm_year) ||
+        !scan_field(&text, '-', 2, 12, &parts.tm_mon) ||
+        !scan_field(&text, '-', 2, 31, &parts.tm_mday))
+        return false;
+    if (scan_field(&text, *text == ' ' ? ' ' : 'T', 2, 23, &parts.tm_hour) &&
+        scan_field(&text, ':', 2, 59, &parts.tm_min) &&
+        scan_field(&text, ':', 2, 59, &parts.tm_sec) && *text == '.')
+        scan_decimal(&text, &fraction);
+    parts.tm_year -= 1900;
+    int month = --parts.tm_mon, offset = 0;
+    if (*text && !scan_zone(text + (*text == ' '), &offset))
+        return false;
+    time_t seconds = *text ? timegm(&parts) - offset : mktime(&parts);
+    *moment = seconds * (SECOND / MICROSECOND) + (int64_t)(fraction * SECOND / MICROSECOND);
+    return parts.tm_mon == month; /* there is no 30 February */
 }
 
 int parse_time(const char *text, int64_t *nanoseconds)

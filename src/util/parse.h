@@ -14,7 +14,13 @@ int parse_count(const char *text, uint64_t most, uint64_t *count);
  */
 int parse_time(const char *text, int64_t *nanoseconds);
 
-/* From 0 to 100, with or without a percent sign. */
+/*
+ * An ISO 8601 date, with or without a time, as microseconds since 1970. It is local unless it ends
+ * in Z, UTC or an offset.
+ */
+bool parse_date(const char *text, int64_t *moment);
+
+/* With or without a percent sign. */
 bool parse_percent(const char *text, double *percent);
 
 /* Reads a number in base 10 or 16 (with or without 0x) after any blanks, and moves *cursor past it.

@@ -38,9 +38,8 @@ void write_bt(const struct page *page)
     FILE *stream = page->stream;
     AUTO_FREE VEC(struct entry) entries = {0};
     VEC_FOR (moment, profile->timeline)
-        VEC_PUSH(entries,
-                 (struct entry){moment->round, (uint32_t)(moment - profile->timeline.items),
-                                profile_tally(profile, moment->tally)});
+        VEC_PUSH(entries, (struct entry){moment->tick, (uint32_t)(moment - profile->timeline.items),
+                                         profile_tally(profile, moment->tally)});
     VEC_SORT(entries, compare_entries);
 
     unsigned thread = 0;

@@ -2,6 +2,7 @@
 #include "write/format.h"
 
 #include "profile/graph.h"
+#include "profile/tree.h"
 
 #include <inttypes.h>
 
@@ -32,7 +33,7 @@ static void write_label(FILE *stream, const char *name)
 
 void write_dot(const struct page *page)
 {
-    const struct profile *profile = page->profile;
+    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
     FILE *stream = page->stream;
     double all = (double)profile->samples;
     CLEANUP(graph_deinit) struct graph graph;

@@ -1,4 +1,4 @@
-/* The input of flamegraph.pl. */
+/* The input of flamegraph.pl: a count for each stack, or for a difference, two. */
 #include "write/format.h"
 
 #include "write/stacks.h"
@@ -23,7 +23,13 @@ static void escape(struct text *frame)
 void write_folded(const struct page *page)
 {
     CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, page->profile, &(struct stack_spelling){';', false, escape});
-    VEC_FOR (line, lines)
-        fprintf(page->stream, "%s %" PRIu64 "\n", line->text, line->count);
+    stack_lines_init(&lines, page, &(struct stack_spelling){';', false, escape});
+    double scale =
+        page->comparisons && !page->comparisons->by_share ? comparison_scale(page->comparisons) : 1;
+    VEC_FOR (line, lines) {
+        fputs(line->text, page->stream);
+        if (page->comparisons)
+            fprintf(page->stream, " %.*f", scale == 1 ? 0 : 2, (double)line->base * scale);
+        fprintf(page->stream, " %" PRIu64 "\n", line->count);
+    }
 }

@@ -1,24 +1,68 @@
 #include "write/format.h"
 
 const struct format formats[] = {
-    {.name = "text", .extensions = {".txt"}, .write = write_text},
-    {.name = "folded", .extensions = {".folded"}, .write = write_folded},
-    {.name = "tree", .write = write_tree, .shape = SHAPE_TREE, .hides_small = true},
+    {.name = "text",
+     .extensions = {".txt"},
+     .write = write_text,
+     .write_difference = write_changes},
+    {.name = "folded",
+     .extensions = {".folded"},
+     .write = write_folded,
+     .write_difference = write_folded},
+    {.name = "tree",
+     .write = write_tree,
+     .shape = SHAPE_TREE,
+     .hides_small = true,
+     .inverts = true},
     {.name = "functions", .write = write_functions, .hides_small = true},
-    {.name = "bt", .extensions = {".bt"}, .write = write_bt, .shape = SHAPE_BACKTRACES},
+    {.name = "bt",
+     .extensions = {".bt"},
+     .write = write_bt,
+     .shape = SHAPE_BACKTRACES,
+     .needs = FACT_ORDER},
+    {.name = "waits",
+     .write = write_waits,
+     .shape = SHAPE_WAITS,
+     .needs = FACT_WAITS,
+     .uses = FACT_NAMES},
+    {.name = "threads",
+     .write = write_threads,
+     .needs = FACT_TIDS | FACT_STATES,
+     .uses = FACT_USAGE},
     /* Before json, whose extension ends this one's. */
     {.name = "speedscope", .extensions = {".speedscope.json"}, .write = write_speedscope},
     {.name = "json",
      .extensions = {".json"},
      .write = write_json,
      .shape = SHAPE_TREE,
-     .hides_small = true},
+     .hides_small = true,
+     .inverts = true},
+    {.name = "svg",
+     .extensions = {".svg"},
+     .write = write_svg,
+     .write_difference = write_svg,
+     .shape = SHAPE_TREE,
+     .uses = FACT_PROGRAM,
+     .hides_small = true,
+     .inverts = true},
+    {.name = "html",
+     .extensions = {".html"},
+     .write = write_html,
+     .shape = SHAPE_WAITS,
+     .uses = FACT_ORDER | FACT_WAITS | FACT_USAGE | FACT_PROGRAM,
+     .hides_small = true,
+     .inverts = true},
     {.name = "pprof", .extensions = {".pb.gz", ".pprof"}, .write = write_pprof, .binary = true},
     {.name = "dot",
      .extensions = {".dot"},
      .write = write_dot,
      .shape = SHAPE_GRAPH,
-     .hides_small = true},
+     .hides_small = true,
+     .inverts = true},
+    {.name = "sqlite",
+     .extensions = {".db", ".sqlite"},
+     .uses = FACT_NAMES | FACT_WAITS | FACT_USAGE | FACT_PROGRAM,
+     .is_store = true},
     {0},
 };
 
@@ -37,13 +81,4 @@ const struct format *format_of_path(const char *path)
             if (format->extensions[i] && ends_with(path, format->extensions[i]))
                 return format;
     return NULL;
-}
-
-bool format_is_reserved(const char *path)
-{
-    static const char *const extensions[] = {".svg", ".html", ".db", ".sqlite"};
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (ends_with(path, extensions[i]))
-            return true;
-    return false;
 }

@@ -7,9 +7,11 @@
 struct format {
     const char *name;
     const char *extensions[2];
-    void (*write)(const struct page *page);
+    void (*write)(const struct page *page); /* NULL for the store, which is appended to */
+    void (*write_difference)(const struct page *page);
     enum view_shape shape;
-    bool hides_small, binary;
+    unsigned needs, uses; /* facts: those that it cannot do without, and the others */
+    bool hides_small, inverts, binary, is_store;
 };
 
 /* Ends with an entry that has no name. The first is the default. */
@@ -18,8 +20,6 @@ extern const struct format formats[];
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
-/* Whether the extension stands for a kind of file that pmp cannot make, and text would mislead. */
-bool format_is_reserved(const char *path);
 
 void write_text(const struct page *page);
 void write_folded(const struct page *page);
@@ -30,3 +30,12 @@ void write_json(const struct page *page);
 void write_pprof(const struct page *page);
 void write_speedscope(const struct page *page);
 void write_dot(const struct page *page);
+void write_waits(const struct page *page);
+void write_threads(const struct page *page);
+void write_svg(const struct page *page);
+void write_html(const struct page *page);
+
+/* These are no formats, but the tables of other commands. */
+void write_changes(const struct page *page);
+void write_runs(const struct page *page);
+void write_matches(const struct page *page);

@@ -9,6 +9,8 @@ void write_functions(const struct page *page)
 {
     CLEANUP(graph_deinit) struct graph graph;
     graph_init(&graph, page->profile, page->least);
+    if (page->most_rows)
+        graph.functions.count = MIN(graph.functions.count, page->most_rows);
     int width = page_count_width(page);
     page_print(page, STYLE_HEADING, "  self %*s   total %*s  function", width, "samples", width,
                "samples");

@@ -63,36 +63,8 @@ static int examine(const char *path, struct destination *to)
 
 static bool is_database(const char *path)
 {
-    static const char magic[] = "SQLite format 3";
-    char start[sizeof(magic)];
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
-    return fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
-           memcmp(start, magic, sizeof(magic)) == 0;
-}
-
-static int folder_length(const char *path)
-{
-    return (int)(basename(path) - path);
-}
-
-/* Unlike realpath, this goes on to a file that does not exist yet. NULL for a link not to trust. */
-static char *follow_links(const char *path)
-{
-    char *current = xstrdup(path), target[PATH_MAX];
-    ssize_t length;
-    for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof(target) - 1)) > 0;
-         hops++) {
-        /* The kernel's rule again, as the link may have been put there since it was applied. */
-        AUTO_FREE char *link = current, *folder = xasprintf("%.*s.", folder_length(link), link);
-        struct stat own, around;
-        if (lstat(link, &own) < 0 || stat(folder, &around) < 0 ||
-            ((around.st_mode & S_ISVTX) && (around.st_mode & S_IWOTH) && own.st_uid != geteuid() &&
-             own.st_uid != around.st_uid))
-            return NULL;
-        current = xasprintf("%.*s%.*s", target[0] == '/' ? 0 : folder_length(link), link,
-                            (int)length, target);
-    }
-    return current;
+    return file_is_database(fd);
 }
 
 struct replacement {
@@ -113,13 +85,13 @@ static void replacement_deinit(struct replacement *replacement)
 static int replacement_init(struct replacement *replacement, const char *path,
                             const struct destination *to)
 {
-    *replacement = (struct replacement){.target = follow_links(path), .fd = -1};
+    *replacement = (struct replacement){.target = file_follow_links(path), .fd = -1};
     const char *target = replacement->target;
     if (!target)
         return EACCES;
     for (unsigned tries = 0; replacement->fd < 0; tries++) {
-        AUTO_FREE char *name =
-            xasprintf("%.*s.pmp-%d-%u.tmp", folder_length(target), target, getpid(), tries);
+        AUTO_FREE char *name = xasprintf("%.*s.pmp-%d-%u.tmp", (int)(basename(target) - target),
+                                         target, getpid(), tries);
         replacement->fd =
             open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, to->exists ? 0600 : 0666);
         if (replacement->fd >= 0)
@@ -195,6 +167,10 @@ static int write_to(int fd, const struct format *format, const struct page *page
 
 bool output_write(const char *path, const struct format *format, const struct page *page)
 {
+    if (!path) {
+        format->write(page);
+        return true;
+    }
     struct destination to;
     CLEANUP(replacement_deinit) struct replacement replacement = {.fd = -1};
     if (!prepare(path, &to, &replacement))

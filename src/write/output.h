@@ -9,6 +9,8 @@
 
 /* Tells whether writing is likely to succeed, and changes nothing. */
 bool output_check(const char *path, const struct format *format);
-/* Gives the page its stream, and fits it to a terminal. A reader that has gone away is no failure.
+/*
+ * Gives the page its stream, and fits it to a terminal; without a path, the page is written as it
+ * is. A reader that has gone away is no failure.
  */
 bool output_write(const char *path, const struct format *format, const struct page *page);

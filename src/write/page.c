@@ -67,12 +67,32 @@ static size_t take_character(const char **s)
     return columns < 0 ? 1 : (size_t)columns;
 }
 
+size_t page_columns(const char *text)
+{
+    size_t columns = 0;
+    while (*text)
+        columns += take_character(&text);
+    return columns;
+}
+
+size_t page_bytes_within(const char *line, size_t columns)
+{
+    const char *end = line;
+    for (size_t used = 0; *end && *end != '\n';) {
+        const char *next = end, *style_end = *end == '\033' ? strchr(end, 'm') : NULL;
+        if (style_end)
+            next = style_end + 1;
+        else if ((used += take_character(&next)) > columns)
+            break;
+        end = next;
+    }
+    return (size_t)(end - line);
+}
+
 void page_name(const struct page *page, const char *style, const char *name, size_t used)
 {
     size_t room = page->width > used + SHORTEST_NAME ? page->width - used : SHORTEST_NAME;
-    size_t columns = 0;
-    for (const char *s = name; page->width && *s;)
-        columns += take_character(&s);
+    size_t columns = page->width ? page_columns(name) : 0;
     if (columns <= room) {
         page_print(page, style, "%s", name);
         return;

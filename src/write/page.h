@@ -1,7 +1,8 @@
 /* What a writer is to write, and on what. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/compare.h"
+#include "profile/matches.h"
 
 #include <stdio.h>
 
@@ -10,7 +11,11 @@ struct page {
     FILE *stream;                  /* write errors are left on it */
     uint64_t least;                /* nodes with fewer samples are hidden */
     bool inverted;
-    size_t width; /* of the terminal, or 0 */
+    size_t most_rows;                     /* of stacks or functions; 0 for all */
+    const struct comparison *comparisons; /* for a difference */
+    size_t comparison_count;
+    const match_list *matches; /* for a search */
+    size_t width;              /* of the terminal, or 0 */
     bool colour, unicode;
 };
 
@@ -27,6 +32,10 @@ void page_print(const struct page *page, const char *style, const char *format, 
 void page_share(const struct page *page, uint64_t count);
 /* Writes `name`, without its middle if it would not fit the terminal after `used` columns. */
 void page_name(const struct page *page, const char *style, const char *name, size_t used);
+/* The columns that a text takes up. */
+size_t page_columns(const char *text);
+/* How much of a line fits in that many columns. Its styles take up none. */
+size_t page_bytes_within(const char *line, size_t columns);
 /* The columns that a count needs here. */
 int page_count_width(const struct page *page);
 

@@ -1,6 +1,8 @@
 /* pprof's profile.proto, gzipped. Frame i is both function and location i + 1. */
 #include "write/format.h"
 
+#include "profile/tree.h"
+
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -121,9 +123,10 @@ static void write_gzip(const struct text *plain, FILE *stream)
 
 void write_pprof(const struct page *page)
 {
+    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
     AUTO_FREE struct text message = {0};
-    put_samples(&message, page->profile);
-    put_frames(&message, page->profile);
-    put_strings(&message, page->profile);
+    put_samples(&message, profile);
+    put_frames(&message, profile);
+    put_strings(&message, profile);
     write_gzip(&message, page->stream);
 }

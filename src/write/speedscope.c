@@ -1,18 +1,20 @@
 /* speedscope's own format: one sampled profile, with each distinct stack and its weight. */
 #include "write/format.h"
 
+#include "profile/tree.h"
+
 #include <inttypes.h>
 
 void write_speedscope(const struct page *page)
 {
-    const struct profile *profile = page->profile;
+    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
     FILE *stream = page->stream;
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"pmp@" PACKAGE_VERSION "\",\n\"shared\":{\"frames\":[",
           stream);
     for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
         fputs(frame ? ",\n{" : "\n{", stream);
-        page_json_frame(page, frame);
+        page_json_frame(&(struct page){.profile = profile, .stream = stream}, frame);
         fputc('}', stream);
     }
     fprintf(stream,

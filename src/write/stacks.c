@@ -14,6 +14,7 @@ static void merge_equal(stack_lines *lines)
     VEC_FOR (line, *lines) {
         if (kept && compare_text(&lines->items[kept - 1], line) == 0) {
             lines->items[kept - 1].count += line->count;
+            lines->items[kept - 1].base += line->base;
             free(line->text);
         } else {
             lines->items[kept++] = *line;
@@ -22,20 +23,23 @@ static void merge_equal(stack_lines *lines)
     lines->count = kept;
 }
 
-void stack_lines_init(stack_lines *lines, const struct profile *profile,
+void stack_lines_init(stack_lines *lines, const struct page *page,
                       const struct stack_spelling *spelling)
 {
+    const struct profile *profile = page->profile;
     AUTO_FREE struct text *frames = xcalloc(profile->frames.count, sizeof(*frames));
     for (uint32_t id = 0; id < profile->frames.count; id++) {
         profile_describe_frame(profile, id, &frames[id]);
         spelling->escape(&frames[id]);
     }
-    AUTO_FREE uint64_t *counts = profile_self_counts(profile);
+    AUTO_FREE uint64_t *own = profile_self_counts(profile);
+    const uint64_t *counts = page->comparisons ? page->comparisons->selves[NEW] : own;
 
     *lines = (stack_lines){0};
     AUTO_FREE frame_list stack = {0};
     for (uint32_t node = 0; node < profile->nodes.count; node++) {
-        if (!counts[node])
+        uint64_t base = page->comparisons ? page->comparisons->selves[BASE][node] : 0;
+        if (!counts[node] && !base)
             continue;
         struct text line = {0};
         profile_stack(profile, node, &stack);
@@ -46,7 +50,7 @@ void stack_lines_init(stack_lines *lines, const struct profile *profile,
                 text_add_char(&line, spelling->separator);
             text_append(&line, frame->data, frame->length);
         }
-        VEC_PUSH(*lines, (struct stack_line){line.data, counts[node]});
+        VEC_PUSH(*lines, (struct stack_line){line.data, counts[node], base});
     }
     for (uint32_t id = 0; id < profile->frames.count; id++)
         free(frames[id].data);

@@ -1,11 +1,11 @@
 /* For the formats that give each distinct stack one line. */
 #pragma once
 
-#include "profile/profile.h"
+#include "write/page.h"
 
 struct stack_line {
     char *text;
-    uint64_t count;
+    uint64_t count, base; /* the latter in a difference */
 };
 typedef VEC(struct stack_line) stack_lines;
 
@@ -16,6 +16,6 @@ struct stack_spelling {
 };
 
 /* Spells each stack, adds up those that read the same, and sorts them in byte order. */
-void stack_lines_init(stack_lines *lines, const struct profile *profile,
+void stack_lines_init(stack_lines *lines, const struct page *page,
                       const struct stack_spelling *spelling);
 void stack_lines_deinit(stack_lines *lines);

@@ -51,10 +51,10 @@ static int compare_lines(const void *left, const void *right)
 void write_text(const struct page *page)
 {
     CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, page->profile, &(struct stack_spelling){JOINT, true, escape});
+    stack_lines_init(&lines, page, &(struct stack_spelling){JOINT, true, escape});
     VEC_FOR (line, lines)
         join(line);
     VEC_SORT(lines, compare_lines);
-    VEC_FOR (line, lines)
-        fprintf(page->stream, "%7" PRIu64 " %s\n", line->count, line->text);
+    for (size_t i = 0; i < lines.count && (!page->most_rows || i < page->most_rows); i++)
+        fprintf(page->stream, "%7" PRIu64 " %s\n", lines.items[i].count, lines.items[i].text);
 }

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct profile *profile = profile_create(true);
-    if (dump_read(as_file(data, size), "input", profile, true, &(struct dump){0})) {
+    if (dump_read(as_file(data, size), "input", profile, true)) {
         const struct format *format = formats;
         for (size_t skip = size % 9; skip > 0 && format[1].name; skip--)
             format++;

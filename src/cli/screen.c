@@ -1,0 +1,84 @@
+#include "cli/screen.h"
+
+#include "write/page.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+static struct termios found, raw;
+static bool entered;
+static volatile sig_atomic_t stale;
+
+static void note_change(int number)
+{
+    (void)number;
+    stale = true;
+}
+
+void screen_enter(void)
+{
+    if (entered)
+        return;
+    tcgetattr(STDIN_FILENO, &found);
+    raw = found;
+    raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    raw.c_cc[VMIN] = 1;
+    raw.c_cc[VTIME] = 0;
+    /* These come as keys, so that the terminal can be put back first. */
+    raw.c_cc[VSUSP] = raw.c_cc[VQUIT] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    signal(SIGWINCH, note_change);
+    signal(SIGCONT, note_change);
+    fputs("\033[?1049h\033[?25l\033[?7l", stdout); /* second screen, no cursor, no wrapping */
+    entered = true;
+    stale = true;
+}
+
+void screen_leave(void)
+{
+    if (!entered)
+        return;
+    fputs("\033[?7h\033[?25h\033[?1049l", stdout);
+    fflush(stdout);
+    tcsetattr(STDIN_FILENO, TCSAFLUSH, &found);
+    entered = false;
+}
+
+bool screen_is_stale(void)
+{
+    if (!stale || !entered)
+        return false;
+    stale = false;
+    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    return true;
+}
+
+size_t screen_rows(void)
+{
+    struct winsize window;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row ? window.ws_row : 24;
+}
+
+char screen_key(int patience)
+{
+    char key = 0;
+    if (poll(&(struct pollfd){entered ? STDIN_FILENO : -1, POLLIN, 0}, 1, patience) > 0 &&
+        read(STDIN_FILENO, &key, 1) <= 0)
+        return 'q'; /* the terminal is gone */
+    return key;
+}
+
+void screen_draw(const char *text)
+{
+    struct page page = {0};
+    page_fit(&page, STDOUT_FILENO);
+    for (size_t row = 1, rows = screen_rows(); entered && row <= rows; row++) {
+        size_t length = strcspn(text, "\n");
+        printf("\033[%zuH\033[K%.*s\033[m", row, (int)page_bytes_within(text, page.width), text);
+        text += length + (text[length] != '\0');
+    }
+    fflush(stdout);
+}

@@ -1,0 +1,87 @@
+/* The shell's commands for filters and other settings. */
+#include "cli/shell/verbs.h"
+
+#include "util/message.h"
+#include "util/words.h"
+#include "write/table.h"
+
+#include <stdlib.h>
+
+bool verb_filter(struct session *session, const struct request *request)
+{
+    return session_set(session, setting_named(request->verb->name),
+                       *request->text ? request->text : NULL);
+}
+
+static bool can_be_set(const struct option_spec *spec)
+{
+    return setting_named(spec->name) && setting_kind(spec) != SETTING_TARGET;
+}
+
+static const struct option_spec *find_setting(const char *name)
+{
+    struct guess guess = {.typed = name};
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (can_be_set(spec) && strcmp(spec->name, name) == 0)
+            return spec;
+        if (can_be_set(spec))
+            guess_consider(&guess, spec->name);
+    }
+    if (setting_named(name))
+        message_error("%s belongs to the target; give it to attach, as --%s", name, name);
+    else if (guess.best)
+        message_error("unknown setting '%.40s'; did you mean %s?", name, guess.best);
+    else
+        message_error("unknown setting '%.40s'; set lists them", name);
+    return NULL;
+}
+
+static void list_settings(const struct session *session, const struct option_spec *only)
+{
+    CLEANUP(table_deinit) struct table table;
+    table_init(&table, "<<<", "setting|value|meaning");
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (!can_be_set(spec) || (only && spec != only))
+            continue;
+        AUTO_FREE struct text value = {0};
+        VEC_FOR (setting, session->settings)
+            if (setting->spec == spec) {
+                text_add(&value, value.length ? "," : "");
+                text_add_clean(&value, setting_value(setting));
+            }
+        table_add(&table, "%s", spec->name);
+        table_add(&table, "%s", value.data ? value.data : spec->argument ? "" : "off");
+        table_add(&table, "%s",
+                  spec->letter == 'n' ? "the rounds of sample (default 10; 0 for no limit)"
+                                      : spec->help);
+    }
+    table_write(&table, &session->page);
+}
+
+bool verb_set(struct session *session, const struct request *request)
+{
+    AUTO_FREE char *copy = xstrdup(request->text);
+    char *value = copy, *name = words_take_first(&value);
+    const struct option_spec *spec = *name ? find_setting(name) : NULL;
+    if (*name && !spec)
+        return false;
+    if (!spec || (spec->argument && !*value)) {
+        list_settings(session, spec);
+        return true;
+    }
+    bool off = !spec->argument && strcmp(value, "off") == 0;
+    if (spec->argument || off || !*value || strcmp(value, "on") == 0)
+        return session_set(session, spec, off ? NULL : words_unquote(value));
+    message_error("%s is either on or off", name);
+    return false;
+}
+
+bool verb_reset(struct session *session, const struct request *request)
+{
+    if (!*request->text) {
+        session_reset_view(session);
+        return true;
+    }
+    const struct option_spec *spec = find_setting(request->text);
+    return spec && session_set(session, spec, NULL);
+}

@@ -1,0 +1,188 @@
+/* pmp top: the hottest functions or stacks of the last seconds, refreshed in place. */
+#include "cli/commands.h"
+
+#include "cli/screen.h"
+#include "cli/take.h"
+#include "profile/derive.h"
+#include "util/clock.h"
+#include "util/interrupt.h"
+#include "util/message.h"
+#include "util/spell.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { WINDOW = 5, HEADER_ROWS = 4 };
+/* A sampler remembers every stack that it has met, so it is replaced after this many runs. */
+enum { RUNS_OF_A_SAMPLER = 300 };
+
+struct top {
+    struct options *options;
+    struct profile *runs[WINDOW]; /* the latest, in a ring */
+    uint64_t run_count;
+    bool shows_stacks, only_running, is_over;
+};
+
+static void write_header(const struct top *top, const struct profile *sum, const struct page *page)
+{
+    uint64_t states[STATE_COUNT] = {0};
+    for (uint32_t id = 0; id < sum->tallies.count; id++)
+        states[profile_tally(sum, id)->context.state] += profile_count(sum, id);
+    int64_t elapsed = 1, cpu_time = 0, pause = 0;
+    VEC_FOR (run, sum->runs) {
+        elapsed += run->elapsed;
+        cpu_time += run->cpu_time;
+        pause = MAX(pause, run->longest_pause);
+    }
+    double rounds = (double)MAX(sum->rounds, 1);
+    page_print(page, STYLE_HEADING, "%s", profile_string(sum, sum->runs.items[0].executable));
+    fprintf(page->stream, "  %.0f threads:", (double)sum->samples / rounds);
+    for (size_t state = STATE_RUNNING; state < STATE_COUNT; state++)
+        fprintf(page->stream, " %.1f %s%s", (double)states[state] / rounds, state_names[state],
+                state < STATE_STOPPED ? "," : "\n");
+    fprintf(page->stream, "%" PRIu64 " round%s in %s; pmp used %.1f%% of a CPU; longest pause %s\n",
+            sum->rounds, plural(sum->rounds), spell_time(elapsed).text,
+            100 * (double)cpu_time / (double)elapsed, pause ? spell_time(pause).text : "none");
+    page_print(page, STYLE_FAINT, "%s of %s threads.  Keys: s %s, r %s, q quit",
+               top->shows_stacks ? "Stacks" : "Functions", top->only_running ? "running" : "all",
+               top->shows_stacks ? "functions" : "stacks",
+               top->only_running ? "all threads" : "running only");
+    fputs("\n\n", page->stream);
+}
+
+static void write_screen(const struct top *top, struct page page)
+{
+    AUTO_PROFILE struct profile *sum = profile_create(false);
+    for (size_t i = 0; i < WINDOW; i++)
+        if (top->runs[i])
+            profile_absorb(sum, top->runs[i], &(struct derivation){0});
+    if (!sum->samples) {
+        fputs(top->run_count ? "No thread matches." : "Sampling...", page.stream);
+        return;
+    }
+    write_header(top, sum, &page);
+    struct view view = top->options->view;
+    if (top->only_running)
+        view.states = 1U << STATE_RUNNING;
+    const struct format *format = format_named(top->shows_stacks ? "text" : "functions");
+    AUTO_PROFILE struct profile *viewed = view_apply(&view, sum, format->shape);
+    page.profile = viewed;
+    if (viewed->samples)
+        format->write(&page);
+    else
+        fputs(top->only_running ? "No thread is running." : "No stack matches.", page.stream);
+}
+
+static void draw(const struct top *top)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    struct page page = {.stream = open_memstream(&text, &size), .most_rows = screen_rows()};
+    if (!page.stream)
+        out_of_memory();
+    page_fit(&page, STDOUT_FILENO);
+    write_screen(top, page);
+    fclose(page.stream);
+    screen_draw(text);
+}
+
+static void attend(struct top *top, int patience)
+{
+    if (!interrupt_suspension_requested())
+        screen_enter();
+    bool changed = screen_is_stale();
+    for (char key; !top->is_over && (key = screen_key(patience)); patience = 0, changed = true) {
+        if (key == 's' || key == '\t' || key == 'f')
+            top->shows_stacks = key != 'f' && !top->shows_stacks;
+        top->only_running ^= key == 'r';
+        if ((top->is_over = key == 'q'))
+            raise(SIGINT);
+        if (key == KEY_SUSPEND) {
+            screen_leave();
+            raise(SIGTSTP);
+        }
+    }
+    if (changed)
+        draw(top);
+}
+
+static void attend_while_sampling(void *arg, const struct progress *progress)
+{
+    (void)progress;
+    attend(arg, 0);
+}
+
+static void keep_run(struct top *top, struct sampler *sampler)
+{
+    struct profile **oldest = &top->runs[top->run_count++ % WINDOW];
+    profile_destroy(*oldest);
+    *oldest = take_profile(sampler);
+    ledger_clear(sampler_ledger(sampler));
+    draw(top);
+}
+
+/* Takes over the sampler. Returns false if it got stuck. */
+static bool watch(struct top *top, struct sampler *sampler)
+{
+    struct sample_settings *settings = &top->options->sample;
+    int64_t end = settings->duration ? clock_now() + settings->duration : INT64_MAX;
+    bool counts_rounds = settings->rounds != 0;
+    AUTO_FREE pin_list pins = {0};
+    take_pin(&pins, &settings->pids);
+    while (sampler && !interrupt_requested()) {
+        settings->duration = MAX(SECOND / settings->interval, 1) * settings->interval;
+        settings->duration = MAX(MIN(settings->duration, end - clock_now()), 1);
+        int64_t next = clock_now() + settings->duration;
+        if (!sampler_run(sampler, attend_while_sampling, top))
+            return false;
+        if (counts_rounds)
+            settings->rounds -= MIN(sampler_ledger(sampler)->cost.rounds, settings->rounds);
+        keep_run(top, sampler);
+        while (clock_now() < next && !interrupt_requested())
+            attend(top, (int)(MIN(next - clock_now(), SECOND) / MILLISECOND) + 1);
+        if (!sampler_has_targets(sampler) || clock_now() >= end ||
+            (counts_rounds && !settings->rounds))
+            break;
+        if (top->run_count % RUNS_OF_A_SAMPLER == 0) {
+            sampler_destroy(sampler);
+            take_drop_ended(&pins, &settings->pids);
+            sampler = sampler_create(settings);
+        }
+    }
+    sampler_destroy(sampler);
+    return true;
+}
+
+int top_run(struct options *options)
+{
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+        message_error("pmp top needs a terminal; for a report, use pmp -n 20 -f functions");
+        return EXIT_FAILURE;
+    }
+    if (!options->sample.interval) {
+        message_error("pmp top needs an interval above 0");
+        return EXIT_USAGE;
+    }
+    take_prepare(&options->sample);
+    struct sampler *sampler = sampler_create(&options->sample);
+    if (!sampler)
+        return EXIT_FAILURE;
+    struct top top = {.options = options};
+    if (options->view.states == 1U << STATE_RUNNING) {
+        top.only_running = true;
+        options->view.states = 0;
+    }
+    message_hold();
+    atexit(screen_leave);
+    attend(&top, 0);
+    bool stuck = !watch(&top, sampler);
+    screen_leave();
+    message_release();
+    if (stuck)
+        _exit(EXIT_FAILURE);
+    for (size_t i = 0; i < WINDOW; i++)
+        profile_destroy(top.runs[i]);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,48 @@
+/* Where samples came from: one run of the sampler, or one dump. What is not known is 0. */
+#pragma once
+
+#include "util/alloc.h"
+
+/* Bucket i is under 2^i microseconds, and not under half that. The last has no upper end. */
+enum { DELAY_BUCKETS = 24 };
+/* Bucket 0 is no use of a CPU at all, and bucket i up to i tenths of one. */
+enum { CPU_BUCKETS = 11 };
+
+static inline size_t cpu_bucket(unsigned percent)
+{
+    return percent >= 100 ? CPU_BUCKETS - 1 : (percent + 9) / 10;
+}
+
+/* What the scheduler says of one thread, in nanoseconds. */
+struct usage {
+    uint64_t watched, on_cpu, queued;
+    uint64_t slices;                /* how often it got a CPU */
+    uint32_t delays[DELAY_BUCKETS]; /* intervals between rounds, by their mean wait for a CPU */
+};
+
+struct run {
+    int64_t id;  /* in its store */
+    int64_t uid; /* the same in every store that it is merged into */
+    uint32_t host, executable, build_id, label, settings; /* strings */
+    int64_t lacks;                                        /* facts */
+    int64_t has_lines, has_kernel;
+    int64_t started; /* microseconds since 1970 */
+    int64_t rounds, samples, threads;
+
+    /* What it cost. Times are in nanoseconds. */
+    int64_t elapsed, cpu_time;
+    int64_t reused, asleep, stopped, truncated, dropped_ticks;
+    int64_t pauses, median_pause, longest_pause;
+
+    /* Each thread, in each interval between rounds, counts once in the first, and at most once in
+     * the second. */
+    uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];
+};
+
+typedef VEC(struct run) run_list;
+
+/* The string that runs of one version share. */
+static inline uint32_t run_version(const struct run *run)
+{
+    return run->label ? run->label : run->build_id;
+}

@@ -1,0 +1,76 @@
+/* What a sleeping thread waits for, and who holds it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_WAIT 0
+
+/* Stores hold these numbers, so new kinds go at the end. */
+enum wait_kind {
+    WAIT_OTHER, /* the system call is all that is known */
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_LOCK, /* one that does not record its holder */
+    WAIT_JOIN,
+    WAIT_CONDITION,
+    WAIT_SEMAPHORE,
+    WAIT_FUTEX,
+    WAIT_READ,
+    WAIT_WRITE,
+    WAIT_SYNC,
+    WAIT_FILE_LOCK,
+    WAIT_CONNECT,
+    WAIT_ACCEPT,
+};
+enum { WAIT_KINDS = WAIT_ACCEPT + 1 };
+extern const char *const wait_kind_names[WAIT_KINDS];
+
+static inline bool wait_is_for_lock(uint32_t kind)
+{
+    return kind >= WAIT_MUTEX && kind <= WAIT_LOCK;
+}
+
+static inline bool wait_is_for_io(uint32_t kind)
+{
+    return kind >= WAIT_READ;
+}
+
+/* The thing waited for. */
+struct object {
+    uint64_t address; /* of a lock or a futex, or 0 */
+    int32_t pid;      /* whose address that is */
+    uint32_t kind;
+    uint32_t name;      /* a string: the symbol, file or socket; or none */
+    uint32_t like_lock; /* set by a view: the names on the stack speak of a lock */
+};
+
+struct holder {
+    int32_t tid; /* 0 if it is not known */
+    uint32_t name;
+    /* These three are of its sample in the same round. If it was not seen holding the lock in that,
+     * the node is NO_NODE. */
+    uint32_t node, state, syscall;
+    uint32_t deadlocked; /* it is in a cycle that does not move, and this lock is part of that */
+    struct object awaits;
+};
+
+struct wait {
+    struct object object;
+    struct holder holder;
+};
+
+struct lock_id {
+    uint64_t address, pid;
+};
+
+/* How many threads waited for a lock: the most in each stretch of 2^shift rounds. */
+enum { QUEUE_STRETCHES = 32 };
+struct queue {
+    uint32_t shift;
+    uint32_t longest[QUEUE_STRETCHES];
+};
+
+void queue_note(struct queue *queue, uint64_t round, uint32_t length);
+/* Notes all of `more`, whose first round is `first` here. */
+void queue_append(struct queue *queue, uint64_t first, const struct queue *more);

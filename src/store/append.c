@@ -1,0 +1,325 @@
+#include "store/store.h"
+
+#include "store/schema.h"
+#include "symbol/names.h"
+
+#include <stdlib.h>
+
+/* A row of a sheet. It has no padding, as its bytes are hashed. */
+struct entry {
+    int64_t node, context;
+    struct count count;
+};
+typedef VEC(struct entry) entry_list;
+
+struct appender {
+    struct store *store;
+    const struct profile *profile;
+    int64_t run;
+    int64_t *strings, *frames, *nodes; /* the store's id for each of the profile's, or 0 */
+};
+
+static int64_t put_text(struct store *store, const char *text)
+{
+    AUTO_FREE struct text clean = {0};
+    text_add_clean(&clean, text);
+    return *text ? db_intern(store, "SELECT id FROM string WHERE text = ?",
+                             "INSERT INTO string(text) VALUES(?)", VALUES(TEXT(clean.data)))
+                 : 0;
+}
+
+static struct value put_string(struct appender *appender, uint32_t id)
+{
+    if (id && !appender->strings[id])
+        appender->strings[id] = put_text(appender->store, profile_string(appender->profile, id));
+    return NUMBER(appender->strings[id]);
+}
+
+static int64_t put_frame(struct appender *appender, uint32_t id)
+{
+    struct store *store = appender->store;
+    const struct frame *frame = profile_frame(appender->profile, id);
+    if (appender->frames[id])
+        return appender->frames[id];
+    struct value values[7] = {
+        put_string(appender, frame->name), put_string(appender, frame->module),
+        put_string(appender, frame->file), NUMBER(frame->line), NUMBER(frame->flags)};
+    int64_t found = db_number(
+        store, "SELECT id FROM frame WHERE (raw_name, module, file, line, flags) = (?, ?, ?, ?, ?)",
+        values);
+    if (!found) {
+        AUTO_FREE struct text name = {0};
+        const char *raw = profile_frame_name(appender->profile, id);
+        frame->flags &FRAME_LABEL ? text_add(&name, raw) : name_short(raw, &name);
+        values[5] = NUMBER(put_text(store, name.data));
+        found = db_insert(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?)", values);
+    }
+    return appender->frames[id] = found;
+}
+
+static int64_t put_node(struct appender *appender, uint32_t leaf)
+{
+    AUTO_FREE VEC(uint32_t) missing = {0};
+    uint32_t id = leaf;
+    for (; id != NO_NODE && !appender->nodes[id]; id = profile_node(appender->profile, id)->parent)
+        VEC_PUSH(missing, id);
+    int64_t stored = id == NO_NODE ? 0 : appender->nodes[id];
+    while (missing.count) {
+        id = missing.items[--missing.count];
+        stored = appender->nodes[id] = db_intern(
+            appender->store, "SELECT id FROM node WHERE (parent, frame) = (?, ?)",
+            "INSERT INTO node VALUES(NULL, ?, ?)",
+            VALUES(NUMBER(stored),
+                   NUMBER(put_frame(appender, profile_node(appender->profile, id)->frame))));
+    }
+    return stored;
+}
+
+static int64_t put_object(struct appender *appender, const struct object *object)
+{
+    if (object->kind == WAIT_OTHER)
+        return 0;
+    return db_intern(appender->store,
+                     "SELECT id FROM object WHERE (kind, name, pid, address) = (?, ?, ?, ?)",
+                     "INSERT INTO object VALUES(NULL, ?, ?, ?, ?)",
+                     VALUES(NUMBER(object->kind), put_string(appender, object->name),
+                            NUMBER(object->pid), NUMBER(object->address)));
+}
+
+static int64_t put_wait(struct appender *appender, uint32_t id)
+{
+    const struct wait *wait = profile_wait(appender->profile, id);
+    const struct holder *holder = &wait->holder;
+    if (id == NO_WAIT)
+        return 0;
+    return db_intern(
+        appender->store,
+        "SELECT id FROM wait WHERE (object, holder_tid, holder_name, holder_node, holder_state, "
+        "holder_syscall, "
+        "holder_awaits, deadlocked) = (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        VALUES(NUMBER(put_object(appender, &wait->object)), NUMBER(holder->tid),
+               put_string(appender, holder->name), NUMBER(put_node(appender, holder->node)),
+               NUMBER(holder->state), put_string(appender, holder->syscall),
+               NUMBER(put_object(appender, &holder->awaits)), NUMBER(holder->deadlocked)));
+}
+
+static struct entry put_tally(struct appender *appender, uint32_t id)
+{
+    const struct tally *tally = profile_tally(appender->profile, id);
+    const struct context *context = &tally->context;
+    return (struct entry){
+        put_node(appender, tally->node),
+        db_intern(appender->store,
+                  "SELECT id FROM context WHERE (process, thread, state, syscall, wait) = (?, ?, "
+                  "?, ?, ?)",
+                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?)",
+                  VALUES(put_string(appender, context->process),
+                         put_string(appender, context->name), NUMBER(context->state),
+                         put_string(appender, context->syscall),
+                         NUMBER(put_wait(appender, context->wait)))),
+        *profile_full_count(appender->profile, id)};
+}
+
+/* Nothing at all stands for a count that is the same in every round. */
+static struct packed pack_batches(const struct profile *profile, const struct count *count)
+{
+    struct count even = *count;
+    bool is_even = schema_spread_evenly(&even, profile->rounds, &profile->batching) &&
+                   memcmp(&even, count, sizeof(even)) == 0;
+    return is_even ? (struct packed){0} : schema_pack(count->batches, BATCHES);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->context, b->context);
+}
+
+#define ENTRY_VALUES(sheet, entry, packed)                                                         \
+    VALUES(NUMBER(sheet), NUMBER((entry)->node), NUMBER((entry)->context),                         \
+           NUMBER((entry)->count.samples), NUMBER((entry)->count.persistence),                     \
+           BLOB((packed).bytes, (packed).size))
+
+static bool sheet_equals(const struct appender *appender, int64_t sheet, const entry_list *entries)
+{
+    bool equal = db_number(appender->store, "SELECT count(*) FROM entry WHERE sheet = ?",
+                           VALUES(NUMBER(sheet))) == (int64_t)entries->count;
+    VEC_FOR (entry, *entries) {
+        struct packed packed = pack_batches(appender->profile, &entry->count);
+        equal = equal && db_number(appender->store,
+                                   "SELECT 1 FROM entry WHERE (sheet, node, context, samples, "
+                                   "persistence) = (?, ?, ?, ?, ?) AND batches IS ?",
+                                   ENTRY_VALUES(sheet, entry, packed));
+    }
+    return equal;
+}
+
+/* Runs with the same counts share one sheet. */
+static int64_t put_sheet(const struct appender *appender, const entry_list *entries)
+{
+    struct store *store = appender->store;
+    if (!entries->count)
+        return 0;
+    int64_t digest = intern_hash(entries->items, entries->count * sizeof(*entries->items));
+    int64_t sheet =
+        db_number(store, "SELECT max(id) FROM sheet WHERE digest = ?", VALUES(NUMBER(digest)));
+    if (sheet && sheet_equals(appender, sheet, entries))
+        return sheet;
+    sheet = db_insert(store, "INSERT INTO sheet VALUES(NULL, ?)", VALUES(NUMBER(digest)));
+    VEC_FOR (entry, *entries) {
+        struct packed packed = pack_batches(appender->profile, &entry->count);
+        db_insert(store, "INSERT INTO entry VALUES(?, ?, ?, ?, ?, ?)",
+                  ENTRY_VALUES(sheet, entry, packed));
+    }
+    return sheet;
+}
+
+/* The sleepers get a sheet apart from the rest, as theirs is likely to be the same next time. */
+static void put_counts(const struct appender *appender, const entry_list *tallies,
+                       int64_t sheets[2])
+{
+    AUTO_FREE entry_list sorted = {0}, steady = {0}, varying = {0};
+    VEC_FOR (entry, *tallies)
+        VEC_PUSH(sorted, *entry);
+    VEC_SORT(sorted, compare_entries);
+    for (size_t i = 0; i < sorted.count;) {
+        struct entry sum = sorted.items[i++];
+        while (i < sorted.count && compare_entries(&sum, &sorted.items[i]) == 0)
+            count_add(&sum.count, &sorted.items[i++].count);
+        bool runs = db_number(appender->store, "SELECT state FROM context WHERE id = ?",
+                              VALUES(NUMBER(sum.context))) == STATE_RUNNING;
+        if (runs || pack_batches(appender->profile, &sum.count).size)
+            VEC_PUSH(varying, sum);
+        else
+            VEC_PUSH(steady, sum);
+    }
+    sheets[0] = put_sheet(appender, &steady);
+    sheets[1] = put_sheet(appender, &varying);
+}
+
+#define RUN_PLACE(name) ", ?"
+#define RUN_VALUE(name) , NUMBER(run->name)
+
+static void put_run(struct appender *appender, const struct run *run, const int64_t sheets[2])
+{
+    const struct profile *profile = appender->profile;
+    int64_t program =
+        db_intern(appender->store, "SELECT id FROM program WHERE (name, version) = (?, ?)",
+                  "INSERT INTO program VALUES(NULL, ?, ?)",
+                  VALUES(TEXT(profile_string(profile, run->executable)),
+                         TEXT(profile_string(profile, run_version(run)))));
+    struct packed cpu_use = schema_pack(run->cpu_use, CPU_BUCKETS),
+                  delays = schema_pack(run->delays, DELAY_BUCKETS);
+    appender->run = db_insert(
+        appender->store,
+        "INSERT INTO run VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?" RUN_NUMBERS(RUN_PLACE) ")",
+        VALUES(NUMBER(program), put_string(appender, run->host),
+               put_string(appender, run->build_id), put_string(appender, run->label),
+               put_string(appender, run->settings), NUMBER(sheets[0]), NUMBER(sheets[1]),
+               BLOB(cpu_use.bytes, cpu_use.size),
+               BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE)));
+    for (uint32_t id = 0; id < profile->queues.count; id++) {
+        const struct lock_id *lock = intern_key(&profile->queues, id);
+        const struct queue *queue = intern_value(&profile->queues, id);
+        struct packed longest = schema_pack(queue->longest, QUEUE_STRETCHES);
+        db_insert(appender->store, "INSERT INTO queue VALUES(?, ?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(lock->pid), NUMBER(lock->address),
+                         NUMBER(queue->shift), BLOB(longest.bytes, longest.size)));
+    }
+}
+
+static void put_traces(const struct appender *appender, const entry_list *tallies)
+{
+    const struct profile *profile = appender->profile;
+    AUTO_FREE VEC(uint64_t) addresses = {0};
+    AUTO_FREE frame_list stack = {0};
+    for (uint32_t id = 0; id < tallies->count; id++) {
+        const struct tally *tally = profile_tally(profile, id);
+        const struct entry *entry = &tallies->items[id];
+        struct packed batches = pack_batches(profile, &entry->count);
+        profile_stack(profile, tally->node, &stack);
+        addresses.count = 0;
+        VEC_FOR (frame, stack)
+            VEC_PUSH(addresses, profile_frame(profile, *frame)->address);
+        db_insert(appender->store, "INSERT INTO trace VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(id), NUMBER(entry->node),
+                         NUMBER(entry->context), NUMBER(entry->count.samples),
+                         NUMBER(entry->count.persistence), BLOB(batches.bytes, batches.size),
+                         NUMBER(tally->context.pid), NUMBER(tally->context.tid),
+                         BLOB(addresses.items, addresses.count * sizeof(uint64_t))));
+    }
+}
+
+/* Samples of one trace in consecutive rounds. */
+struct spell {
+    uint32_t trace, tick, ticks, cpu;
+};
+
+static void put_history(const struct appender *appender)
+{
+    const struct profile *profile = appender->profile;
+    AUTO_FREE VEC(struct spell) spells = {0};
+    AUTO_FREE size_t *latest = xcalloc(profile->tallies.count, sizeof(*latest)); /* plus one */
+    VEC_FOR (moment, profile->timeline) {
+        struct spell *last =
+            latest[moment->tally] && spells.items ? &spells.items[latest[moment->tally] - 1] : NULL;
+        if (last && last->tick + last->ticks == moment->tick && last->cpu == moment->cpu) {
+            last->ticks++;
+        } else {
+            VEC_PUSH(spells, (struct spell){moment->tally, moment->tick, 1, moment->cpu});
+            latest[moment->tally] = spells.count;
+        }
+    }
+    VEC_FOR (spell, spells)
+        db_insert(appender->store, "INSERT INTO spell VALUES(?, ?, ?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(spell - spells.items), NUMBER(spell->trace),
+                         NUMBER(spell->tick), NUMBER(spell->ticks), NUMBER(spell->cpu)));
+    VEC_FOR (tick, profile->ticks)
+        db_insert(appender->store, "INSERT INTO tick VALUES(?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(tick - profile->ticks.items),
+                         NUMBER(tick->time), NUMBER(tick->rounds)));
+    for (uint32_t id = 0; id < profile->usages.count; id++) {
+        const struct thread_id *thread = intern_key(&profile->usages, id);
+        const struct usage *usage = intern_value(&profile->usages, id);
+        struct packed delays = schema_pack(usage->delays, DELAY_BUCKETS);
+        db_insert(appender->store, "INSERT INTO usage VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(thread->pid), NUMBER(thread->tid),
+                         NUMBER(usage->watched), NUMBER(usage->on_cpu), NUMBER(usage->queued),
+                         NUMBER(usage->slices), BLOB(delays.bytes, delays.size)));
+    }
+}
+
+static int64_t find_run(struct store *store, int64_t uid)
+{
+    return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid)));
+}
+
+bool store_has_run(struct store *store, int64_t uid)
+{
+    return find_run(store, uid) != 0;
+}
+
+int64_t store_append(struct store *store, const struct profile *profile, bool *added)
+{
+    const struct run *run = &profile->runs.items[0];
+    AUTO_FREE int64_t *strings = xcalloc(profile->strings.count, sizeof(*strings));
+    AUTO_FREE int64_t *frames = xcalloc(profile->frames.count, sizeof(*frames));
+    AUTO_FREE int64_t *nodes = xcalloc(profile->nodes.count, sizeof(*nodes));
+    db_script(store, "BEGIN IMMEDIATE");
+    struct appender appender = {store, profile, find_run(store, run->uid), strings, frames, nodes};
+    *added = !appender.run;
+    if (*added) {
+        AUTO_FREE entry_list tallies = {0};
+        for (uint32_t id = 0; id < profile->tallies.count; id++)
+            VEC_PUSH(tallies, put_tally(&appender, id));
+        int64_t sheets[2];
+        put_counts(&appender, &tallies, sheets);
+        put_run(&appender, run, sheets);
+        if (!(run->lacks & FACT_ORDER)) {
+            put_traces(&appender, &tallies);
+            put_history(&appender);
+        }
+    }
+    return db_finish(store) ? appender.run : 0;
+}

@@ -1,0 +1,114 @@
+#include "store/db.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void db_fail(struct store *store, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!store->error && vasprintf(&store->error, format, args) < 0)
+        out_of_memory();
+    va_end(args);
+}
+
+void db_fail_as_corrupt(struct store *store)
+{
+    db_fail(store, "it is corrupt; restore it from a backup, or try sqlite3's .recover on a copy");
+}
+
+void db_fail_as_sqlite(struct store *store)
+{
+    int code = sqlite3_errcode(store->db) & 0xff, cause = sqlite3_system_errno(store->db);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        db_fail_as_corrupt(store);
+    else if (code == SQLITE_BUSY)
+        db_fail(store, "another program keeps it locked");
+    else if (code == SQLITE_FULL)
+        db_fail(store, "%s", strerror(ENOSPC));
+    else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
+        db_fail(store, "%s: %s", sqlite3_errmsg(store->db), strerror(cause));
+    else
+        db_fail(store, "%s", sqlite3_errmsg(store->db));
+}
+
+void db_script(struct store *store, const char *sql)
+{
+    if (!store->error && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+        db_fail_as_sqlite(store);
+}
+
+sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *values)
+{
+    if (store->error)
+        return NULL;
+    sqlite3_stmt **statement = intern_slot(&store->statements, &sql, sizeof(sql), NULL);
+    if (!*statement && sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) != SQLITE_OK) {
+        db_fail_as_sqlite(store);
+        return NULL;
+    }
+    sqlite3_reset(*statement);
+    for (int place = 1; values && values->type != VALUE_END; values++, place++) {
+        if (values->type == VALUE_NUMBER)
+            sqlite3_bind_int64(*statement, place, values->number);
+        else if (values->type == VALUE_TEXT)
+            sqlite3_bind_text(*statement, place, values->bytes, -1, SQLITE_STATIC);
+        else
+            sqlite3_bind_blob64(*statement, place, values->number ? values->bytes : NULL,
+                                (uint64_t)values->number, SQLITE_STATIC);
+    }
+    return *statement;
+}
+
+bool db_next(struct store *store, sqlite3_stmt *rows)
+{
+    int status = store->error ? SQLITE_DONE : sqlite3_step(rows);
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        db_fail_as_sqlite(store);
+    return status == SQLITE_ROW;
+}
+
+const char *db_text(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? text : "";
+}
+
+int64_t db_number(struct store *store, const char *sql, const struct value *values)
+{
+    sqlite3_stmt *rows = db_query(store, sql, values);
+    int64_t number = db_next(store, rows) ? sqlite3_column_int64(rows, 0) : 0;
+    sqlite3_reset(rows);
+    return number;
+}
+
+int64_t db_insert(struct store *store, const char *sql, const struct value *values)
+{
+    db_number(store, sql, values);
+    return store->error ? 0 : sqlite3_last_insert_rowid(store->db);
+}
+
+int64_t db_intern(struct store *store, const char *find, const char *insert,
+                  const struct value *values)
+{
+    int64_t id = db_number(store, find, values);
+    return id ? id : db_insert(store, insert, values);
+}
+
+bool db_finish(struct store *store)
+{
+    for (uint32_t id = 0; id < store->statements.count; id++)
+        sqlite3_reset(*(sqlite3_stmt **)intern_value(&store->statements, id));
+    db_script(store, "COMMIT");
+    if (store->error && store->db)
+        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    return !store->error;
+}
+
+void db_forget_statements(struct store *store)
+{
+    for (uint32_t id = 0; id < store->statements.count; id++)
+        sqlite3_finalize(*(sqlite3_stmt **)intern_value(&store->statements, id));
+    intern_deinit(&store->statements);
+}

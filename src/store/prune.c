@@ -1,0 +1,51 @@
+#include "store/store.h"
+
+/*
+ * A sweep reads the whole store. So once that has many runs, it waits until a sixteenth as many
+ * have been dropped, which keeps both the cost of a run and the waste in the file small.
+ */
+enum { FEW_RUNS = 256, RUNS_PER_UNSWEPT = 16 };
+
+static const char sweep[] =
+    "DELETE FROM queue WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM tick WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM trace WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM spell WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM usage WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM program WHERE id NOT IN (SELECT program FROM run);"
+    "DELETE FROM entry WHERE sheet IN (SELECT id FROM sheet"
+    " EXCEPT SELECT steady_sheet FROM run EXCEPT SELECT varying_sheet FROM run);"
+    "DELETE FROM sheet WHERE NOT EXISTS (SELECT 1 FROM entry WHERE sheet = sheet.id);"
+    "DELETE FROM context WHERE id NOT IN (SELECT context FROM entry);"
+    "DELETE FROM wait WHERE id NOT IN (SELECT wait FROM context);"
+    "DELETE FROM object WHERE id NOT IN"
+    " (SELECT object FROM wait UNION SELECT holder_awaits FROM wait);"
+    "WITH RECURSIVE used(id) AS (SELECT node FROM entry UNION SELECT holder_node FROM wait"
+    " UNION SELECT parent FROM node JOIN used USING (id)) DELETE FROM node WHERE id NOT IN used;"
+    "DELETE FROM frame WHERE id NOT IN (SELECT frame FROM node);"
+    "DELETE FROM string WHERE id NOT IN (SELECT name FROM object"
+    " UNION SELECT raw_name FROM frame UNION SELECT short_name FROM frame"
+    " UNION SELECT module FROM frame UNION SELECT file FROM frame"
+    " UNION SELECT holder_name FROM wait UNION SELECT holder_syscall FROM wait"
+    " UNION SELECT process FROM context UNION SELECT thread FROM context"
+    " UNION SELECT syscall FROM context UNION SELECT host FROM run UNION SELECT build_id FROM run"
+    " UNION SELECT label FROM run UNION SELECT settings FROM run);"
+    "UPDATE upkeep SET unswept_runs = 0;"
+    "PRAGMA incremental_vacuum";
+
+void store_prune(struct store *store, const char *host, const char *executable, int64_t before)
+{
+    db_script(store, "BEGIN IMMEDIATE");
+    db_number(store,
+              "DELETE FROM run WHERE label = 0 AND host = (SELECT id FROM string WHERE text = ?) "
+              "AND program IN (SELECT id FROM program WHERE name = ?) AND started < ?",
+              VALUES(TEXT(host), TEXT(executable), NUMBER(before)));
+    if (!store->error && sqlite3_changes(store->db) > 0) {
+        db_script(store, "UPDATE upkeep SET unswept_runs = unswept_runs + changes()");
+        int64_t left = db_number(store, "SELECT count(*) FROM run", NULL);
+        if (left <= FEW_RUNS ||
+            db_number(store, "SELECT unswept_runs FROM upkeep", NULL) >= left / RUNS_PER_UNSWEPT)
+            db_script(store, sweep);
+    }
+    db_finish(store);
+}

@@ -1,0 +1,126 @@
+#include "store/selector.h"
+
+#include "util/clock.h"
+#include "util/parse.h"
+
+#include <stdlib.h>
+
+static const char *const keys[] = {
+    [SELECT_RUN] = "run=",   [SELECT_LABEL] = "label=", [SELECT_EXE] = "exe=",
+    [SELECT_HOST] = "host=", [SELECT_SINCE] = "since=", [SELECT_UNTIL] = "until="};
+
+/* A build id may be cut to this many digits. */
+enum { SHORTEST_BUILD_ID = 6, MICROSECONDS = 1000000 };
+
+static size_t key_at(const char *text)
+{
+    size_t key = 0;
+    while (key < COUNT_OF(keys) && !starts_with(text, keys[key]))
+        key++;
+    return key;
+}
+
+static bool is_last(const char *text)
+{
+    return strcmp(text, "last") == 0 || starts_with(text, "last,");
+}
+
+/* An age needs its unit, or a year would pass for one. */
+static bool parse_moment(const char *text, int64_t *moment)
+{
+    int64_t age;
+    if (parse_time(text, &age) == 0 && text[strspn(text, "0123456789.")]) {
+        *moment = clock_wall() - age / MICROSECOND;
+        return true;
+    }
+    return parse_date(text, moment);
+}
+
+static char *parse_condition(struct condition *condition)
+{
+    uint64_t id;
+    if (condition->key == SELECT_RUN) {
+        if (parse_count(condition->text, INT64_MAX, &id))
+            return xasprintf("'%s' is not the id of a run", condition->text);
+        condition->number = (int64_t)id;
+    } else if (condition->key >= SELECT_SINCE) {
+        if (!parse_moment(condition->text, &condition->number))
+            return xasprintf(
+                "'%s' is neither an age, such as 2h, nor a date and time, such as 2026-03-01T03:10",
+                condition->text);
+        /* A time that was copied from a list of runs takes in that run. */
+        if (condition->key == SELECT_UNTIL && condition->number % MICROSECONDS == 0)
+            condition->number += MICROSECONDS - 1;
+    }
+    return NULL;
+}
+
+char *selector_parse(struct selector *selector, const char *text)
+{
+    *selector = (struct selector){0};
+    for (const char *end = text; end; text = end ? end + 1 : text) {
+        size_t key = key_at(text);
+        end = strchr(text, ',');
+        if (is_last(text)) {
+            selector->last = true;
+            continue;
+        }
+        if (key == COUNT_OF(keys))
+            return xasprintf(
+                "'%.*s' selects nothing; use last, run=, label=, exe=, host=, since= or until=",
+                (int)strcspn(text, ","), text);
+        /* A label may have commas in it. */
+        while (key == SELECT_LABEL && end && key_at(end + 1) == COUNT_OF(keys) && !is_last(end + 1))
+            end = strchr(end + 1, ',');
+        text += strlen(keys[key]);
+        struct condition condition = {
+            .key = (enum selector_key)key,
+            .text = xasprintf("%.*s", (int)(end ? (size_t)(end - text) : strlen(text)), text)};
+        char *problem = parse_condition(&condition);
+        VEC_PUSH(selector->conditions, condition);
+        if (problem)
+            return problem;
+    }
+    return NULL;
+}
+
+void selector_deinit(struct selector *selector)
+{
+    VEC_FOR (condition, selector->conditions)
+        free(condition->text);
+    free(selector->conditions.items);
+}
+
+static bool holds(const struct condition *condition, const struct profile *profile,
+                  const struct run *run)
+{
+    AUTO_FREE struct text text = {0};
+    text_add_clean(&text, condition->text);
+    switch (condition->key) {
+    case SELECT_RUN:
+        return run->id == condition->number;
+    case SELECT_LABEL:
+        return strcmp(profile_string(profile, run_version(run)), text.data) == 0 ||
+               (!run->label && text.length >= SHORTEST_BUILD_ID &&
+                starts_with(profile_string(profile, run->build_id), text.data));
+    case SELECT_EXE:
+        return strcmp(profile_string(profile, run->executable), basename(text.data)) == 0;
+    case SELECT_HOST:
+        return strcmp(profile_string(profile, run->host), text.data) == 0;
+    case SELECT_SINCE:
+        return run->started >= condition->number;
+    default:
+        return run->started <= condition->number;
+    }
+}
+
+bool selector_matches(const struct selector *selector, const struct profile *profile,
+                      const struct run *run)
+{
+    unsigned asked = 0, met = 0;
+    VEC_FOR (condition, selector->conditions) {
+        asked |= 1U << condition->key;
+        met |= (unsigned)holds(condition, profile, run) << condition->key;
+    }
+    return asked == met;
+}

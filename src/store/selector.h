@@ -1,0 +1,25 @@
+/* Which runs of a store are meant: what follows the @ in DB@SELECTOR. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum selector_key { SELECT_RUN, SELECT_LABEL, SELECT_EXE, SELECT_HOST, SELECT_SINCE, SELECT_UNTIL };
+
+struct condition {
+    enum selector_key key;
+    int64_t number; /* an id, or microseconds since 1970 */
+    char *text;
+};
+
+/* All zeros selects every run. Of conditions with the same key, any one will do. */
+struct selector {
+    bool last; /* only the newest of those that match */
+    VEC(struct condition) conditions;
+};
+
+/* Returns NULL, or what is wrong; the caller frees that. Needs selector_deinit() either way. */
+char *selector_parse(struct selector *selector, const char *text);
+void selector_deinit(struct selector *selector);
+
+bool selector_matches(const struct selector *selector, const struct profile *profile,
+                      const struct run *run);

@@ -1,0 +1,38 @@
+/*
+ * A store: many runs in one SQLite file, which share their frames and call paths. docs/store.md has
+ * the format. A failure is left in `error`, and makes every later call do nothing.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "store/db.h"
+#include "store/selector.h"
+
+enum store_access {
+    STORE_CHECK, /* as for writing, but creates and changes nothing */
+    STORE_WRITE, /* creates it if need be */
+    STORE_READ,  /* all that is read comes from one moment */
+    STORE_QUERY, /* the same, for SQL that a user wrote */
+};
+
+/* Needs store_close() even if it fails. A file must not be open twice in one process. */
+bool store_open(struct store *store, const char *path, enum store_access access);
+void store_close(struct store *store);
+/* After reading: whether all went well. */
+bool store_was_sound(struct store *store);
+
+/* Adds a profile of one run, in one transaction, unless a run with its uid is there. Returns the
+ * run's id. */
+int64_t store_append(struct store *store, const struct profile *profile, bool *added);
+bool store_has_run(struct store *store, int64_t uid);
+/* Drops the unlabelled runs of that host and executable that began earlier, and what only they
+ * used. */
+void store_prune(struct store *store, const char *host, const char *executable, int64_t before);
+
+/* Appends the runs that match, oldest first. Their strings go into `profile`. */
+void store_list(struct store *store, const struct selector *selector, struct profile *profile,
+                run_list *runs);
+/* Adds runs, as they were listed for this profile. With `ids`, it takes the runs' timelines where
+ * they have them. */
+void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
+                bool ids);

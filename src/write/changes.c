@@ -1,0 +1,77 @@
+/* What changed between two profiles, as a table of functions. */
+#include "write/format.h"
+
+#include "write/table.h"
+
+#include <inttypes.h>
+
+static bool rose(const struct change *change)
+{
+    return change->weight[NEW] > change->weight[BASE];
+}
+
+static void add_row(struct table *table, const struct comparison *comparison,
+                    const struct change *change)
+{
+    double scale = comparison->by_share ? 100 : 1, base = change->weight[BASE] * scale,
+           new = change->weight[NEW] * scale;
+    int digits = comparison->by_share ? 2 : 3;
+    const char *unit = comparison->by_share ? "%" : "";
+    table_add(table, "%+.*f%s", digits, new - base, unit);
+    table_add(table, "%.*f%s", digits, base, unit);
+    table_add(table, "%.*f%s", digits, new, unit);
+    if (base == 0 || new == 0)
+        table_add(table, "%s", base == 0 ? "new" : "gone");
+    else
+        table_add(table, "%+.0f%%", 100 * (new - base) / base);
+    table_add(table, "%s",
+              change->role == ROLE_CAUSE    ? "cause"
+              : change->role == ROLE_CALLER ? "caller"
+                                            : "callee");
+    table_add(table, "%s", profile_frame_name(comparison->both, change->frame));
+}
+
+static void write_comparison(const struct page *page, const struct comparison *comparison)
+{
+    for (enum side side = BASE; side < SIDES; side++) {
+        fprintf(page->stream, "%-6s%s: ", side == BASE ? "from" : "to", comparison->names[side]);
+        if (comparison->rounds[side])
+            fprintf(page->stream, "%" PRIu64 " round%s, ", comparison->rounds[side],
+                    plural(comparison->rounds[side]));
+        fprintf(page->stream, "%" PRIu64 " sample%s\n", comparison->samples[side],
+                plural(comparison->samples[side]));
+    }
+    if (!comparison->changes.count)
+        fprintf(page->stream, "\nNo significant change among %zu weight%s.\n", comparison->compared,
+                plural(comparison->compared));
+
+    const struct change *end = comparison->changes.items + comparison->changes.count;
+    for (const struct change *change = comparison->changes.items;
+         comparison->changes.count && change < end;) {
+        const struct change *first = change;
+        CLEANUP(table_deinit) struct table table;
+        table_init(&table, ">>>><<", "change|before|after|by|role|function");
+        for (; change < end && change->activity == first->activity && rose(change) == rose(first);
+             change++)
+            add_row(&table, comparison, change);
+        fputc('\n', page->stream);
+        page_print(page, rose(first) ? "1;31" : "1;32", "%s%s",
+                   !comparison->has_states      ? ""
+                   : first->activity == RUNNING ? "Running, "
+                                                : "Waiting, ",
+                   comparison->has_states ? rose(first) ? "rose" : "fell"
+                   : rose(first)          ? "Rose"
+                                          : "Fell");
+        fprintf(page->stream, " (%s)\n",
+                comparison->by_share ? "share of samples" : "mean threads a round");
+        table_write(&table, page);
+    }
+}
+
+void write_changes(const struct page *page)
+{
+    for (size_t i = 0; i < page->comparison_count; i++) {
+        fputs(i ? "\n" : "", page->stream);
+        write_comparison(page, &page->comparisons[i]);
+    }
+}

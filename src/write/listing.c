@@ -1,0 +1,124 @@
+#include "write/function.h"
+
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20 };
+
+struct hit {
+    uint32_t file, line;
+    uint64_t self, total;
+    uint32_t last_stack; /* so that recursion counts once */
+};
+typedef VEC(struct hit) hit_list;
+
+static struct hit *hit_of(hit_list *hits, const struct frame *frame)
+{
+    VEC_FOR (hit, *hits)
+        if (hit->file == frame->file && hit->line == frame->line)
+            return hit;
+    VEC_PUSH(*hits, (struct hit){frame->file, frame->line, 0, 0, NO_NODE});
+    return &hits->items[hits->count - 1];
+}
+
+static void count_hits(const struct profile *profile, const char *function, hit_list *hits)
+{
+    AUTO_FREE uint64_t *counts = profile_self_counts(profile);
+    for (uint32_t stack = 0; stack < profile->nodes.count; stack++)
+        for (uint32_t id = stack; counts[stack] && id != NO_NODE;
+             id = profile_node(profile, id)->parent) {
+            const struct frame *frame = profile_frame(profile, profile_node(profile, id)->frame);
+            if (strcmp(profile_string(profile, frame->name), function) != 0)
+                continue;
+            struct hit *hit = hit_of(hits, frame);
+            hit->self += id == stack ? counts[stack] : 0;
+            hit->total += hit->last_stack != stack ? counts[stack] : 0;
+            hit->last_stack = stack;
+        }
+}
+
+/* Those with no file come last. */
+static int compare_hits(const void *left, const void *right)
+{
+    const struct hit *a = left, *b = right;
+    return a->file != b->file ? COMPARE(b->file, a->file) : COMPARE(a->line, b->line);
+}
+
+static void read_source(const char *path, struct text *source)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0 || info.st_size > LARGEST_SOURCE ||
+        file_read_all(fd, source) < 0)
+        text_cut(source, 0);
+}
+
+static void write_line(const struct page *page, const struct hit *hit, uint32_t number, char *code)
+{
+    int width = page_count_width(page);
+    if (hit)
+        fprintf(page->stream, "%*" PRIu64 " %*" PRIu64, width, hit->self, width, hit->total);
+    else
+        fprintf(page->stream, "%*s", 2 * width + 1, "");
+    AUTO_FREE struct text clean = {0};
+    text_cut(&clean, 0);
+    for (const char *part; (part = strsep(&code, "\t\r"));) {
+        text_add_clean(&clean, part);
+        if (code && *code)
+            text_printf(&clean, "%*s", 8 - (int)(clean.length % 8), "");
+    }
+    page_print(page, hit ? NULL : STYLE_FAINT, " %6u%s%s", number, clean.length ? "  " : "",
+               clean.data);
+    fputc('\n', page->stream);
+}
+
+/* Writes the hits that are in the first one's file, and returns the next. */
+static const struct hit *write_file(const struct page *page, const struct hit *hit,
+                                    const struct hit *end)
+{
+    uint32_t file = hit->file;
+    const char *path = profile_string(page->profile, file);
+    AUTO_FREE struct text source = {0};
+    read_source(path, &source);
+    page_print(page, STYLE_FAINT, "%s%s", file ? path : "[no file]",
+               source.length || !file ? "" : " (cannot be read here)");
+    fputc('\n', page->stream);
+
+    char *rest = source.length ? source.data : NULL;
+    uint64_t shown_until = 0;
+    for (uint32_t number = 1; rest && *rest; number++) {
+        char *code = strsep(&rest, "\n");
+        for (; hit < end && hit->file == file && hit->line < number; hit++)
+            write_line(page, hit, hit->line, NULL);
+        bool is_near = hit < end && hit->file == file && hit->line - number <= CONTEXT_LINES;
+        if (!is_near && number > shown_until)
+            continue;
+        if (shown_until && number > shown_until + 1)
+            fprintf(page->stream, "%*s\n", 2 * page_count_width(page) + 8, "...");
+        bool is_hit = is_near && hit->line == number;
+        write_line(page, is_hit ? hit++ : NULL, number, code);
+        shown_until = MAX(shown_until, number + (is_hit ? CONTEXT_LINES : 0));
+    }
+    for (; hit < end && hit->file == file; hit++)
+        write_line(page, hit, hit->line, NULL);
+    return hit;
+}
+
+bool write_listing(const struct page *page, const char *function)
+{
+    AUTO_FREE hit_list hits = {0};
+    count_hits(page->profile, function, &hits);
+    VEC_SORT(hits, compare_hits);
+    if (!hits.count || !hits.items[0].file)
+        return false;
+    int width = page_count_width(page);
+    page_print(page, STYLE_HEADING, "%*s %*s   line  %s", width, "self", width, "total", function);
+    fputc('\n', page->stream);
+    for (const struct hit *hit = hits.items, *end = hit + hits.count; hit < end;)
+        hit = write_file(page, hit, end);
+    return true;
+}

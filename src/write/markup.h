@@ -1,0 +1,15 @@
+/* What the pictures share: colours, escaping, and the files of web/ that the build embeds. */
+#pragma once
+
+#include "write/page.h"
+
+extern const char web_svg_css[], web_svg_js[], web_report_html[], web_report_css[], web_report_js[];
+
+/* As 0xRRGGBB. It depends on nothing but the name: warm if it runs, blue if it waits, green in the
+ * kernel. */
+uint32_t markup_colour(const char *name, bool waiting);
+
+/* Writes text that is safe in XML and HTML, between tags or in double quotes. */
+void markup_text(FILE *stream, const char *text, size_t length);
+/* Appends what the profile is of, such as "mariadbd on db1". */
+void markup_title(const struct profile *profile, struct text *title);

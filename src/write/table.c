@@ -1,0 +1,59 @@
+#include "write/table.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+/* One longer cell pushes the rest of its own row along, and not of all. */
+enum { WIDEST_COLUMN = 60 };
+
+void table_init(struct table *table, const char *sides, const char *heading)
+{
+    *table = (struct table){.sides = sides};
+    for (const char *side = sides; *side; side++) {
+        int length = (int)strcspn(heading, "|");
+        table_add(table, "%.*s", length, heading);
+        heading += length + (heading[length] != '\0');
+    }
+}
+
+void table_deinit(struct table *table)
+{
+    VEC_FOR (cell, table->cells)
+        free(*cell);
+    free(table->cells.items);
+}
+
+void table_add(struct table *table, const char *format, ...)
+{
+    char *cell;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&cell, format, args) < 0)
+        out_of_memory();
+    va_end(args);
+    VEC_PUSH(table->cells, cell);
+}
+
+void table_write(const struct table *table, const struct page *page)
+{
+    size_t columns = strlen(table->sides), used = 0;
+    AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
+    for (size_t i = 0; i < table->cells.count; i++) {
+        size_t width = page_columns(table->cells.items[i]);
+        if (width <= WIDEST_COLUMN)
+            widths[i % columns] = MAX(widths[i % columns], width);
+    }
+    for (size_t i = 0; i < table->cells.count; i++) {
+        const char *cell = *table->cells.items[i] ? table->cells.items[i] : "-",
+                   *style = i < columns ? STYLE_HEADING : NULL;
+        size_t column = i % columns, width = page_columns(cell);
+        int gap = (int)(widths[column] - MIN(width, widths[column]));
+        bool left = table->sides[column] == '<', last = column + 1 == columns;
+        if (last && left)
+            page_name(page, style, cell, used);
+        else
+            page_print(page, style, "%*s%s%*s", left ? 0 : gap, "", cell, left ? gap : 0, "");
+        fputs(last ? "\n" : "  ", page->stream);
+        used = last ? 0 : used + width + (size_t)gap + 2;
+    }
+}

@@ -1,0 +1,82 @@
+// What all parts of the page use. The build joins the scripts into one, this first.
+/* exported data, STATES, RUNNING, DISK, LOCK, byId, make, cssColour, spellCount, spellShare, spellTime,
+   spellMoment, shareCell, addKey, prepareCanvas, fitText, pointIn, showTip */
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId('data').textContent);
+
+const STATES = ['unknown', 'running', 'sleeping', 'disk', 'stopped', 'lock'];
+const RUNNING = 1, DISK = 3, LOCK = 5;
+
+/** Strings among the children become text, never markup. */
+function make(tag, ...children) {
+    const element = document.createElement(tag);
+    element.append(...children);
+    return element;
+}
+
+const cssColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const spellShare = (part, whole) => `${(100 * part / (whole || 1)).toFixed(1)}%`;
+
+function spellCount(count, noun) {
+    const number = count.toLocaleString('en', { maximumFractionDigits: count < 1 ? 2 : 1 });
+    return noun ? `${number} ${noun}${number === '1' ? '' : 's'}` : number;
+}
+
+function spellTime(nanoseconds) {
+    const [size, unit] = [[1e9, 's'], [1e6, 'ms']].find(([least]) => nanoseconds >= least) ?? [1e3, '\u00b5s'];
+    return `${Number((nanoseconds / size).toPrecision(3))} ${unit}`;
+}
+
+/** In the reader's time zone, as "2026-03-01 03:10:00.250". */
+function spellMoment(milliseconds) {
+    const local = new Date(milliseconds - new Date(milliseconds).getTimezoneOffset() * 60000);
+    return (local.toJSON() ?? '').replace('T', ' ').slice(0, -1);
+}
+
+function shareCell(share, ...children) {
+    const cell = make('td', ...children);
+    cell.className = 'share';
+    cell.style.setProperty('--share', `${100 * share}%`);
+    return cell;
+}
+
+function addKey(parent, colour, label) {
+    const swatch = make('i');
+    swatch.style.background = colour;
+    parent.append(swatch, label);
+}
+
+/** Clears the canvas, and returns a context that draws in CSS pixels. */
+function prepareCanvas(canvas, height) {
+    const scale = Math.min(window.devicePixelRatio, 2);
+    canvas.style.height = `${height}px`;
+    canvas.width = Math.round(canvas.clientWidth * scale);
+    canvas.height = Math.round(height * scale);
+    const context = canvas.getContext('2d');
+    context.scale(scale, scale);
+    context.font = '12px "DejaVu Sans Mono", Menlo, Consolas, monospace';
+    context.textBaseline = 'middle';
+    return context;
+}
+
+function fitText(text, width) {
+    const room = Math.floor(width / 7.25);
+    return room < 3 ? '' : text.length <= room ? text : `${text.slice(0, room - 1)}\u2026`;
+}
+
+function pointIn(canvas, event) {
+    const box = canvas.getBoundingClientRect();
+    return { x: event.clientX - box.left, y: event.clientY - box.top };
+}
+
+/** Without a text, hides it. */
+function showTip(event, text) {
+    const tip = byId('tip');
+    tip.hidden = !text;
+    if (!text) return;
+    tip.textContent = text;
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, window.innerWidth - tip.offsetWidth - 20))}px`;
+    const below = event.clientY + 18;
+    tip.style.top = `${below + tip.offsetHeight > window.innerHeight ? event.clientY - tip.offsetHeight - 8 : below}px`;
+}
