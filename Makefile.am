@@ -196,17 +196,25 @@ web-files.h: $(WEB_FILES)
 		embed web_report_js $(REPORT_JS); } >$@.tmp && mv $@.tmp $@
 
 # Each function of the demo is to be a frame of its own.
-noinst_PROGRAMS = pmp-demo
+noinst_PROGRAMS = pmp-demo pmp-orders
 pmp_demo_SOURCES = demo/demo.c
 pmp_demo_CFLAGS = $(AM_CFLAGS) -fno-optimize-sibling-calls
 pmp_demo_LDADD =
+pmp_orders_SOURCES = demo/orders.c
+pmp_orders_CFLAGS = $(pmp_demo_CFLAGS)
+pmp_orders_LDADD =
 
 dist_man_MANS = man/pmp.1
-dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md
+dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md \
+	docs/store.md docs/waits.md docs/mariadb.svg
+examplesdir = $(docdir)/examples
+dist_examples_DATA = scripts/examples/pmp.cron scripts/examples/pmp@.service \
+	scripts/examples/pmp@.timer
 
 SHELL_TESTS = tests/cli.test tests/sampler.test tests/harmless.test tests/targets.test \
 	tests/access.test tests/toolchains.test tests/stacks.test tests/names.test \
-	tests/readers.test tests/formats.test \
+	tests/readers.test tests/formats.test tests/store.test tests/durable.test \
+	tests/waits.test tests/shell.test tests/terminal.test tests/pictures.test \
 	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
@@ -214,8 +222,9 @@ TEST_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = export PMP='$(abs_builddir)/pmp';
 
 if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/names_test tests/unit/options_test tests/unit/procfs_test \
-	tests/unit/report_test tests/unit/sample_test
+check_PROGRAMS = tests/unit/compare_test tests/unit/names_test tests/unit/options_test \
+	tests/unit/procfs_test tests/unit/report_test tests/unit/sample_test
+tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -224,4 +233,4 @@ tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
-	tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
+	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

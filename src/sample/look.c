@@ -15,9 +15,12 @@
 enum { MOST_COPIES = 16 };
 /* A thread that has woken is likely to wake again. */
 enum { RESTLESS_ROUNDS = 200 };
-/* How long a thread is watched for going back to a transfer, and how often in vain. */
-enum { TRANSFER_LOOKS = 8, TRANSFER_ROUNDS = 8 };
+/* How often a thread is watched in vain for going back to a transfer; and for how long a round. */
+enum { TRANSFER_ROUNDS = 8 };
 #define TRANSFER_STEP (40 * MICROSECOND)
+#define TRANSFER_PATIENCE (20 * MILLISECOND)
+/* No piece of a transfer takes this much CPU. */
+#define TRANSFER_PIECE (500 * MICROSECOND)
 /* A look that takes this long has blocked. The process is then suspect for a while. */
 #define SLOW_LOOK MILLISECOND
 #define SUSPICION (60 * SECOND)
@@ -165,18 +168,26 @@ static bool screen(struct round *round, struct thread *thread, struct task_stat 
 
 /*
  * A thread that has lately been blocked in a large write may have woken only to move one more
- * piece, and a stop would end the call there. If so, it is asleep again in a moment.
+ * piece, and a stop would end the call there. If so, it is asleep again soon after it gets a CPU.
  */
-static enum outcome watch_transfer(struct round *round, struct thread *thread)
+static enum outcome watch_transfer(struct round *round, struct thread *thread,
+                                   struct task_mark mark)
 {
     thread->watched = true;
-    thread->transfer_rounds--;
     tracer_drain(&round->tracer);
-    struct task_call call = {.running = true};
-    for (int i = 0; i < TRANSFER_LOOKS && call.running; i++) {
-        tracer_sleep(&round->tracer, clock_now() + TRANSFER_STEP, -1);
-        if (task_read_call(&thread->task, &call))
+    for (uint64_t before = mark.run_time; round->watching < TRANSFER_PATIENCE;) {
+        int64_t began = clock_now();
+        tracer_sleep(&round->tracer, began + TRANSFER_STEP, -1);
+        round->watching += clock_now() - began;
+        struct task_call call;
+        if (task_read_call(&thread->task, &call) || !call.running ||
+            task_read_mark(&thread->task, &mark))
             break;
+        if (!mark.valid || mark.run_time - before > TRANSFER_PIECE) {
+            thread->transfer_rounds--;
+            thread->has_moved_on = true;
+            break;
+        }
     }
     return AGAIN;
 }
@@ -230,11 +241,18 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
     if (thread->rest.mark.valid)
         thread->restless = RESTLESS_ROUNDS;
     thread->rest.mark.valid = false;
-    if (call.running && policy == STOP_RUNNING && thread->transfer_rounds && !thread->watched)
-        return watch_transfer(round, thread);
+    if (call.running && policy == STOP_RUNNING && thread->transfer_rounds &&
+        !thread->has_moved_on) {
+        if (round->watching < TRANSFER_PATIENCE && !last_try)
+            return watch_transfer(round, thread, mark);
+        thread->cannot_stop = true;
+    }
     if (call.running)
         return look_at_running(round, thread, last_try);
-    thread->transfer_rounds = restart_cuts_short(&call) ? TRANSFER_ROUNDS : thread->transfer_rounds;
+    if (restart_cuts_short(&call))
+        thread->transfer_rounds = TRANSFER_ROUNDS;
+    else if (thread->watched && thread->transfer_rounds)
+        thread->transfer_rounds--;
     if (thread->wants_stop)
         thread->settled_switches = mark.switches;
     if (last_try) { /* it has just fallen asleep yet again, and a stop could break that call */

@@ -56,7 +56,7 @@ static void enqueue(struct round *round, struct process *process)
             continue;
         thread->queued_in = round->number;
         thread->attempts = 0;
-        thread->wants_stop = thread->cannot_stop = thread->watched = false;
+        thread->wants_stop = thread->cannot_stop = thread->watched = thread->has_moved_on = false;
         /* Even a thread that is not wanted must be looked at some time, to learn of its death. */
         thread->unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         VEC_PUSH(round->queue, thread);
@@ -69,6 +69,7 @@ static void begin(struct round *round)
     round->number++;
     round->began = clock_now();
     round->began_by_wall = clock_wall();
+    round->watching = 0;
     round->next = round->queue.count = 0;
     round->samples_before = round->ledger.cost.samples;
     roster_update(&round->roster);

@@ -23,6 +23,7 @@ struct round {
     bool open, is_last, warned_of_refusal;
     uint64_t number, samples_before;
     int64_t began, began_by_wall, looked_at;
+    int64_t watching; /* the time spent on threads that may be in a transfer */
     VEC(struct thread *) queue;
     size_t next;
     capture_list captures; /* to be walked once no thread is being stopped */

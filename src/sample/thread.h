@@ -64,7 +64,7 @@ struct thread {
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
-    bool quiet, unwanted, wants_stop, cannot_stop, watched;
+    bool quiet, unwanted, wants_stop, cannot_stop, watched, has_moved_on;
 };
 
 struct capture {

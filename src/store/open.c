@@ -26,11 +26,15 @@ static void check_marks(struct store *store, int64_t application, int64_t versio
         db_fail_as_corrupt(store);
 }
 
-/* By itself, because even to open a database can make SQLite change it. */
+/*
+ * By itself, because even to open a database can make SQLite change it. One with nothing in it
+ * passes, as a new store is that for a moment.
+ */
 static void check_header(struct store *store, const char *path)
 {
-    enum { AT_VERSION = 60 / 4, AT_APPLICATION = 68 / 4 };
-    uint32_t header[25];
+    enum { AT_VERSION = 60 / 4, AT_APPLICATION = 68 / 4, AT_SCHEMA_PAGE = 100 };
+    static const unsigned char empty_page[] = {13, 0, 0, 0, 0};
+    uint32_t header[27];
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
     if (fd < 0)
         db_fail(store, "%s", strerror(-fd));
@@ -38,7 +42,8 @@ static void check_header(struct store *store, const char *path)
         db_fail(store, "it is not a SQLite database, so it is no pmp store");
     else if (pread(fd, header, sizeof(header), 0) != sizeof(header))
         db_fail_as_corrupt(store);
-    else
+    else if (header[AT_APPLICATION] || header[AT_VERSION] ||
+             memcmp((char *)header + AT_SCHEMA_PAGE, empty_page, sizeof(empty_page)) != 0)
         check_marks(store, be32toh(header[AT_APPLICATION]), (int32_t)be32toh(header[AT_VERSION]));
 }
 
@@ -133,7 +138,7 @@ static void open_existing(struct store *store, const char *path, off_t size,
         db_fail(store, "%s", obstacle);
     if (size > 0 || access > STORE_WRITE)
         check_header(store, path);
-    if (store->error || (access == STORE_CHECK && size == 0))
+    if (store->error || (access == STORE_CHECK && !size))
         return;
 
     /* Without the log's files, and with no right to make them, there is nothing to lock with. */
@@ -152,9 +157,12 @@ static void open_existing(struct store *store, const char *path, off_t size,
     else
         db_script(store, "PRAGMA query_only = ON; BEGIN");
     /* A store whose creation was cut short has just been rolled back to nothing. */
-    if (access == STORE_CHECK && db_number(store, "PRAGMA page_count", NULL) == 0)
-        return;
     int64_t application = db_number(store, "PRAGMA application_id", NULL);
+    if (!application && !db_number(store, "SELECT count(*) FROM sqlite_master", NULL)) {
+        if (access != STORE_CHECK)
+            db_fail(store, "the store has no runs");
+        return;
+    }
     check_marks(store, application, db_number(store, "PRAGMA user_version", NULL));
     if (access == STORE_WRITE) {
         switch_to_log(store);

@@ -199,9 +199,10 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
     /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
     bool in_go =
         frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
-    bool confirmed = end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
-                     (in_go || caller->place.pc + (uint64_t)caller->rule->callee ==
-                                   rule->function_start + frame->place.code->bias);
+    bool confirmed =
+        end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
+        (in_go || (caller->rule && caller->place.pc + (uint64_t)caller->rule->callee ==
+                                       rule->function_start + frame->place.code->bias));
     if (!confirmed)
         begin_inference(walker);
     if (end == WALK_GOES_ON || in_go)

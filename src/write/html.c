@@ -155,7 +155,8 @@ static void write_data(const struct page *page)
     const struct profile *profile = page->profile;
     AUTO_FREE char *waits = NULL;
     size_t size;
-    struct page plain = {.profile = profile, .stream = open_memstream(&waits, &size)};
+    struct page plain = {
+        .profile = profile, .stream = open_memstream(&waits, &size), .width = 150, .unicode = true};
     if (!plain.stream)
         out_of_memory();
     if (!(profile_lacks(profile) & FACT_WAITS))

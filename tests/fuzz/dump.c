@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct profile *profile = profile_create(true);
     if (dump_read(as_file(data, size), "input", profile, true)) {
         const struct format *format = formats;
-        for (size_t skip = size % 9; skip > 0 && format[1].name; skip--)
+        for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;
         struct view view = {
             .rename = name_short, .source = size % 2, .by = {BY_THREAD}, .by_count = 1};
