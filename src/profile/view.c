@@ -10,7 +10,7 @@ const char *const view_key_names[BY_COUNT] = {"process", "thread", "name", "stat
 const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS, FACT_TIDS, FACT_NAMES, FACT_STATES,
                                            FACT_CALLS};
 
-enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4 };
+enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4, MATCHES_KNOWN = 8 };
 
 struct viewer {
     const struct view *view;
@@ -77,20 +77,22 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     }
     uint32_t new = profile_add_frame(to, &frame);
     VEC_PUSH(*mapped, new);
-    if (new < viewer->matches.count)
-        return;
     if (!view->focus && !view->ignore && !view->root)
+        return;
+    while (viewer->matches.count <= new) /* labels take up ids in between */
+        VEC_PUSH(viewer->matches, 0);
+    if (viewer->matches.items[new])
         return;
 
     text_cut(&viewer->raw, 0);
     profile_describe_frame(to, new, &viewer->raw);
     const char *name = profile_string(to, frame.name), *shown = viewer->raw.data;
-    unsigned char matches = 0;
+    unsigned char matches = MATCHES_KNOWN;
     const regex_t *patterns[] = {view->focus, view->ignore, view->root};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (found(patterns[i], name) || (frame.file && found(patterns[i], shown)))
             matches |= 1U << i;
-    VEC_PUSH(viewer->matches, matches);
+    viewer->matches.items[new] = matches;
 }
 
 /* The place of the outermost frame with this match, or the stack's length. */
