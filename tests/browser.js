@@ -83,10 +83,11 @@ const steps = {
     async stall(page) {
         await says(page, '#span', '75 samples');
         await says(page, '#waits', '== Deadlock ==');
-        const reds = await page.$eval('#bands', (canvas) => [0.3, 0.5, 0.7, 0.9].map((part) => {
-            const { data } = canvas.getContext('2d').getImageData(canvas.width * part, 0, 1, canvas.height);
-            return data.some((red, i) => i % 4 === 0 && red > 150 && data[i + 1] < 60);
-        }));
+        const reds = await page.$eval('#bands', (canvas) => {
+            const { width, height } = canvas, { data } = canvas.getContext('2d').getImageData(0, 0, width, height);
+            const isRedAt = (x) => data.some((red, i) => i % (4 * width) === 4 * x && red > 150 && data[i + 1] < 60);
+            return [0.3, 0.5, 0.7, 0.9].map((part) => isRedAt(Math.round(width * part)));
+        });
         assert.deepEqual(reds, [false, false, true, false]);
         await drag(page, 0.6, 0.6);
         await says(page, '#span', ': 15 samples');

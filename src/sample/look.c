@@ -59,6 +59,8 @@ static bool read_stat(struct thread *thread, struct task_stat *stat)
         note_death(thread);
         return false;
     }
+    /* A new name must be screened again. */
+    thread->screened = thread->screened && strcmp(thread->name, stat->name) == 0;
     memcpy(thread->name, stat->name, sizeof(thread->name));
     if (thread->task.tid == thread->process->pid)
         memcpy(thread->process->name, stat->name, sizeof(stat->name));
@@ -157,7 +159,7 @@ static bool screen(struct round *round, struct thread *thread, struct task_stat 
     if (pattern)
         text_add_clean(&shown, thread->name);
     if (!alive || thread->unwanted || (pattern && regexec(pattern, shown.data, 0, NULL, 0) != 0)) {
-        thread->rest.mark.valid = false;
+        thread->rest.mark.valid = thread->screened = false;
         return false;
     }
     if (stat->io_worker) /* a kernel thread inside the process */
@@ -215,7 +217,10 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
     bool presumed = thread->quiet && thread->process->calm.holds && tries == 1 && !thread->attempts;
     bool last_try = tries > MOST_COPIES;
     int error = presumed ? 0 : task_read_mark(&thread->task, &mark);
-    if ((!thread->screened || round->settings->follow_names) && !screen(round, thread, &stat))
+    /* Another thread can rename a sleeper. */
+    if (thread->screened && round->settings->follow_names && tries == 1)
+        thread->screened = task_is_named(&thread->task, thread->name);
+    if (!thread->screened && !screen(round, thread, &stat))
         return DONE;
     if (!error)
         error = task_read_call(&thread->task, &call);

@@ -31,7 +31,7 @@ void task_reserve_descriptors(size_t threads)
     keep_below = most_descriptors / 4 * 3 - SPARE_DESCRIPTORS;
 
     /* Once a process has threads, each doubling of its table waits milliseconds for RCU. */
-    int highest = (int)MIN(2 * threads + SPARE_DESCRIPTORS, limit.rlim_cur - 1);
+    int highest = (int)MIN(3 * threads + SPARE_DESCRIPTORS, limit.rlim_cur - 1);
     int probe = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest);
     close_descriptor(&probe);
 }
@@ -43,12 +43,14 @@ bool task_has_room_beside(int fd)
 
 void task_init(struct task *task, int directory, pid_t tid)
 {
-    *task = (struct task){.directory = directory, .tid = tid, .call_fd = -1, .mark_fd = -1};
+    *task = (struct task){
+        .directory = directory, .tid = tid, .call_fd = -1, .mark_fd = -1, .name_fd = -1};
 }
 
 void task_close(struct task *task)
 {
     close_descriptor(&task->call_fd);
+    close_descriptor(&task->name_fd);
     close_descriptor(&task->mark_fd);
 }
 
@@ -166,6 +168,13 @@ int task_read_stat(const struct task *task, struct task_stat *stat)
     char text[STAT_SIZE];
     int error = task_read_text(task, "stat", text, sizeof(text));
     return error ? error : parse_stat(text, stat);
+}
+
+bool task_is_named(struct task *task, const char *name)
+{
+    char line[TASK_NAME_SIZE + 2];
+    return read_file(task, "comm", &task->name_fd, line, sizeof(line)) == 0 &&
+           starts_with(line, name) && strcmp(line + strlen(name), "\n") == 0;
 }
 
 int task_read_status(const struct task *task, struct task_status *status)

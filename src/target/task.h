@@ -51,7 +51,7 @@ struct task_mark {
 struct task {
     int directory; /* /proc/PID/task, borrowed */
     pid_t tid;
-    int call_fd, mark_fd; /* kept open while the descriptor limit allows */
+    int call_fd, mark_fd, name_fd; /* kept open while the descriptor limit allows */
     bool mark_from_status;
 };
 
@@ -67,6 +67,8 @@ void task_init(struct task *task, int directory, pid_t tid);
 void task_close(struct task *task);
 
 int task_read_stat(const struct task *task, struct task_stat *stat);
+/* Far cheaper than its stat. False on any failure. */
+bool task_is_named(struct task *task, const char *name);
 int task_read_status(const struct task *task, struct task_status *status);
 int task_read_call(struct task *task, struct task_call *call);
 int task_read_mark(struct task *task, struct task_mark *mark);

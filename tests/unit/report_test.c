@@ -145,6 +145,10 @@ TEST(focus_and_ignore_share_out_the_total)
         struct profile *rest =
             view_apply(&(struct view){.ignore = &pattern}, profile, SHAPE_STACKS);
         assert_int_equal(kept->samples + rest->samples, profile->samples);
+        AUTO_PROFILE struct profile *labelled = view_apply(
+            &(struct view){.focus = &pattern, .source = true, .by = {BY_THREAD}, .by_count = 1},
+            profile, SHAPE_FUNCTIONS);
+        assert_int_equal(labelled->samples, kept->samples);
         profile_destroy(kept);
         profile_destroy(rest);
         profile_destroy(profile);
