@@ -66,7 +66,6 @@ libpmp_a_SOURCES = \
 	src/read/scrub.c src/read/scrub.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
-	src/sample/calm.c src/sample/calm.h \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
 	src/sample/escape.c src/sample/escape.h \

@@ -79,6 +79,7 @@ static void choose_what_to_gather(struct options *options)
     sample->usage = facts & FACT_USAGE;
     sample->identify_program = (facts & FACT_PROGRAM) || options->verb == COMMAND_TOP;
     sample->kernel = view->kernel;
+    sample->only_stacks = !facts && !view->kernel && options->verb == COMMAND_RECORD;
     sample->lines = view->source ? LINES_WANTED : keeps_all ? LINES_IF_KNOWN : LINES_UNWANTED;
 }
 

@@ -13,8 +13,6 @@
 
 /* How often to copy a sleeper that keeps waking, before it is taken for running. */
 enum { MOST_COPIES = 16 };
-/* A thread that has woken is likely to wake again. */
-enum { RESTLESS_ROUNDS = 200 };
 /* How often a thread is watched in vain for going back to a transfer; and for how long a round. */
 enum { TRANSFER_ROUNDS = 8 };
 #define TRANSFER_STEP (40 * MICROSECOND)
@@ -105,7 +103,9 @@ static enum outcome copy_asleep(struct round *round, struct thread *thread, enum
     cpu_from_call(call, &capture->snapshot.registers);
     copy_stack(capture, round->buffer, NULL, NULL);
     copy_keep(capture);
-    if (task_read_mark(&thread->task, &capture->mark) ||
+    thread->needs_stat |= !capture->snapshot.parts[0].size; /* it may be exiting */
+    if ((state == STATE_UNKNOWN && thread->needs_stat) ||
+        task_read_mark(&thread->task, &capture->mark) ||
         !task_marks_equal(before, &capture->mark)) {
         capture_destroy(capture);
         return AGAIN;
@@ -209,21 +209,84 @@ static enum outcome look_blindly(struct round *round, struct thread *thread, boo
     return DONE;
 }
 
+/* Its stat is a quarter of the cost of a first look, and a sleeper's stack can do without it. */
+static bool is_bare(const struct round *round, const struct thread *thread)
+{
+    return round->settings->only_stacks && round->settings->stop != STOP_EACH &&
+           !thread->needs_stat && !thread->unwanted && !thread->attempts;
+}
+
+static enum outcome look_at_sleeper(struct round *round, struct thread *thread,
+                                    const struct task_call *call, const struct task_mark *mark,
+                                    struct task_stat *stat)
+{
+    if (is_bare(round, thread) && !thread->watched)
+        return copy_asleep(round, thread, STATE_UNKNOWN, call, mark);
+    if (!stat->state && !read_stat(thread, stat))
+        return DONE;
+    if (stat->state == 'R')
+        return AGAIN;
+    if (should_stop(round, thread, stat->state, call))
+        return stop(round, thread, state_of(stat->state), call, false);
+    bool was_running = thread->watched && restart_cuts_short(call);
+    return copy_asleep(round, thread, was_running ? STATE_RUNNING : state_of(stat->state), call,
+                       mark);
+}
+
+/* It has run since its last sample, or has had none. */
+static enum outcome look_afresh(struct round *round, struct thread *thread,
+                                const struct task_call *call, const struct task_mark *mark,
+                                struct task_stat *stat, bool last_try)
+{
+    thread->rest.mark.valid = false;
+    if (call->running && round->settings->stop == STOP_RUNNING && thread->transfer_rounds &&
+        !thread->has_moved_on) {
+        if (round->watching < TRANSFER_PATIENCE && !last_try)
+            return watch_transfer(round, thread, *mark);
+        thread->cannot_stop = true;
+    }
+    if (call->running)
+        return look_at_running(round, thread, last_try);
+    if (restart_cuts_short(call))
+        thread->transfer_rounds = TRANSFER_ROUNDS;
+    else if (thread->watched && thread->transfer_rounds)
+        thread->transfer_rounds--;
+    if (thread->wants_stop)
+        thread->settled_switches = mark->switches;
+    if (!last_try)
+        return look_at_sleeper(round, thread, call, mark, stat);
+    /* It has just fallen asleep yet again, and a stop could break that call. */
+    round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
+    return DONE;
+}
+
 static enum outcome look_once(struct round *round, struct thread *thread, int tries)
 {
-    struct task_mark mark = thread->rest.mark;
+    const struct sample_settings *settings = round->settings;
+    struct task_mark mark;
     struct task_call call;
     struct task_stat stat = {0};
-    bool presumed = thread->quiet && thread->process->calm.holds && tries == 1 && !thread->attempts;
-    bool last_try = tries > MOST_COPIES;
-    int error = presumed ? 0 : task_read_mark(&thread->task, &mark);
+    bool last_try = tries > MOST_COPIES, bare = is_bare(round, thread);
+    int error = task_read_mark(&thread->task, &mark);
+    bool has_rested =
+        !error && settings->stop != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark);
+    /* Whether it has been woken since matters only to its state. */
+    if (has_rested && settings->only_stacks && settings->stop == STOP_RUNNING) {
+        reuse(round, thread, false);
+        return DONE;
+    }
+
     /* Another thread can rename a sleeper. */
-    if (thread->screened && round->settings->follow_names && tries == 1)
+    if (thread->screened && settings->follow_names && tries == 1)
         thread->screened = task_is_named(&thread->task, thread->name);
-    if (!thread->screened && !screen(round, thread, &stat))
+    if (!bare && !thread->screened && !screen(round, thread, &stat))
         return DONE;
     if (!error)
         error = task_read_call(&thread->task, &call);
+    if (bare && !thread->screened && (error || call.number == TASK_NO_CALL || !call.sp)) {
+        thread->needs_stat = true;
+        return AGAIN;
+    }
     if (error || (!call.running && !call.sp)) {
         /* An exiting thread gives EPERM as well as ESRCH, or zeros for its registers. */
         if (!read_stat(thread, &stat))
@@ -233,47 +296,13 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
         return last_try ? DONE : AGAIN;
     }
 
-    if (presumed && !task_calls_equal(&thread->rest.call, &call))
-        return AGAIN;
-    if (round->settings->usage && thread->meter.time < round->began)
+    if (settings->usage && thread->meter.time < round->began)
         usage_note(&round->ledger, thread, &mark, round->looked_at);
-    enum stop_policy policy = round->settings->stop;
-    if (policy != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark) &&
-        (call.running ? policy != STOP_NONE : task_calls_equal(&thread->rest.call, &call))) {
-        reuse(round, thread, call.running);
-        return DONE;
-    }
-    if (thread->rest.mark.valid)
-        thread->restless = RESTLESS_ROUNDS;
-    thread->rest.mark.valid = false;
-    if (call.running && policy == STOP_RUNNING && thread->transfer_rounds &&
-        !thread->has_moved_on) {
-        if (round->watching < TRANSFER_PATIENCE && !last_try)
-            return watch_transfer(round, thread, mark);
-        thread->cannot_stop = true;
-    }
-    if (call.running)
-        return look_at_running(round, thread, last_try);
-    if (restart_cuts_short(&call))
-        thread->transfer_rounds = TRANSFER_ROUNDS;
-    else if (thread->watched && thread->transfer_rounds)
-        thread->transfer_rounds--;
-    if (thread->wants_stop)
-        thread->settled_switches = mark.switches;
-    if (last_try) { /* it has just fallen asleep yet again, and a stop could break that call */
-        round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
-        return DONE;
-    }
-
-    if (!stat.state && !read_stat(thread, &stat))
-        return DONE;
-    if (stat.state == 'R')
-        return AGAIN;
-    if (should_stop(round, thread, stat.state, &call))
-        return stop(round, thread, state_of(stat.state), &call, false);
-    bool was_running = thread->watched && restart_cuts_short(&call);
-    return copy_asleep(round, thread, was_running ? STATE_RUNNING : state_of(stat.state), &call,
-                       &mark);
+    if (!has_rested ||
+        (call.running ? settings->stop == STOP_NONE : !task_calls_equal(&thread->rest.call, &call)))
+        return look_afresh(round, thread, &call, &mark, &stat, last_try);
+    reuse(round, thread, call.running);
+    return DONE;
 }
 
 void look_at(struct round *round, struct thread *thread)

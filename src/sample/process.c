@@ -143,7 +143,6 @@ bool process_reset(struct process *process)
         process->space.memory.tid = tid;
     int error = tid ? space_reset(&process->space) : -EAGAIN;
     process->needs_reset = error != 0;
-    process->calm.measured = false;
     process->watch.count = 0;
     process->needs_refresh = false;
     struct task_stat stat;

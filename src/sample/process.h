@@ -1,7 +1,6 @@
 /* A process that is being sampled, with its threads. */
 #pragma once
 
-#include "sample/calm.h"
 #include "sample/settings.h"
 #include "sample/thread.h"
 #include "symbol/space.h"
@@ -27,7 +26,6 @@ struct process {
     struct space space;
     VEC(struct thread_entry) threads; /* by id */
 
-    struct calm calm;
     struct watch watch;
     int64_t slow_until; /* reads of it have been seen to block */
 

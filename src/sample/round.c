@@ -79,7 +79,6 @@ static void begin(struct round *round)
         if (process_begin_round(entry->process)) {
             if (round->settings->waits && entry->process->watch.round++ == 0)
                 holders_scout(entry->process);
-            calm_begin_round(entry->process);
             enqueue(round, entry->process);
         }
     }
@@ -165,7 +164,6 @@ bool round_run(struct round *round)
 
     holders_settle(&round->ledger, &round->roster);
     VEC_FOR (entry, round->roster.processes) {
-        calm_end_round(entry->process);
         if (round->settings->identify_program && entry->process->pid == round->roster.principal)
             ledger_note_program(&round->ledger, &entry->process->space);
     }

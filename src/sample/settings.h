@@ -26,6 +26,7 @@ struct sample_settings {
     /* Each of these costs memory or time, so it is set only if somebody will look. */
     bool keep_ids, follow_names, timeline;
     bool waits, usage, kernel, identify_program;
+    bool only_stacks; /* nobody will look at a thread's name or state */
     enum line_demand lines;
     struct debug_options debug;
 };

@@ -27,7 +27,7 @@ struct thread {
     struct process *process;
     struct task task;
     char name[TASK_NAME_SIZE];
-    bool screened, counted, gone;
+    bool screened, needs_stat, counted, gone;
     struct stack_hints hints;
 
     /* Its last sample, if it was asleep then. */
@@ -37,8 +37,7 @@ struct thread {
         uint32_t tally;
         bool truncated;
     } rest;
-    unsigned restless; /* for how many more rounds it counts as lively, having woken */
-    long last_call;    /* the last call other than restart_syscall that it slept in, */
+    long last_call; /* the last call other than restart_syscall that it slept in, */
     uint64_t last_call_sp, last_call_pc; /* and where */
 
     /* The registers of a stop that settled a doubt, and a digest of the stack that they gave. */
@@ -64,7 +63,7 @@ struct thread {
     /* For this round only. */
     uint64_t queued_in;
     unsigned attempts;
-    bool quiet, unwanted, wants_stop, cannot_stop, watched, has_moved_on;
+    bool unwanted, wants_stop, cannot_stop, watched, has_moved_on;
 };
 
 struct capture {
