@@ -206,6 +206,13 @@ pmp_orders_LDADD =
 dist_man_MANS = man/pmp.1
 dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md \
 	docs/store.md docs/waits.md docs/mariadb.svg
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(completiondir)'
+	$(INSTALL_DATA) $(srcdir)/scripts/pmp.bash '$(DESTDIR)$(completiondir)/pmp'
+uninstall-local:
+	rm -f '$(DESTDIR)$(completiondir)/pmp'
+
 examplesdir = $(docdir)/examples
 dist_examples_DATA = scripts/examples/pmp.cron scripts/examples/pmp@.service \
 	scripts/examples/pmp@.timer
@@ -214,7 +221,8 @@ SHELL_TESTS = tests/cli.test tests/sampler.test tests/harmless.test tests/target
 	tests/access.test tests/toolchains.test tests/stacks.test tests/names.test \
 	tests/readers.test tests/formats.test tests/store.test tests/durable.test \
 	tests/waits.test tests/shell.test tests/terminal.test tests/pictures.test \
-	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test
+	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test \
+	tests/release.test
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 TEST_LOG_DRIVER = $(LOG_DRIVER)
