@@ -88,6 +88,7 @@ libpmp_a_SOURCES = \
 	src/sample/waits.c src/sample/waits.h \
 	src/store/append.c \
 	src/store/db.c src/store/db.h \
+	src/store/list.c \
 	src/store/load.c \
 	src/store/open.c \
 	src/store/prune.c \

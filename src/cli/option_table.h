@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 
-struct option_spec {
+struct option_spec {     // NOLINT(clang-analyzer-optin.performance.Padding): in the order of a row
     const char *heading; /* starts a group in the help */
     char letter;
     const char *name, *alias;

@@ -54,7 +54,11 @@ static bool record_continuously(struct options *options)
     int64_t start = clock_now(), end = settings->duration ? start + settings->duration : INT64_MAX;
     AUTO_FREE pin_list pins = {0};
     take_pin(&pins, &settings->pids);
+    /* Then a run that starts a little late is not cut short. */
+    bool rounds_fit = settings->rounds && (double)settings->rounds * (double)settings->interval <=
+                                              (double)options->every;
     bool sampled = false, failed = false;
+    settings->recurs = true;
     for (int64_t due = start; due < end && wait_until(due, settings->command);) {
         int64_t now = clock_now(), next = now + options->every - (now - start) % options->every;
         if (sampled)
@@ -63,7 +67,8 @@ static bool record_continuously(struct options *options)
             (!settings->pids.count && !settings->binaries.count && !settings->command))
             break;
         message_skip_repeats();
-        settings->duration = MIN(next, end) - now;
+        settings->duration =
+            rounds_fit && end == INT64_MAX ? 0 : (rounds_fit ? end : MIN(next, end)) - now;
         struct outcome outcome = record_once(options, settings);
         if (!sampled && !outcome.sampled && !outcome.targets_remain)
             return !outcome.failed;

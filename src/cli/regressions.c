@@ -94,6 +94,15 @@ int regressions_run(struct options *options)
             return EXIT_FAILURE;
         latest[version->executable] = id + 1;
     }
+    uint64_t kept = 0, all = 0;
+    VEC_FOR (comparison, survey.comparisons) {
+        kept += comparison->samples[BASE] + comparison->samples[NEW];
+        all += comparison->unfiltered[BASE] + comparison->unfiltered[NEW];
+    }
+    if (all && !kept) {
+        render_complain_of_filters(&options->view, all);
+        return EXIT_FAILURE;
+    }
     if (!survey.comparisons.count)
         message_warn("nothing to compare: no executable in %s has a second version, by --label or "
                      "by build id",

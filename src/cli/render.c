@@ -54,6 +54,11 @@ static bool require(unsigned facts, const char *by, const char *name, const stru
                 message_error("%s needs %s, and run %" PRId64
                               " of %s was stored without --timeline",
                               by, names[i].what, run->id, name);
+            else if (run->id)
+                message_error("%s needs %s, which run %" PRId64
+                              " of %s (%s) does not have; pick other runs, as with DB@exe=NAME",
+                              by, names[i].what, run->id, name,
+                              profile_string(profile, run->settings));
             else
                 message_error("%s needs %s, which %s (%s) does not have", by, names[i].what, name,
                               profile_string(profile, run->settings));
@@ -96,7 +101,7 @@ static uint64_t least_count(double percent, uint64_t samples)
     return (uint64_t)exact + (exact > (long double)(uint64_t)exact);
 }
 
-static void complain_of_filters(const struct view *view, uint64_t samples)
+void render_complain_of_filters(const struct view *view, uint64_t samples)
 {
     message_error("no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s", samples,
                   view->thread ? " --thread" : "", view->states ? " --state" : "",
@@ -111,7 +116,7 @@ struct profile *render_view(const struct view *view, const struct profile *profi
     if (viewed->samples)
         return viewed;
     profile_destroy(viewed);
-    complain_of_filters(view, profile->samples);
+    render_complain_of_filters(view, profile->samples);
     return NULL;
 }
 
@@ -165,7 +170,8 @@ int render_difference(const struct options *options, const struct profile *const
     CLEANUP(comparison_deinit) struct comparison by_function;
     compare_views(&by_function, &options->view, SHAPE_FUNCTIONS, profiles, names);
     if (!by_function.samples[BASE] && !by_function.samples[NEW]) {
-        complain_of_filters(&options->view, profiles[BASE]->samples + profiles[NEW]->samples);
+        render_complain_of_filters(&options->view,
+                                   profiles[BASE]->samples + profiles[NEW]->samples);
         return EXIT_FAILURE;
     }
     bool written = true;

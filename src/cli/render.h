@@ -19,6 +19,7 @@ bool render_table(const struct options *options, void (*write)(const struct page
 int render_difference(const struct options *options, const struct profile *const profiles[SIDES],
                       const char *const names[SIDES], const struct page *page);
 
+void render_complain_of_filters(const struct view *view, uint64_t samples);
 /* Returns a new profile; or NULL, having said so, if the view leaves no samples. */
 struct profile *render_view(const struct view *view, const struct profile *profile,
                             enum view_shape shape);

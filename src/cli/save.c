@@ -59,7 +59,11 @@ static struct profile *prepare(const struct options *options, const struct profi
     if (!run->id && !options->store_timeline)
         run->lacks |= FACT_ORDER;
     /* A part of a run is another run, but the same one each time. */
-    run->uid ^= run->samples - (int64_t)to->samples;
+    for (uint32_t id = 0; to->samples != profile->samples && id < to->tallies.count; id++) {
+        const char *name = profile_string(to, profile_tally(to, id)->context.name);
+        run->uid =
+            (int64_t)((uint64_t)run->uid + intern_hash(name, strlen(name)) * profile_count(to, id));
+    }
     run->samples = (int64_t)to->samples;
     return to;
 }
@@ -117,7 +121,9 @@ void save_rescue(const struct options *options, const struct profile *profile, c
     static char *refuge; /* later runs go where the first went */
     const char *parents[] = {NULL, getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm"};
     for (size_t i = 0; i < COUNT_OF(parents); i++) {
-        if (i && parents[i] && *parents[i]) {
+        if (i && (!parents[i] || !*parents[i]))
+            continue;
+        if (i) {
             free(refuge);
             refuge = make_refuge(parents[i]);
         }
@@ -193,6 +199,8 @@ bool save_sources(const struct options *options, const source_list *sources, con
         message_error("no samples are left to store: all were filtered out by --thread");
         return false;
     }
+    if (good && (saver.known || !any_other) && (options->label || options->executable))
+        message_warn("the runs that are in %s already keep their label and executable", path);
     if (good && !options->quiet && (options->verbose || isatty(STDERR_FILENO)))
         message_note("%s: %llu run%s added, %llu there already", path,
                      (unsigned long long)saver.added, plural(saver.added),

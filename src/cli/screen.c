@@ -18,6 +18,12 @@ static void note_change(int number)
     stale = true;
 }
 
+static void end_in_order(int number)
+{
+    (void)number;
+    raise(SIGTERM);
+}
+
 void screen_enter(void)
 {
     if (entered)
@@ -32,6 +38,7 @@ void screen_enter(void)
     tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     signal(SIGWINCH, note_change);
     signal(SIGCONT, note_change);
+    signal(SIGQUIT, end_in_order);
     fputs("\033[?1049h\033[?25l\033[?7l", stdout); /* second screen, no cursor, no wrapping */
     entered = true;
     stale = true;

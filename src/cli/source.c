@@ -123,7 +123,15 @@ static bool read_store(const struct source *source, const struct options *option
     AUTO_FREE run_list runs = {0};
     if (!source_list_runs(source, &store, profile, &runs))
         return false;
-    store_load(&store, runs.items, runs.count, profile, options->sample.keep_ids);
+    /* A run that came through another source already counts once, as in a merge. */
+    CLEANUP(intern_deinit) struct intern known = {0};
+    VEC_FOR (run, profile->runs)
+        intern_add(&known, &run->uid, sizeof(run->uid));
+    size_t count = 0;
+    VEC_FOR (run, runs)
+        if (intern_find(&known, &run->uid, sizeof(run->uid)) == INTERN_NONE)
+            runs.items[count++] = *run;
+    store_load(&store, runs.items, count, profile, options->sample.keep_ids);
     return source_was_sound(source, &store);
 }
 
@@ -163,7 +171,8 @@ bool source_read(const struct source *source, const struct options *options,
         profile_absorb(profile, source->profile, &(struct derivation){0});
     else if (!(source->is_store ? read_store : read_dump)(source, options, profile))
         return false;
-    return options->verb == COMMAND_SHELL || render_can_show(options, source->name, profile, first);
+    return options->verb == COMMAND_SHELL || profile->runs.count == first ||
+           render_can_show(options, source->name, profile, first);
 }
 
 struct profile *sources_read(const struct source *sources, size_t count,

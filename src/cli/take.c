@@ -89,6 +89,11 @@ struct taking take_run(const struct options *options, const struct sample_settin
     if (taking.profile && settings->kernel && !taking.profile->runs.items[0].has_kernel)
         message_warn("-k found no kernel frames: only sleeping threads have them, and this kernel "
                      "or user may be shown none");
+    if (taking.profile && options->stores && !options->executable &&
+        3 * sampler_ledger(sampler)->strangers_samples > taking.profile->samples)
+        message_warn(
+            "the run is stored under %s, its first process, though much of it is of other programs; --exe and --label choose otherwise",
+            profile_string(taking.profile, taking.profile->runs.items[0].executable));
     if (!taking.stuck)
         sampler_destroy(sampler);
     return taking;

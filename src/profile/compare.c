@@ -48,12 +48,12 @@ static uint32_t *copy_nodes(const struct profile *from, struct profile *both)
 
 double comparison_unit(const struct comparison *comparison, enum side side)
 {
-    return 1 / (double)(comparison->by_share ? comparison->samples : comparison->rounds)[side];
+    return 1 / (double)(comparison->by_share ? comparison->unfiltered : comparison->rounds)[side];
 }
 
 double comparison_scale(const struct comparison *comparison)
 {
-    const uint64_t *sizes = comparison->by_share ? comparison->samples : comparison->rounds;
+    const uint64_t *sizes = comparison->by_share ? comparison->unfiltered : comparison->rounds;
     return sizes[BASE] && sizes[NEW] ? (double)sizes[NEW] / (double)sizes[BASE] : 1;
 }
 
@@ -148,6 +148,8 @@ void comparison_init(struct comparison *comparison, const struct profile *const 
         comparison->names[side] = name.data;
         comparison->rounds[side] = profile->rounds;
         comparison->samples[side] = profile->samples;
+        VEC_FOR (run, profile->runs)
+            comparison->unfiltered[side] += (uint64_t)run->samples;
         comparison->selves[side] = xcalloc(both->nodes.count, sizeof(uint64_t));
         for (uint32_t id = 0; id < profile->tallies.count; id++) {
             const struct tally *tally = profile_tally(profile, id);
@@ -159,7 +161,7 @@ void comparison_init(struct comparison *comparison, const struct profile *const 
         free(nodes[side]);
     }
 
-    if (!comparison->by_share || (comparison->samples[BASE] && comparison->samples[NEW]))
+    if (comparison->samples[BASE] || comparison->samples[NEW])
         find_changes(comparison, &weights, profiles);
     blame_assign(comparison, &weights);
     VEC_SORT_WITH(comparison->changes, compare_changes, both);

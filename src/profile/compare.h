@@ -25,6 +25,7 @@ struct comparison {
     struct profile *both;    /* the frames and nodes of both sides, with no counts */
     uint64_t *selves[SIDES]; /* for each node */
     uint64_t rounds[SIDES], samples[SIDES];
+    uint64_t unfiltered[SIDES]; /* the samples before the view, of which shares are taken */
     char *names[SIDES];
     bool by_share, has_states;
     size_t compared; /* how many weights were tested */

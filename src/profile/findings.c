@@ -178,11 +178,11 @@ static int compare_findings(const void *left, const void *right, void *profile)
                : strcmp(profile_string(profile, a->syscall), profile_string(profile, b->syscall));
 }
 
-/* Whether the stay that a sample belongs to mostly lasts for less than a quarter of a run. */
+/* Whether threads come and go there: the stay that a sample belongs to is shorter than a run. */
 static bool is_passing(const struct profile *profile, const struct count *count)
 {
     double stay = 1 + (double)count->persistence / (double)count->samples;
-    return 4 * stay * (double)profile->runs.count < (double)profile->rounds;
+    return stay * (double)profile->runs.count < 0.8 * (double)profile->rounds;
 }
 
 void findings_init(finding_list *findings, const struct profile *profile)

@@ -21,7 +21,9 @@ bool scrub_is_needed(const char *bytes, size_t size)
         if (((signed char)bytes[at] < ' ' && bytes[at] != '\n' && bytes[at] != '\t') ||
             bytes[at] == '-')
             return true;
-    return memcmp(&found, &(chunk){0}, sizeof(found)) != 0;
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof(halves));
+    return halves[0] || halves[1];
 }
 
 static size_t escape_length(const char *s)

@@ -1,5 +1,7 @@
 #include "sample/holders.h"
 
+#include "util/clock.h"
+
 #include <stdlib.h>
 #include <sys/syscall.h>
 
@@ -215,6 +217,8 @@ void holders_settle(struct ledger *ledger, const struct roster *roster)
             queue_note(intern_slot(&profile->queues, &id, sizeof(id), NULL), profile->rounds,
                        contest->waiters);
     }
+    if (contests.count && ledger->settings->stop == STOP_EACH)
+        clock_sleep(MILLISECOND); /* for those that were stopped to fall asleep again */
     find_cycles(ledger, &contests, roster);
 
     VEC_FOR (waiter, ledger->held_back) {

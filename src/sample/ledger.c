@@ -188,7 +188,7 @@ static uint32_t spell_settings(const struct sample_settings *settings, struct pr
                 (double)settings->interval / SECOND, stop_policy_names[settings->stop],
                 settings->no_jitter ? " --no-jitter" : "", settings->children ? " --children" : "",
                 settings->kernel ? " -k" : "");
-    if (settings->duration)
+    if (settings->duration && !settings->recurs)
         text_printf(&text, " -d %.3g", (double)settings->duration / SECOND);
     if (settings->tids.count || settings->thread_pattern)
         text_add(&text, " (some threads only)");

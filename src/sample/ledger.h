@@ -21,6 +21,7 @@ struct ledger {
     VEC(struct ledger_step) last; /* the previous stack, with which the next shares a root */
     uint64_t round;               /* unlike the profile's count, it never starts over */
     unsigned program_generation;
+    uint64_t strangers_samples; /* of processes that are named otherwise than the run's program */
 
     VEC(struct thread *) held_back; /* they wait for a lock, whose holder is known only later */
     struct intern globals;          /* the names of locks */

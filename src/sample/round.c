@@ -152,6 +152,14 @@ void round_abandon(struct round *round)
         ledger_end_round(ledger, round->began_by_wall);
 }
 
+static void note_program(struct round *round, struct process *principal)
+{
+    ledger_note_program(&round->ledger, &principal->space);
+    VEC_FOR (entry, round->roster.processes)
+        if (strcmp(entry->process->name, principal->name) != 0)
+            round->ledger.strangers_samples += entry->process->threads.count;
+}
+
 bool round_run(struct round *round)
 {
     if (!round->open)
@@ -163,10 +171,9 @@ bool round_run(struct round *round)
         return false;
 
     holders_settle(&round->ledger, &round->roster);
-    VEC_FOR (entry, round->roster.processes) {
+    VEC_FOR (entry, round->roster.processes)
         if (round->settings->identify_program && entry->process->pid == round->roster.principal)
-            ledger_note_program(&round->ledger, &entry->process->space);
-    }
+            note_program(round, entry->process);
 
     /* A round that found its targets gone, or in the middle of an exec, is no round. */
     round->open = false;

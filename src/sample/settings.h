@@ -20,6 +20,7 @@ struct sample_settings {
     uint64_t rounds; /* 0 for no limit */
     int64_t interval;
     int64_t duration; /* 0 for no limit */
+    bool recurs;      /* it is one of many runs, and its duration is not the user's */
     bool no_jitter;
     enum stop_policy stop;
 

@@ -39,7 +39,7 @@ void db_script(struct store *store, const char *sql);
 sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *values);
 bool db_next(struct store *store, sqlite3_stmt *rows);
 #define DB_FOR(row, store, sql, values)                                                            \
-    for (sqlite3_stmt *row = db_query(store, sql, values); db_next(store, row);)
+    for (sqlite3_stmt * (row) = db_query(store, sql, values); db_next(store, row);)
 const char *db_text(sqlite3_stmt *row, int column);
 
 /* The first column of the first row, or 0. */

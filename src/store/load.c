@@ -201,8 +201,8 @@ static void get_sums(struct loader *loader, const struct run *run, const struct 
     profile_end_tick(profile, run->started, (uint64_t)run->rounds);
 }
 
-static void get_history(struct loader *loader, const struct value *run, const uint32_t *tallies,
-                        size_t count)
+static void get_history(struct loader *loader, const struct value *run, uint64_t samples,
+                        const uint32_t *tallies, size_t count)
 {
     struct store *store = loader->store;
     struct profile *profile = loader->profile;
@@ -215,6 +215,7 @@ static void get_history(struct loader *loader, const struct value *run, const ui
         uint32_t trace = below(store, COLUMN(row, 0), count),
                  tick = below(store, COLUMN(row, 1), ticks);
         uint32_t length = below(store, COLUMN(row, 2), ticks - tick + 1);
+        samples -= below(store, length, samples + 1);
         if (profile->timeline.count + length > MOST_MOMENTS)
             db_fail(store,
                     "the timelines have more than the limit of %d samples; select fewer runs",
@@ -223,6 +224,8 @@ static void get_history(struct loader *loader, const struct value *run, const ui
             VEC_PUSH(profile->timeline, (struct moment){(uint32_t)first + tick + i, tallies[trace],
                                                         1, (uint8_t)COLUMN(row, 3)});
     }
+    if (samples)
+        db_fail_as_corrupt(store);
 }
 
 static void get_traces(struct loader *loader, const struct run *run,
@@ -250,7 +253,7 @@ static void get_traces(struct loader *loader, const struct run *run,
                           &usage);
     }
     if (loader->profile->has_timeline)
-        get_history(loader, key, tallies.items, tallies.count);
+        get_history(loader, key, (uint64_t)run->samples, tallies.items, tallies.count);
 }
 
 static void get_run(struct loader *loader, struct run run, bool ids)
@@ -291,35 +294,4 @@ void store_load(struct store *store, const struct run *runs, size_t count, struc
         get_run(&loader, runs[i], ids);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
-}
-
-#define RUN_READ(name) run.name = COLUMN(row, column++);
-
-void store_list(struct store *store, const struct selector *selector, struct profile *profile,
-                run_list *runs)
-{
-    size_t first = runs->count;
-    DB_FOR (
-        row, store,
-        "SELECT name, " TEXT_OF("host") ", " TEXT_OF("build_id") ", " TEXT_OF("label") ", " TEXT_OF(
-            "settings") ", run.id, cpu_use, delays" RUN_NUMBERS(RUN_COLUMN) " FROM run LEFT JOIN "
-                                                                            "program ON program.id "
-                                                                            "= run.program ORDER "
-                                                                            "BY started, run.id",
-        NULL) {
-        struct run run = {0};
-        int column = 0;
-        uint32_t *strings[] = {&run.executable, &run.host, &run.build_id, &run.label,
-                               &run.settings};
-        for (size_t i = 0; i < COUNT_OF(strings); i++)
-            *strings[i] = profile_add_clean(profile, db_text(row, column++));
-        RUN_READ(id)
-        schema_unpack(store, row, column++, run.cpu_use, CPU_BUCKETS);
-        schema_unpack(store, row, column++, run.delays, DELAY_BUCKETS);
-        RUN_NUMBERS(RUN_READ)
-        if (!selector_matches(selector, profile, &run))
-            continue;
-        runs->count = selector->last ? first : runs->count;
-        VEC_PUSH(*runs, run);
-    }
 }

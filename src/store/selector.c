@@ -122,5 +122,5 @@ bool selector_matches(const struct selector *selector, const struct profile *pro
         asked |= 1U << condition->key;
         met |= (unsigned)holds(condition, profile, run) << condition->key;
     }
-    return asked == met;
+    return asked == met && (!selector->highest_id || run->id <= selector->highest_id);
 }

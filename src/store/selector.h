@@ -13,7 +13,8 @@ struct condition {
 
 /* All zeros selects every run. Of conditions with the same key, any one will do. */
 struct selector {
-    bool last; /* only the newest of those that match */
+    bool last;          /* only the newest of those that match */
+    int64_t highest_id; /* if not 0, runs that were added later are left out */
     VEC(struct condition) conditions;
 };
 

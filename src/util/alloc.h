@@ -62,6 +62,7 @@ static inline size_t count_up_to(const void *items, size_t count, size_t size, u
     }
     return low;
 }
-#define VEC_COUNT_UP_TO(v, key) count_up_to((v).items, (v).count, sizeof(*(v).items), key)
+#define VEC_COUNT_UP_TO(v, key)                                                                    \
+    ((v).items ? count_up_to((v).items, (v).count, sizeof(*(v).items), key) : 0)
 /* The qsort order for such items. */
 int compare_first_member(const void *left, const void *right);

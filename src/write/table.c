@@ -37,6 +37,8 @@ void table_add(struct table *table, const char *format, ...)
 void table_write(const struct table *table, const struct page *page)
 {
     size_t columns = strlen(table->sides), used = 0;
+    if (!columns)
+        return;
     AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
     for (size_t i = 0; i < table->cells.count; i++) {
         size_t width = page_columns(table->cells.items[i]);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BAR_WIDTH = 40 };
+enum { BAR_WIDTH = 40, FEWEST_TO_JUDGE = 5 };
 
 struct row {
     struct thread_id id;
@@ -54,8 +54,13 @@ static void gather(const struct profile *profile, row_list *rows)
 }
 
 /* Starved: it queued for a tenth of the time, and for a fifth of the time that it wanted to run. */
-static const char *verdict_on(const struct usage *usage)
+static const char *verdict_on(const struct row *row)
 {
+    const struct usage *usage = &row->usage;
+    /* The kernel counts a wait only when it ends, so the worst go by their state. */
+    if (row->samples >= FEWEST_TO_JUDGE && row->by_state[STATE_RUNNING] == row->samples &&
+        usage->on_cpu < usage->watched / 4)
+        return "starved";
     if (usage->queued >= usage->watched / 10 && usage->queued >= usage->on_cpu / 4)
         return "starved";
     return usage->on_cpu >= usage->watched / 2 ? "busy" : "";
@@ -79,10 +84,13 @@ static void add_row(struct table *table, const struct profile *profile, const st
         return;
     }
     add_share(table, usage->on_cpu, usage->watched, 1);
-    add_share(table, usage->queued, usage->watched, 1);
+    if (!usage->slices && !usage->on_cpu && row->by_state[STATE_RUNNING])
+        table_add(table, "-");
+    else
+        add_share(table, usage->queued, usage->watched, 1);
     table_add(table, "%s",
               usage->slices ? spell_time((int64_t)(usage->queued / usage->slices)).text : "");
-    table_add(table, "%s", verdict_on(usage));
+    table_add(table, "%s", verdict_on(row));
 }
 
 static void write_histogram(const struct page *page, const row_list *rows)

@@ -169,6 +169,10 @@ int session_load(struct session *session, const name_list *words)
         sources_deinit(&sources);
         return status ? status : EXIT_FAILURE;
     }
+    /* A store is read again to be saved or queried, and may have grown by then. */
+    VEC_FOR (source, sources)
+        VEC_FOR (run, profile->runs)
+            source->selector.highest_id = MAX(source->selector.highest_id, run->id);
     session_clear(session);
     session->sources = sources;
     session->profile = profile;

@@ -152,6 +152,11 @@ bool verb_save(struct session *session, const struct request *request)
         return false;
     }
     const struct options *options = aim(session, path, format);
+    const struct view *view = &options->view;
+    if (format->is_store &&
+        (view->focus || view->ignore || view->root || view->states || view->depth))
+        message_warn("a store gets whole stacks: of the filters, only thread applies");
+    session->options.store_timeline = format->is_store && !session->is_loaded;
     if (format->is_store)
         return session_samples(session) && save_sources(options, &session->sources, path);
     return can_show(session) && render_check(options) && render(options, session->profile, NULL);

@@ -1,4 +1,4 @@
-/* The shell's command sql. Samples that are not in one store are put into a temporary one. */
+/* The shell's command sql. Samples that are not one whole store are put into a temporary one. */
 #include "cli/shell/verbs.h"
 
 #include "cli/save.h"
@@ -110,7 +110,8 @@ bool verb_sql(struct session *session, const struct request *request)
     if (!session_samples(session))
         return false;
     const struct source *first = session->sources.items;
-    return session->sources.count == 1 && first->is_store
+    return session->sources.count == 1 && first->is_store && !first->selector.last &&
+                   !first->selector.conditions.count
                ? query(first->path, request->text, &session->page)
                : query_copy(session, request->text);
 }

@@ -68,9 +68,9 @@ const struct verb verbs[] = {
     {"search", "WORD...", verb_search, TAKES_WORDS, 1, SIZE_MAX, "find functions and files", NULL},
     {"sql", "QUERY", verb_sql, TAKES_TEXT, 1, 1, "ask the samples in read-only SQL",
      "The views are executable, stack_run, stack_sample, stack_node and\n"
-     "stack_node_data. Filters do not apply, and a single store is queried whole."},
+     "stack_node_data. Filters do not apply."},
     {"save", "FILE [FORMAT]", verb_save, TAKES_FILES, 1, 2, "write the current view to a file",
-     "Without FORMAT, the extension chooses, as for -o."},
+     "Without FORMAT, the extension chooses, as for -o. Of the filters, only thread\nnarrows what goes into a store."},
     {"help", "[COMMAND]", verb_help, TAKES_VERB, 0, 1, "list the commands, or explain one", NULL},
     {"quit", "", verb_quit, TAKES_WORDS, 0, 0, "leave, as Ctrl-D does", NULL},
     {0},
