@@ -30,10 +30,12 @@
 static struct tracer *current;
 
 /* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
+#define PEEK (WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL)
+
 static int peek(pid_t tid, siginfo_t *info)
 {
     *info = (siginfo_t){0};
-    return waitid(P_PID, (id_t)tid, info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+    return waitid(P_PID, (id_t)tid, info, PEEK);
 }
 
 /* A main thread's status is its parent's to collect, and that may be pmp. */
@@ -184,13 +186,22 @@ static void finish(struct tracer *tracer, struct pending *pending, bool released
     *pending = tracer->pending[--tracer->count];
 }
 
+/* One call in place of one for each. */
+static bool none_has_news(void)
+{
+    siginfo_t info = {0};
+    return waitid(P_ALL, 0, &info, PEEK) == 0 && !info.si_pid;
+}
+
 void tracer_poll(struct tracer *tracer)
 {
+    int64_t now = clock_now();
+    bool silent = tracer->count > 1 && none_has_news();
     for (size_t i = tracer->count; i-- > 0;) {
         struct pending *pending = &tracer->pending[i];
-        int64_t now = clock_now();
-        siginfo_t info;
-        if (peek(pending->tid, &info) < 0) {
+        now = silent ? now : clock_now();
+        siginfo_t info = {0};
+        if (pending->reaped || (!silent && peek(pending->tid, &info) < 0)) {
             /* It has been reaped; or it called exec, and now stops under the main thread's id. */
             finish(tracer, pending, pending->reaped);
         } else if (info.si_code == CLD_TRAPPED) {
