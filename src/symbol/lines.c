@@ -229,4 +229,7 @@ void lines_find(struct lines *lines, uint64_t address, source_list *frames)
         frames->items[frames->count - 1].file = dwarf_linesrc(row, NULL, NULL);
         frames->items[frames->count - 1].line = (uint32_t)line;
     }
+    const char *folder = string_of(&span->die, DW_AT_comp_dir);
+    VEC_FOR (frame, *frames)
+        frame->folder = folder;
 }

@@ -7,6 +7,7 @@
 struct source_frame {
     const char *inlined; /* the inlined function's name; NULL for the function that holds them */
     const char *file;    /* or NULL */
+    const char *folder;  /* where it was compiled, which a relative file starts from; or NULL */
     uint32_t line;
 };
 typedef VEC(struct source_frame) source_list;

@@ -76,7 +76,10 @@ static void name_site(struct namer *namer, struct frame frame, struct profile *t
         const char *name = source->inlined ? source->inlined : symbol ? symbol->name : offset;
         frame.name = profile_add_string(to, name);
         frame.flags = source->inlined ? FRAME_INLINED : 0;
-        frame.file = source->file ? profile_add_string(to, source->file) : NO_STRING;
+        bool joins =
+            source->file && *source->file != '/' && source->folder && *source->folder == '/';
+        AUTO_FREE char *path = joins ? xasprintf("%s/%s", source->folder, source->file) : NULL;
+        frame.file = source->file ? profile_add_string(to, joins ? path : source->file) : NO_STRING;
         frame.line = source->file ? source->line : 0;
         VEC_PUSH(*mapped, profile_add_frame(to, &frame));
     }

@@ -53,7 +53,7 @@ static int converse(struct session *session)
 static bool read_line(struct text *line, bool *failed)
 {
     text_cut(line, 0);
-    for (int c; (c = getchar()) != '\n';) {
+    for (int c; (c = getchar()) != '\n' && c != '\r';) {
         if (c == EOF)
             return line->length && !ferror(stdin);
         if (c == '\0' || line->length == LONGEST_LINE) {
