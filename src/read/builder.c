@@ -25,7 +25,7 @@ static void exceed(struct builder *builder, uint64_t limit, const char *what)
         builder->error = xasprintf("more than the limit of %" PRIu64 " %s", limit, what);
 }
 
-uint32_t builder_string(struct builder *builder, struct span span)
+static uint32_t builder_string(struct builder *builder, struct span span)
 {
     struct intern *strings = &builder->profile->strings;
     uint32_t before = strings->count;

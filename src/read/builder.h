@@ -56,7 +56,6 @@ void builder_deinit(struct builder *builder);
 
 /* A frame with no name is called [module], or failing that ??. */
 uint32_t builder_frame(struct builder *builder, const struct frame_text *text);
-uint32_t builder_string(struct builder *builder, struct span span);
 
 /* Ends the sample before, with a count of 1, and starts another. Ids are 0 if they are unknown. */
 void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct span name);

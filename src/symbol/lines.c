@@ -182,7 +182,7 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 }
 
 /* Gives the last frame the place of the call, and adds a frame for the function called. */
-static void add_inlined(source_list *frames, Dwarf_Die *unit, Dwarf_Die *call)
+static void add_inlined(source_frames *frames, Dwarf_Die *unit, Dwarf_Die *call)
 {
     struct source_frame *caller = &frames->items[frames->count - 1];
     Dwarf_Attribute attribute;
@@ -202,7 +202,7 @@ static void add_inlined(source_list *frames, Dwarf_Die *unit, Dwarf_Die *call)
     VEC_PUSH(*frames, (struct source_frame){.inlined = name && *name ? name : "[inlined]"});
 }
 
-void lines_find(struct lines *lines, uint64_t address, source_list *frames)
+void lines_find(struct lines *lines, uint64_t address, source_frames *frames)
 {
     frames->count = 0;
     VEC_PUSH(*frames, (struct source_frame){0});

@@ -10,11 +10,11 @@ struct source_frame {
     const char *folder;  /* where it was compiled, which a relative file starts from; or NULL */
     uint32_t line;
 };
-typedef VEC(struct source_frame) source_list;
+typedef VEC(struct source_frame) source_frames;
 
 /* NULL if the module has no DWARF. */
 struct lines *lines_create(struct module *module);
 void lines_destroy(struct lines *lines);
 
 /* Replaces `frames` with those at `address`, outermost first. There is always one. Takes NULL. */
-void lines_find(struct lines *lines, uint64_t address, source_list *frames);
+void lines_find(struct lines *lines, uint64_t address, source_frames *frames);

@@ -109,7 +109,8 @@ void page_name(const struct page *page, const char *style, const char *name, siz
     page_print(page, style, "%.*s%s%s", (int)(head - name), name, gap, tail);
 }
 
-void page_json_string(const struct page *page, const char *string)
+/* Names are valid UTF-8 with no control characters. */
+static void page_json_string(const struct page *page, const char *string)
 {
     fputc('"', page->stream);
     for (size_t plain; *string; string += plain) {

@@ -39,7 +39,5 @@ size_t page_bytes_within(const char *line, size_t columns);
 /* The columns that a count needs here. */
 int page_count_width(const struct page *page);
 
-/* Writes a JSON string. Names are valid UTF-8 with no control characters. */
-void page_json_string(const struct page *page, const char *string);
 /* Writes "name", and "file" and "line" if it has them, as members of a JSON object. */
 void page_json_frame(const struct page *page, uint32_t frame);

@@ -14,7 +14,7 @@ static void visit(struct rules *rules, struct space *space, struct lines *lines,
     module_symbol(code->module, pc, rules_find(rules, &place)->function_start);
     recover_fp(rules, space, &(struct snapshot){0}, &place, 1 << 20, &fp);
     rules_may_reach(rules, &place, code->start);
-    AUTO_FREE source_list frames = {0};
+    AUTO_FREE source_frames frames = {0};
     lines_find(lines, pc, &frames);
     INSIST(frames.count > 0);
 }
