@@ -8,6 +8,8 @@ tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 number=0
 SKIPPED=77
+# shellcheck disable=SC2034
+flamegraph=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
 
 check() {
     local description=$1 result

@@ -40,10 +40,10 @@ static char *choose_formats(struct options *options)
 static char *complete_sampling(struct options *options)
 {
     struct sample_settings *sample = &options->sample;
-    if (!sample->pids.count && !sample->binaries.count && !options->command)
+    if (!names_target(sample) && !options->command)
         VEC_FOR (tid, sample->tids)
             VEC_PUSH(sample->pids, *tid);
-    bool has_target = sample->pids.count || sample->binaries.count || options->command;
+    bool has_target = names_target(sample) || options->command;
     if (options->verb == COMMAND_SHELL)
         return has_target && options->words.count ? xstrdup("give either a target or sources")
                                                   : NULL;

@@ -63,8 +63,7 @@ static bool record_continuously(struct options *options)
         int64_t now = clock_now(), next = now + options->every - (now - start) % options->every;
         if (sampled)
             take_drop_ended(&pins, &settings->pids);
-        if (now >= end ||
-            (!settings->pids.count && !settings->binaries.count && !settings->command))
+        if (now >= end || (!names_target(settings) && !settings->command))
             break;
         message_skip_repeats();
         settings->duration =

@@ -80,9 +80,10 @@ static void add_run(struct saver *saver, const struct profile *profile)
     const struct run *run = &prepared->runs.items[0];
     if (!prepared->samples)
         return;
-    bool added;
-    store_append(&saver->store, prepared, &added);
-    ++*(added ? &saver->added : &saver->known);
+    if (store_append(&saver->store, prepared))
+        saver->added++;
+    else
+        saver->known++;
     if (saver->options->keep && !saver->store.error) {
         store_prune(&saver->store, profile_string(prepared, run->host),
                     profile_string(prepared, run->executable),

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { WINDOW = 5, HEADER_ROWS = 4 };
+enum { WINDOW = 5 };
 /* A sampler remembers every stack that it has met, so it is replaced after this many runs. */
 enum { RUNS_OF_A_SAMPLER = 300 };
 

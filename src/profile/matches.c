@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* A * stands for any text, and blanks part words. */
+/* Blanks and * part a word into pieces, each of which must be there, in any order. */
 static bool holds_all(const char *name, const char *file, char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -31,3 +31,9 @@ struct sample_settings {
     enum line_demand lines;
     struct debug_options debug;
 };
+
+/* By id or by name, as opposed to a command. */
+static inline bool names_target(const struct sample_settings *settings)
+{
+    return settings->pids.count || settings->binaries.count;
+}

@@ -290,26 +290,21 @@ static void put_history(const struct appender *appender)
     }
 }
 
-static int64_t find_run(struct store *store, int64_t uid)
-{
-    return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid)));
-}
-
 bool store_has_run(struct store *store, int64_t uid)
 {
-    return find_run(store, uid) != 0;
+    return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid))) != 0;
 }
 
-int64_t store_append(struct store *store, const struct profile *profile, bool *added)
+bool store_append(struct store *store, const struct profile *profile)
 {
     const struct run *run = &profile->runs.items[0];
     AUTO_FREE int64_t *strings = xcalloc(profile->strings.count, sizeof(*strings));
     AUTO_FREE int64_t *frames = xcalloc(profile->frames.count, sizeof(*frames));
     AUTO_FREE int64_t *nodes = xcalloc(profile->nodes.count, sizeof(*nodes));
     db_script(store, "BEGIN IMMEDIATE");
-    struct appender appender = {store, profile, find_run(store, run->uid), strings, frames, nodes};
-    *added = !appender.run;
-    if (*added) {
+    struct appender appender = {store, profile, 0, strings, frames, nodes};
+    bool is_new = !store_has_run(store, run->uid);
+    if (is_new) {
         AUTO_FREE entry_list tallies = {0};
         for (uint32_t id = 0; id < profile->tallies.count; id++)
             VEC_PUSH(tallies, put_tally(&appender, id));
@@ -321,5 +316,5 @@ int64_t store_append(struct store *store, const struct profile *profile, bool *a
             put_history(&appender);
         }
     }
-    return db_finish(store) ? appender.run : 0;
+    return db_finish(store) && is_new;
 }

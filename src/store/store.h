@@ -21,9 +21,9 @@ void store_close(struct store *store);
 /* After reading: whether all went well. */
 bool store_was_sound(struct store *store);
 
-/* Adds a profile of one run, in one transaction, unless a run with its uid is there. Returns the
- * run's id. */
-int64_t store_append(struct store *store, const struct profile *profile, bool *added);
+/* Adds a profile of one run, in one transaction, unless a run with its uid is there. Returns
+ * whether it did. */
+bool store_append(struct store *store, const struct profile *profile);
 bool store_has_run(struct store *store, int64_t uid);
 /* Drops the unlabelled runs of that host and executable that began earlier, and what only they
  * used. */

@@ -42,8 +42,7 @@ static void add_ticks(struct columns *columns, const struct profile *profile, si
 void columns_init(struct columns *columns, const struct profile *profile)
 {
     *columns = (struct columns){0};
-    size_t stride = profile->ticks.count / (MOST_COLUMNS + 1) + 1;
-    stride += stride * MOST_COLUMNS < profile->ticks.count;
+    size_t stride = MAX((profile->ticks.count + MOST_COLUMNS - 1) / MOST_COLUMNS, 1);
     add_ticks(columns, profile, stride);
 
     AUTO_FREE VEC(struct cell) cells = {0};

@@ -61,7 +61,7 @@ static void offer_settings(const char *typed, const char *name)
     if (strcmp(name, "state") == 0)
         offer_all(typed, state_names + 1, STATE_COUNT - 1);
     for (const struct option_spec *spec = option_specs; !*name && spec->name; spec++)
-        if (setting_named(spec->name) && setting_kind(spec) != SETTING_TARGET)
+        if (setting_can_be_set(spec))
             offer(typed, spec->name);
 }
 

@@ -11,26 +11,16 @@
 
 enum { DEFAULT_ROUNDS = 10 };
 
-typedef VEC(const char *) command_line;
-
-static bool parse(struct options *options, const command_line *line)
+static bool parse(struct options *options, const name_list *line)
 {
     if (!options_parse(options, (int)line->count, (char **)line->items))
         message_error("%s", options->error);
     return !options->error;
 }
 
-static command_line begin_line(void)
-{
-    command_line line = {0};
-    VEC_PUSH(line, "pmp");
-    VEC_PUSH(line, "shell");
-    return line;
-}
-
 bool verb_attach(struct session *session, const struct request *request)
 {
-    AUTO_FREE command_line line = begin_line();
+    AUTO_FREE name_list line = settings_as_command(&(setting_list){0});
     bool bare = true;
     VEC_FOR (word, request->words) {
         bare = bare && **word != '-';
@@ -41,7 +31,7 @@ bool verb_attach(struct session *session, const struct request *request)
     CLEANUP(options_deinit) struct options given;
     if (!parse(&given, &line))
         return false;
-    if (!given.sample.pids.count && !given.sample.binaries.count) {
+    if (!names_target(&given.sample)) {
         message_error("attach needs a process id or a program's name");
         return false;
     }
@@ -55,9 +45,7 @@ bool verb_attach(struct session *session, const struct request *request)
 static bool parse_sampling(const struct session *session, const struct request *request,
                            struct options *options)
 {
-    AUTO_FREE command_line line = begin_line();
-    VEC_FOR (setting, session->settings)
-        VEC_PUSH(line, setting->word);
+    AUTO_FREE name_list line = settings_as_command(&session->settings);
     for (size_t i = 0; i < request->words.count; i++) {
         VEC_PUSH(line, i ? "--interval" : "--samples");
         VEC_PUSH(line, request->words.items[i]);
@@ -77,7 +65,7 @@ bool verb_sample(struct session *session, const struct request *request)
     if (!parse_sampling(session, request, &options))
         return false;
     take_drop_ended(&session->pins, &options.sample.pids);
-    if (!options.sample.pids.count && !options.sample.binaries.count) {
+    if (!names_target(&options.sample)) {
         message_error("%s; type attach PID or attach NAME",
                       session_has_target(session) ? "the target has ended" : "there is no target");
         return false;

@@ -35,6 +35,21 @@ const char *setting_value(const struct setting *setting)
     return equals ? equals + 1 : "on";
 }
 
+bool setting_can_be_set(const struct option_spec *spec)
+{
+    return is_setting(spec) && setting_kind(spec) != SETTING_TARGET;
+}
+
+name_list settings_as_command(const setting_list *settings)
+{
+    name_list words = {0};
+    VEC_PUSH(words, "pmp");
+    VEC_PUSH(words, "shell");
+    VEC_FOR (setting, *settings)
+        VEC_PUSH(words, setting->word);
+    return words;
+}
+
 static void add_setting(setting_list *settings, const struct option_spec *spec, const char *value)
 {
     VEC_PUSH(*settings,
@@ -70,11 +85,7 @@ static bool can_be_sampled(const struct sample_settings *settings)
 /* Takes over the settings, and makes them the session's if they are good. */
 static bool adopt(struct session *session, setting_list settings, bool new_target)
 {
-    AUTO_FREE VEC(const char *) words = {0};
-    VEC_PUSH(words, "pmp");
-    VEC_PUSH(words, "shell");
-    VEC_FOR (setting, settings)
-        VEC_PUSH(words, setting->word);
+    AUTO_FREE name_list words = settings_as_command(&settings);
     struct options options;
     bool good = options_parse(&options, (int)words.count, (char **)words.items);
     if (!good)
@@ -106,14 +117,9 @@ void session_reset_view(struct session *session)
     adopt(session, copy_without(session, NULL, SETTING_VIEW), false);
 }
 
-static bool names_target(const struct options *options)
-{
-    return options->sample.pids.count || options->sample.binaries.count;
-}
-
 bool session_has_target(const struct session *session)
 {
-    return names_target(&session->options);
+    return names_target(&session->options.sample);
 }
 
 bool session_attach(struct session *session, const struct options *given)
@@ -122,7 +128,7 @@ bool session_attach(struct session *session, const struct options *given)
     VEC_FOR (option, given->given)
         if (is_setting(option->spec))
             add_setting(&settings, option->spec, option->value);
-    return adopt(session, settings, names_target(given));
+    return adopt(session, settings, names_target(&given->sample));
 }
 
 bool session_init(struct session *session, const struct options *given)

@@ -35,6 +35,10 @@ enum setting_kind { SETTING_TARGET, SETTING_SAMPLING, SETTING_VIEW };
 enum setting_kind setting_kind(const struct option_spec *spec);
 /* Returns NULL, silently, if there is none of that name. */
 const struct option_spec *setting_named(const char *name);
+/* By the command set. The target's go through attach. */
+bool setting_can_be_set(const struct option_spec *spec);
+/* The words of `pmp shell` with those options. The caller frees the list, but not the words. */
+name_list settings_as_command(const setting_list *settings);
 /* "on" for a flag. */
 const char *setting_value(const struct setting *setting);
 

@@ -13,18 +13,13 @@ bool verb_filter(struct session *session, const struct request *request)
                        *request->text ? request->text : NULL);
 }
 
-static bool can_be_set(const struct option_spec *spec)
-{
-    return setting_named(spec->name) && setting_kind(spec) != SETTING_TARGET;
-}
-
 static const struct option_spec *find_setting(const char *name)
 {
     struct guess guess = {.typed = name};
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        if (can_be_set(spec) && strcmp(spec->name, name) == 0)
+        if (setting_can_be_set(spec) && strcmp(spec->name, name) == 0)
             return spec;
-        if (can_be_set(spec))
+        if (setting_can_be_set(spec))
             guess_consider(&guess, spec->name);
     }
     if (setting_named(name))
@@ -41,7 +36,7 @@ static void list_settings(const struct session *session, const struct option_spe
     CLEANUP(table_deinit) struct table table;
     table_init(&table, "<<<", "setting|value|meaning");
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        if (!can_be_set(spec) || (only && spec != only))
+        if (!setting_can_be_set(spec) || (only && spec != only))
             continue;
         AUTO_FREE struct text value = {0};
         VEC_FOR (setting, session->settings)
