@@ -218,16 +218,36 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = scripts/examples/pmp.cron scripts/examples/pmp@.service \
 	scripts/examples/pmp@.timer
 
-SHELL_TESTS = tests/cli.test tests/sampler.test tests/harmless.test tests/targets.test \
-	tests/access.test tests/toolchains.test tests/stacks.test tests/names.test \
-	tests/readers.test tests/formats.test tests/store.test tests/durable.test \
-	tests/waits.test tests/shell.test tests/terminal.test tests/pictures.test \
-	tests/mariadb.test tests/postgres.test tests/differential.test tests/project.test \
-	tests/release.test
+SHELL_TESTS = \
+	tests/access.test \
+	tests/cli.test \
+	tests/compatibility.test \
+	tests/differential.test \
+	tests/durable.test \
+	tests/formats.test \
+	tests/harmless.test \
+	tests/mariadb.test \
+	tests/names.test \
+	tests/pictures.test \
+	tests/postgres.test \
+	tests/project.test \
+	tests/readers.test \
+	tests/release.test \
+	tests/sampler.test \
+	tests/shell.test \
+	tests/stacks.test \
+	tests/store.test \
+	tests/targets.test \
+	tests/terminal.test \
+	tests/toolchains.test \
+	tests/waits.test
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = export PMP='$(abs_builddir)/pmp';
+
+clean-local:
+	rm -rf test-cache
 
 if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/compare_test tests/unit/names_test tests/unit/options_test \

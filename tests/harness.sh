@@ -3,7 +3,7 @@
 
 tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 export LC_ALL=C
-unset DEBUGINFOD_URLS
+unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL MFLAGS
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -12,7 +12,16 @@ scratch=$(mktemp -d /tmp/pmp-test.XXXXXX)
 chmod 755 "$scratch"
 started=$scratch/started
 mkdir "$scratch/bin"
-cp "${PMP:-$tests/../build/pmp}" "$scratch/bin/pmp" || exit 99
+PMP=${PMP:-$tests/../build/pmp}
+cp "$PMP" "$scratch/bin/pmp" || exit 99
+
+# What is costly to make is kept in the build folder, unless that cannot be written.
+cache=${PMP_TEST_CACHE:-$(cd "$(dirname "$PMP")" && pwd)/test-cache}
+if [ -z "${PMP_TEST_CACHE:-}" ] && [ ! -e "${cache%/*}/config.status" ] ||
+    ! { mkdir -p "$cache" && echo '*' >"$cache/.gitignore"; } 2>/dev/null; then
+    cache=$scratch/cache
+    mkdir "$cache"
+fi
 PMP=$scratch/bin/pmp
 
 # The words that run a command as a plain user.
@@ -82,6 +91,16 @@ has_ended() {
 # thread_named NAME: the ids of such threads in the last target.
 thread_named() {
     grep -lxF -- "$1" "/proc/$pid/task/"*/comm | cut -d / -f 5
+}
+
+# cached NAME COMMAND...: has the command write $cache/NAME, unless that is there. The command gets
+# the path to write as its last argument. Others that want the same file wait for it.
+cached() {
+    local file=$cache/$1
+    [ -e "$file" ] || (
+        flock 9 || exit
+        [ -e "$file" ] || { "${@:2}" "$file.part" 9>&- && mv "$file.part" "$file"; }
+    ) 9>"$file.lock"
 }
 
 # build PROGRAM SOURCE [FLAG...]: with $compiler, or cc.
