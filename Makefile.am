@@ -226,6 +226,7 @@ SHELL_TESTS = \
 	tests/durable.test \
 	tests/formats.test \
 	tests/harmless.test \
+	tests/helpers.test \
 	tests/mariadb.test \
 	tests/names.test \
 	tests/pictures.test \

@@ -29,6 +29,13 @@ plain_user=()
 # shellcheck disable=SC2034
 [ "$EUID" != 0 ] || plain_user=(setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL)
 
+# mistake MESSAGE: a helper had nothing to look at. That fails the test even from within $(...), a
+# pipeline or a condition, where a status would be lost.
+mistakes=$scratch/mistakes
+mistake() {
+    echo "$*" >>"$mistakes"
+}
+
 start_time() {
     local stat fields
     read -rd '' stat <"/proc/$1/stat"
@@ -85,12 +92,33 @@ in_state() {
 }
 
 has_ended() {
+    [ -n "$1" ] || mistake "has_ended: no process id"
     ! in_state RSDTtI "$1"
 }
 
-# thread_named NAME: the ids of such threads in the last target.
+# thread_states [PID]: the state and the tracer of each thread of that process, or of the last target.
+# It fails if no thread is alive.
+thread_states() {
+    local lines
+    lines=$(grep -sE '^(State|TracerPid):' "/proc/${1:-$pid}/task/"*/status || true)
+    grep -q 'State:.[^ZX]' <<<"$lines" && echo "$lines"
+}
+
+# all_in_state LETTERS [PID]: it is alive, and each thread is in one of those states.
+all_in_state() {
+    local lines
+    lines=$(thread_states "${@:2}") && ! grep -q "State:.[^$1]" <<<"$lines"
+}
+
+# The last target is alive, and none of its threads is stopped or traced.
+nobody_held() {
+    local lines
+    lines=$(thread_states) && ! grep -E 'State:.[tT]|TracerPid:.[1-9]' <<<"$lines"
+}
+
+# thread_named NAME: the ids of such threads in the last target. There must be one.
 thread_named() {
-    grep -lxF -- "$1" "/proc/$pid/task/"*/comm | cut -d / -f 5
+    grep -slxF -- "$1" "/proc/$pid/task/"*/comm | cut -d / -f 5 | grep . || mistake "no thread is named $1"
 }
 
 # cached NAME COMMAND...: has the command write $cache/NAME, unless that is there. The command gets
@@ -152,7 +180,7 @@ ask() {
 }
 
 figure() {
-    tail -n 1 "$said" | grep -oE "\b$1=[0-9-]+" | cut -d = -f 2
+    tail -n 1 "$said" | grep -oE "\b$1=[0-9-]+" | cut -d = -f 2 | grep . || mistake "the target gave no figure $1"
 }
 
 # reaches NAME N: asks, and tells whether the figure is that high.
@@ -172,16 +200,17 @@ is_sampling() {
 
 # summary WORDS: the number before those words in pmp's summary, which is in `err`.
 summary() {
-    grep -oE "[0-9]+ $1" err | head -n 1 | cut -d ' ' -f 1
+    grep -oE "[0-9]+ $1" err | head -n 1 | cut -d ' ' -f 1 | grep . || mistake "the summary has no '$1'"
 }
 
 # switches [TID...]: the context switches of those threads of the last target, or of all.
 switches() {
-    (
+    # shellcheck disable=SC2015
+    thread_states >/dev/null && (
         cd "/proc/$pid/task" || exit
         [ $# != 0 ] || set -- *
         grep -H ctxt_switches "${@/%//status}"
-    )
+    ) || mistake "switches: the target has ended, or lacks a thread of: $*"
 }
 
 # Turns pmp's bt, or eu-stack's output, into a line a thread: its id and its addresses.

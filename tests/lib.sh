@@ -17,19 +17,25 @@ check() {
     [[ $description =~ ${PMP_TEST_ONLY:-.} ]] || return 0
     number=$((number + 1))
     mkdir -m 755 "$scratch/$number"
+    rm -f "$mistakes" "$scratch/skipped"
     (
         set -eE
         cd "$scratch/$number"
         started=$PWD/started
         trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND"' ERR
         trap end_started EXIT
+        [ $# != 0 ] || fail "no function to run"
         "$@"
     ) >"$scratch/log" 2>&1 </dev/null
     result=$?
+    if [ -e "$mistakes" ]; then
+        uniq "$mistakes" >>"$scratch/log"
+        result=1
+    fi
     if [ "$result" = 0 ]; then
         echo "ok $number - $description"
-    elif [ "$result" = "$SKIPPED" ]; then
-        echo "ok $number - $description # SKIP $(tail -n 1 "$scratch/log")"
+    elif [ "$result" = "$SKIPPED" ] && [ -e "$scratch/skipped" ]; then
+        echo "ok $number - $description # SKIP $(cat "$scratch/skipped")"
     else
         echo "not ok $number - $description"
         (cd "$scratch/$number" && tail -n 25 ../log out err 2>/dev/null) | cut -c 1-400 | sed 's/^/# /'
@@ -47,7 +53,7 @@ fail() {
 }
 
 skip() {
-    echo "$*"
+    echo "$*" >"$scratch/skipped"
     exit "$SKIPPED"
 }
 
@@ -101,7 +107,10 @@ has() {
 }
 
 lacks() {
-    ! grep -aE -m 3 -- "$1" "${2:-out}" || fail "found /$1/ in ${2:-out}"
+    local result=0
+    grep -aE -m 3 -- "$1" "${2:-out}" || result=$?
+    [ "$result" != 0 ] || fail "found /$1/ in ${2:-out}"
+    [ "$result" = 1 ] || fail "cannot look for /$1/ in ${2:-out}"
 }
 
 no_warnings() {
@@ -109,6 +118,7 @@ no_warnings() {
 }
 
 same() {
+    [ $# = 2 ] || fail "same takes two values, not $#: $*"
     [ "$1" = "$2" ] || fail "got '$1', wanted '$2'"
 }
 
@@ -118,7 +128,8 @@ at_least() {
 
 # The samples in folded stacks that match.
 total() {
-    { grep -aE -- "${1:-.}" "${2:-out}" || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+    { grep -aE -- "${1:-.}" "${2:-out}" || [ $? = 1 ] || mistake "cannot count /${1:-.}/ in ${2:-out}"; } |
+        awk '{ sum += $NF } END { print sum + 0 }'
 }
 
 # all_match REGEX: every stack does, and there is one.
@@ -128,7 +139,7 @@ all_match() {
 }
 
 warnings() {
-    grep -ac '^pmp: ' err || true
+    grep -ac '^pmp: ' err || [ $? = 1 ] || mistake "cannot count the warnings in err"
 }
 
 # sample_while COMMAND... : samples fast, with the options in the array `options`, while it runs.
