@@ -3,6 +3,7 @@
 
 #include <linux/io_uring.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 static char **arguments;
@@ -24,18 +25,33 @@ static FRAME void *spin_here(void *arg)
     return arg;
 }
 
-static FRAME void *live_briefly(void *arg)
+static long own_stops(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* It never blocks, so a voluntary switch is a stop. One that lingers waits for a few of those. */
+static FRAME void *live_briefly(void *lingers)
 {
     for (int64_t until = nanoseconds() + 50000; nanoseconds() < until;)
         continue;
-    return arg;
+    if (lingers) {
+        for (long until = own_stops() + 3; own_stops() < until;)
+            continue;
+        COUNT(turns);
+    }
+    return NULL;
 }
 
+/* With an argument, every eighth thread lingers. */
 static FRAME void *churn(void *arg)
 {
     about_to_run("churn");
-    for (pthread_t thread; forever; COUNT(turns))
-        if (pthread_create(&thread, NULL, live_briefly, NULL) == 0)
+    pthread_t thread;
+    for (unsigned born = 0; forever; born++)
+        if (pthread_create(&thread, NULL, live_briefly, born % 8 ? NULL : arg) == 0)
             pthread_join(thread, NULL);
     return arg;
 }
@@ -156,11 +172,12 @@ int main(int argc, char **argv)
     if (is("names"))
         for (int i = 2; i < argc; i++)
             start(sleep_here, argv[i]);
-    if (is("churn") || is("vfork") || is("vfork-often") || is("fork"))
-        start(is("churn")  ? churn
-              : is("fork") ? fork_often
-                           : wait_in_vfork,
-              is("vfork") ? "" : NULL);
+    if (is("churn"))
+        start(churn, argv[2]);
+    if (is("vfork") || is("vfork-often"))
+        start(wait_in_vfork, is("vfork") ? "" : NULL);
+    if (is("fork"))
+        start(fork_often, NULL);
     if (is("fork") || is("main-exits"))
         start(spin_here, NULL);
     if (is("main-exits")) {
