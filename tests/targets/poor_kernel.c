@@ -1,6 +1,7 @@
 /*
  * Preloaded into pmp, this stands in for a poorer kernel. Files called $HIDE are missing, those
- * called $ZERO hold zeros, and a copy from thread $STALL blocks for good.
+ * called $ZERO hold zeros, a copy from thread $STALL blocks for good, and one from thread $SLOW
+ * takes 20 ms.
  */
 #include "target.h"
 
@@ -8,12 +9,19 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+static int is_thread(pid_t tid, const char *variable)
+{
+    const char *id = getenv(variable);
+    return id && strtol(id, NULL, 10) == tid;
+}
+
 ssize_t process_vm_readv(pid_t tid, const struct iovec *local, unsigned long locals,
                          const struct iovec *remote, unsigned long remotes, unsigned long flags)
 {
-    const char *stalled = getenv("STALL");
-    while (stalled && strtol(stalled, NULL, 10) == tid)
+    while (is_thread(tid, "STALL"))
         pause();
+    for (struct timespec left = {0, 20000000}; is_thread(tid, "SLOW") && nanosleep(&left, &left);)
+        continue;
     return syscall(SYS_process_vm_readv, tid, local, locals, remote, remotes, flags);
 }
 
