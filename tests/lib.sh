@@ -90,6 +90,29 @@ lacking() {
     as=("${@:2}" env "$1" LD_PRELOAD="$PWD/poor_kernel.so" ASAN_OPTIONS=verify_asan_link_order=0)
 }
 
+build_id() {
+    readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
+}
+
+# serve_debug_files FILE...: libdebuginfod finds copies of them by build id, with no server. A file
+# that holds code is served as the executable, and one that holds DWARF or no code as its debug file.
+serve_debug_files() {
+    local file id sections folder
+    for file; do
+        id=$(build_id "$file")
+        [ -n "$id" ] || fail "$file has no build id"
+        sections=$(readelf -SW "$file" 2>/dev/null)
+        folder=served-files/buildid/$id
+        mkdir -p "$folder"
+        if grep -qE ' \.text +PROGBITS' <<<"$sections"; then
+            cp "$file" "$folder/executable"
+            grep -qE ' \.z?debug_info ' <<<"$sections" || continue
+        fi
+        cp "$file" "$folder/debuginfo"
+    done
+    export DEBUGINFOD_URLS=file://$PWD/served-files DEBUGINFOD_CACHE_PATH=$PWD/debuginfod-cache
+}
+
 exits() {
     local wanted=$1
     shift
