@@ -131,14 +131,45 @@ cached() {
     ) 9>"$file.lock"
 }
 
-# build PROGRAM SOURCE [FLAG...]: with $compiler, or cc.
-build() {
-    ${compiler:-cc} -O2 -pthread "$tests/targets/$2" -o "$1" "${@:3}"
+# compile SOURCE [FLAG...] PROGRAM
+compile() {
+    ${compiler:-cc} -O2 -pthread "$tests/targets/$1" -o "${!#}" "${@:2:$#-2}"
 }
 
-# The same, built once and shared. Prints its path.
+# Whether a build with these flags reads no file of the test's own, and writes only its program.
+is_self_contained() {
+    local flag
+    for flag; do
+        case $flag in
+        */* | -gsplit-dwarf* | -fprofile* | -ftest-coverage | -fstack-usage | -fdump*) return 1 ;;
+        -Wl,--build-id* | -Wl,--no-eh-frame-hdr) ;;
+        -W[alp],*) return 1 ;;
+        -[DOUWfglm]* | -std=* | -static* | -shared | -pie | -no-pie | -rdynamic | -c) ;;
+        *) return 1 ;;
+        esac
+    done
+}
+
+# build PROGRAM SOURCE [FLAG...]: with $compiler, or cc. The program is the test's own copy of one
+# that is kept for as long as the targets' sources and the installed packages stay as they are.
+build() {
+    if ! is_self_contained "${@:3}"; then
+        compile "${@:2}" "$1"
+        return
+    fi
+    local key
+    key=$({
+        printf '%s\n' "$tests" "${compiler:-cc}" "${@:2}"
+        stat -Lc '%n %s %Y' "$(command -v "${compiler:-cc}")" /var/lib/dpkg/status || true
+        find "$tests/targets" "$tests/targets/$2" -type f -exec cksum {} + | sort
+    } 2>/dev/null | sha256sum)
+    key=${2##*/}-${key:0:24}
+    cached "$key" compile "${@:2}" && cp --remove-destination "$cache/$key" "$1"
+}
+
+# The same for a program that the tests of a file share and leave as it is. Prints its path.
 built() {
-    [ -e "$scratch/bin/$1" ] || build "$scratch/bin/$1" "$1.c" -g -ldl
+    [ -e "$scratch/bin/$1" ] || build "$scratch/bin/$1" "$1.c" -g -ldl || mistake "cannot build $1"
     echo "$scratch/bin/$1"
 }
 
