@@ -241,7 +241,8 @@ SHELL_TESTS = \
 	tests/targets.test \
 	tests/terminal.test \
 	tests/toolchains.test \
-	tests/waits.test
+	tests/waits.test \
+	tests/weights.test
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 TEST_LOG_DRIVER = $(LOG_DRIVER)

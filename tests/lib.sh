@@ -165,6 +165,20 @@ warnings() {
     grep -ac '^pmp: ' err || [ $? = 1 ] || mistake "cannot count the warnings in err"
 }
 
+# ask_store QUERY [STORE]: of s.db by default.
+ask_store() {
+    sqlite3 "${2:-s.db}" "$1"
+}
+
+# shellcheck disable=SC2120
+run_count() {
+    ask_store 'SELECT count(*) FROM stack_run' "$@" 2>/dev/null || true
+}
+
+has_runs() {
+    [ -s s.db ] && [ "$(run_count)" -ge "$1" ]
+} 2>/dev/null
+
 # sample_while COMMAND... : samples fast, with the options in the array `options`, while it runs.
 options=()
 sample_while() {
