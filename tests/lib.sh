@@ -43,6 +43,12 @@ check() {
     rm -rf "${scratch:?}/$number"
 }
 
+# once COMMAND...: leaves it out when the suite is run again with another build of pmp, which
+# PMP_TEST_AGAIN says. It is for checks that only vary the toolchain, or run none of pmp's code.
+once() {
+    [ -n "${PMP_TEST_AGAIN:-}" ] || "$@"
+}
+
 finish() {
     echo "1..$number"
 }
