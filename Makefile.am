@@ -218,31 +218,41 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = scripts/examples/pmp.cron scripts/examples/pmp@.service \
 	scripts/examples/pmp@.timer
 
-SHELL_TESTS = \
+SHELL_TESTS = $(TIMING_FREE_TESTS) $(TIMING_SENSITIVE_TESTS)
+
+# These pass however busy the machine is, so scripts/check runs them beside other work.
+TIMING_FREE_TESTS = \
 	tests/access.test \
 	tests/cli.test \
 	tests/compatibility.test \
-	tests/differential.test \
 	tests/durable.test \
 	tests/formats.test \
-	tests/harmless.test \
 	tests/helpers.test \
-	tests/mariadb.test \
 	tests/names.test \
 	tests/pictures.test \
-	tests/postgres.test \
 	tests/project.test \
 	tests/readers.test \
 	tests/release.test \
-	tests/sampler.test \
 	tests/shell.test \
-	tests/stacks.test \
 	tests/store.test \
-	tests/targets.test \
 	tests/terminal.test \
-	tests/toolchains.test \
+	tests/toolchains.test
+
+# These need pmp or its target to get a CPU, so scripts/check runs each alone.
+TIMING_SENSITIVE_TESTS = \
+	tests/differential.test \
+	tests/harmless.test \
+	tests/mariadb.test \
+	tests/postgres.test \
+	tests/sampler.test \
+	tests/stacks.test \
+	tests/targets.test \
 	tests/waits.test \
 	tests/weights.test
+
+# What scripts/check has `make distcheck` run.
+SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
+
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 TEST_LOG_DRIVER = $(LOG_DRIVER)
