@@ -10,6 +10,13 @@ pmp_SOURCES = src/cli/main.c
 
 noinst_LIBRARIES = libpmp.a
 libpmp_a_SOURCES = \
+	src/analysis/blame.c src/analysis/blame.h \
+	src/analysis/compare.c src/analysis/compare.h \
+	src/analysis/findings.c src/analysis/findings.h \
+	src/analysis/matches.c src/analysis/matches.h \
+	src/arch/cpu.h \
+	src/arch/syscalls.c src/arch/syscalls.h \
+	src/arch/x86_64.c \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/complete.c src/cli/complete.h \
 	src/cli/diff.c \
@@ -38,14 +45,13 @@ libpmp_a_SOURCES = \
 	src/cli/summary.c src/cli/summary.h \
 	src/cli/take.c src/cli/take.h \
 	src/cli/top.c \
-	src/profile/blame.c src/profile/blame.h \
-	src/profile/coarsen.c src/profile/coarsen.h \
-	src/profile/compare.c src/profile/compare.h \
+	src/elf/dynamic.c src/elf/dynamic.h \
+	src/elf/image.c src/elf/image.h \
+	src/elf/symtab.c src/elf/symtab.h \
+	src/profile/coarsen_waits.c src/profile/coarsen_waits.h \
 	src/profile/count.c src/profile/count.h \
 	src/profile/derive.c src/profile/derive.h \
-	src/profile/findings.c src/profile/findings.h \
 	src/profile/graph.c src/profile/graph.h \
-	src/profile/matches.c src/profile/matches.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/run.h \
 	src/profile/tree.c src/profile/tree.h \
@@ -59,13 +65,15 @@ libpmp_a_SOURCES = \
 	src/read/folded.c \
 	src/read/gdb.c \
 	src/read/input.c src/read/input.h \
-	src/read/known.c src/read/known.h \
 	src/read/layout.c src/read/layout.h \
+	src/read/line_cache.c src/read/line_cache.h \
 	src/read/perf.c \
 	src/read/reader.h \
 	src/read/scrub.c src/read/scrub.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
+	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
+	src/runtime/go.c src/runtime/go.h \
 	src/sample/copy.c src/sample/copy.h \
 	src/sample/cost.c src/sample/cost.h \
 	src/sample/escape.c src/sample/escape.h \
@@ -98,10 +106,7 @@ libpmp_a_SOURCES = \
 	src/symbol/catalog.c src/symbol/catalog.h \
 	src/symbol/debugfile.c src/symbol/debugfile.h \
 	src/symbol/debuginfod.c src/symbol/debuginfod.h \
-	src/symbol/dynamic.c src/symbol/dynamic.h \
 	src/symbol/globals.c src/symbol/globals.h \
-	src/symbol/gosyms.c src/symbol/gosyms.h \
-	src/symbol/image.c src/symbol/image.h \
 	src/symbol/lines.c src/symbol/lines.h \
 	src/symbol/module.c src/symbol/module.h \
 	src/symbol/names.c src/symbol/names.h \
@@ -109,29 +114,24 @@ libpmp_a_SOURCES = \
 	src/symbol/shorten.c src/symbol/shorten.h \
 	src/symbol/sites.c src/symbol/sites.h \
 	src/symbol/space.c src/symbol/space.h \
-	src/symbol/symtab.c src/symbol/symtab.h \
 	src/target/access.c src/target/access.h \
 	src/target/command.c src/target/command.h \
 	src/target/finder.c src/target/finder.h \
-	src/target/locks.c src/target/locks.h \
 	src/target/maps.c src/target/maps.h \
 	src/target/memory.c src/target/memory.h \
 	src/target/procfs.c src/target/procfs.h \
 	src/target/sockets.c src/target/sockets.h \
-	src/target/syscalls.c src/target/syscalls.h \
 	src/target/task.c src/target/task.h \
-	src/unwind/cpu.h \
 	src/unwind/debug_frame.c \
 	src/unwind/eh_frame.c \
-	src/unwind/fdes.c src/unwind/fdes.h \
+	src/unwind/fde_index.c src/unwind/fde_index.h \
 	src/unwind/flow.c src/unwind/flow.h \
+	src/unwind/frame_pointer.c src/unwind/frame_pointer.h \
 	src/unwind/recipe.h \
-	src/unwind/recover.c src/unwind/recover.h \
 	src/unwind/rules.c src/unwind/rules.h \
-	src/unwind/snapshot.h \
+	src/unwind/stack_copy.h \
 	src/unwind/table.h \
 	src/unwind/walk.c src/unwind/walk.h \
-	src/unwind/x86_64.c \
 	src/util/alloc.c src/util/alloc.h \
 	src/util/brackets.c src/util/brackets.h \
 	src/util/clock.h \
@@ -146,31 +146,31 @@ libpmp_a_SOURCES = \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \
-	src/write/columns.c src/write/columns.h \
+	src/write/destination.c src/write/destination.h \
 	src/write/dot.c \
 	src/write/folded.c \
 	src/write/format.c src/write/format.h \
-	src/write/function.h \
 	src/write/functions.c \
 	src/write/html.c \
 	src/write/json.c \
 	src/write/listing.c \
 	src/write/markup.c src/write/markup.h \
-	src/write/output.c src/write/output.h \
-	src/write/page.c src/write/page.h \
+	src/write/one_function.h \
 	src/write/pprof.c \
+	src/write/printout.c src/write/printout.h \
 	src/write/runs.c \
 	src/write/speedscope.c \
-	src/write/stacks.c src/write/stacks.h \
+	src/write/stack_lines.c src/write/stack_lines.h \
 	src/write/svg.c \
 	src/write/table.c src/write/table.h \
 	src/write/text.c \
 	src/write/threads.c \
+	src/write/time_columns.c src/write/time_columns.h \
 	src/write/tree.c \
 	src/write/waits.c
 
 # The names of the system calls, from the kernel's headers.
-src/target/syscalls.$(OBJEXT): syscall-list.h
+src/arch/syscalls.$(OBJEXT): syscall-list.h
 CLEANFILES = syscall-list.h schema-sql.h web-files.h
 syscall-list.h:
 	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \

@@ -80,7 +80,7 @@ static void choose_what_to_gather(struct options *options)
     sample->identify_program = (facts & FACT_PROGRAM) || options->verb == COMMAND_TOP;
     sample->kernel = view->kernel;
     sample->only_stacks = !facts && !view->kernel && options->verb == COMMAND_RECORD;
-    sample->lines = view->source ? LINES_WANTED : keeps_all ? LINES_IF_KNOWN : LINES_UNWANTED;
+    sample->lines = view->lines ? LINES_WANTED : keeps_all ? LINES_IF_KNOWN : LINES_UNWANTED;
 }
 
 char *complete_options(struct options *options)

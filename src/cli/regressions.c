@@ -108,8 +108,8 @@ int regressions_run(struct options *options)
                      "by build id",
                      source.name);
     if (!render_table(options, write_changes,
-                      &(struct page){.comparisons = survey.comparisons.items,
-                                     .comparison_count = survey.comparisons.count}))
+                      &(struct printout){.comparisons = survey.comparisons.items,
+                                         .comparison_count = survey.comparisons.count}))
         return EXIT_FAILURE;
     VEC_FOR (comparison, survey.comparisons)
         if (comparison_exceeds(comparison, options->fail_over))

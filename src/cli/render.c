@@ -2,7 +2,7 @@
 
 #include "cli/save.h"
 #include "util/message.h"
-#include "write/output.h"
+#include "write/destination.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -87,7 +87,7 @@ bool render_can_show(const struct options *options, const char *name, const stru
         has_lines |= profile->runs.items[i].has_lines;
         has_kernel |= profile->runs.items[i].has_kernel;
     }
-    if (able && view->source && !has_lines)
+    if (able && view->lines && !has_lines)
         message_warn("-s needs files and lines, which %s does not have", name);
     if (able && view->kernel && !has_kernel)
         message_warn("-k needs kernel frames, which %s does not have", name);
@@ -120,17 +120,18 @@ struct profile *render_view(const struct view *view, const struct profile *profi
     return NULL;
 }
 
-static struct page lay_out(const struct options *options, const struct page *model,
-                           const struct profile *profile, uint64_t samples)
+static struct printout lay_out(const struct options *options, const struct printout *model,
+                               const struct profile *profile, uint64_t samples)
 {
-    struct page page = model ? *model : (struct page){0};
-    page.profile = profile;
-    page.least = least_count(options->least_share, samples);
-    page.inverted = options->view.invert;
-    return page;
+    struct printout out = model ? *model : (struct printout){0};
+    out.profile = profile;
+    out.least = least_count(options->least_share, samples);
+    out.inverted = options->view.invert;
+    return out;
 }
 
-bool render(const struct options *options, const struct profile *profile, const struct page *page)
+bool render(const struct options *options, const struct profile *profile,
+            const struct printout *out)
 {
     bool written = true;
     VEC_FOR (output, options->outputs) {
@@ -140,18 +141,18 @@ bool render(const struct options *options, const struct profile *profile, const 
             render_view(&options->view, profile, output->format->shape);
         if (!viewed)
             return false;
-        struct page laid = lay_out(options, page, viewed, viewed->samples);
+        struct printout laid = lay_out(options, out, viewed, viewed->samples);
         written = output_write(output->path, output->format, &laid) && written;
     }
     return written;
 }
 
-bool render_table(const struct options *options, void (*write)(const struct page *),
-                  const struct page *page)
+bool render_table(const struct options *options, void (*write)(const struct printout *),
+                  const struct printout *out)
 {
     bool written = true;
     VEC_FOR (output, options->outputs)
-        written = output_write(output->path, &(struct format){.write = write}, page) && written;
+        written = output_write(output->path, &(struct format){.write = write}, out) && written;
     return written;
 }
 
@@ -165,7 +166,7 @@ static void compare_views(struct comparison *comparison, const struct view *view
 }
 
 int render_difference(const struct options *options, const struct profile *const profiles[SIDES],
-                      const char *const names[SIDES], const struct page *page)
+                      const char *const names[SIDES], const struct printout *out)
 {
     CLEANUP(comparison_deinit) struct comparison by_function;
     compare_views(&by_function, &options->view, SHAPE_FUNCTIONS, profiles, names);
@@ -179,7 +180,7 @@ int render_difference(const struct options *options, const struct profile *const
         CLEANUP(comparison_deinit) struct comparison by_stack = {0};
         if (output->format != formats)
             compare_views(&by_stack, &options->view, output->format->shape, profiles, names);
-        struct page laid = lay_out(options, page, by_stack.both, by_function.samples[NEW]);
+        struct printout laid = lay_out(options, out, by_stack.both, by_function.samples[NEW]);
         laid.comparisons = by_stack.both ? &by_stack : &by_function;
         laid.comparison_count = 1;
         written =

@@ -16,7 +16,7 @@ int runs_run(struct options *options)
     struct store store;
     bool listed = source_list_runs(&source, &store, listing, &listing->runs);
     store_close(&store);
-    return listed && render_table(options, write_runs, &(struct page){.profile = listing})
+    return listed && render_table(options, write_runs, &(struct printout){.profile = listing})
                ? EXIT_SUCCESS
                : EXIT_FAILURE;
 }

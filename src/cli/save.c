@@ -4,7 +4,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/message.h"
-#include "write/output.h"
+#include "write/destination.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
@@ -138,7 +138,7 @@ void save_rescue(const struct options *options, const struct profile *profile, c
         AUTO_PROFILE struct profile *stacks =
             stored ? NULL : view_apply(&(struct view){.kernel = true}, profile, SHAPE_STACKS);
         if (stored ||
-            output_write(text, format_named("folded"), &(struct page){.profile = stacks})) {
+            output_write(text, format_named("folded"), &(struct printout){.profile = stacks})) {
             message_error(
                 "the samples were saved in %s instead; add them with: pmp report %s -o %s",
                 stored ? store : text, stored ? store : text, meant);

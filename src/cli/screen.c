@@ -1,6 +1,6 @@
 #include "cli/screen.h"
 
-#include "write/page.h"
+#include "write/printout.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -80,11 +80,11 @@ char screen_key(int patience)
 
 void screen_draw(const char *text)
 {
-    struct page page = {0};
-    page_fit(&page, STDOUT_FILENO);
+    struct printout out = {0};
+    printout_fit(&out, STDOUT_FILENO);
     for (size_t row = 1, rows = screen_rows(); entered && row <= rows; row++) {
         size_t length = strcspn(text, "\n");
-        printf("\033[%zuH\033[K%.*s\033[m", row, (int)page_bytes_within(text, page.width), text);
+        printf("\033[%zuH\033[K%.*s\033[m", row, (int)printout_bytes_within(text, out.width), text);
         text += length + (text[length] != '\0');
     }
     fflush(stdout);

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 bool search_show(const struct options *options, const struct profile *profile, char *const *words,
-                 size_t count, struct page page)
+                 size_t count, struct printout out)
 {
-    struct view everything = {.rename = options->view.rename, .source = true, .kernel = true};
+    struct view everything = {.rename = options->view.rename, .lines = true, .kernel = true};
     AUTO_PROFILE struct profile *viewed = view_apply(&everything, profile, SHAPE_STACKS);
     CLEANUP(matches_deinit) match_list matches;
     matches_init(&matches, viewed, words, count);
@@ -19,9 +19,9 @@ bool search_show(const struct options *options, const struct profile *profile, c
         message_error("no function or file has %s", count == 1 ? "that word" : "all those words");
         return false;
     }
-    page.profile = viewed;
-    page.matches = &matches;
-    return render_table(options, write_matches, &page);
+    out.profile = viewed;
+    out.matches = &matches;
+    return render_table(options, write_matches, &out);
 }
 
 int search_run(struct options *options)
@@ -33,6 +33,6 @@ int search_run(struct options *options)
     AUTO_PROFILE struct profile *profile = profile_create(true);
     bool found = source_read(&source, options, profile) &&
                  search_show(options, profile, (char **)options->words.items + 1,
-                             options->words.count - 1, (struct page){0});
+                             options->words.count - 1, (struct printout){0});
     return found ? EXIT_SUCCESS : EXIT_FAILURE;
 }

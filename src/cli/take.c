@@ -2,7 +2,7 @@
 
 #include "cli/save.h"
 #include "cli/summary.h"
-#include "profile/coarsen.h"
+#include "profile/coarsen_waits.h"
 #include "symbol/debuginfod.h"
 #include "util/interrupt.h"
 #include "util/message.h"

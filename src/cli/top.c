@@ -25,7 +25,8 @@ struct top {
     bool shows_stacks, only_running, is_over;
 };
 
-static void write_header(const struct top *top, const struct profile *sum, const struct page *page)
+static void write_header(const struct top *top, const struct profile *sum,
+                         const struct printout *out)
 {
     uint64_t states[STATE_COUNT] = {0};
     for (uint32_t id = 0; id < sum->tallies.count; id++)
@@ -37,54 +38,55 @@ static void write_header(const struct top *top, const struct profile *sum, const
         pause = MAX(pause, run->longest_pause);
     }
     double rounds = (double)MAX(sum->rounds, 1);
-    page_print(page, STYLE_HEADING, "%s", profile_string(sum, sum->runs.items[0].executable));
-    fprintf(page->stream, "  %.0f threads:", (double)sum->samples / rounds);
+    printout_styled(out, STYLE_HEADING, "%s", profile_string(sum, sum->runs.items[0].executable));
+    fprintf(out->stream, "  %.0f threads:", (double)sum->samples / rounds);
     for (size_t state = STATE_RUNNING; state < STATE_COUNT; state++)
-        fprintf(page->stream, " %.1f %s%s", (double)states[state] / rounds, state_names[state],
+        fprintf(out->stream, " %.1f %s%s", (double)states[state] / rounds, state_names[state],
                 state < STATE_STOPPED ? "," : "\n");
-    fprintf(page->stream, "%" PRIu64 " round%s in %s; pmp used %.1f%% of a CPU; longest pause %s\n",
+    fprintf(out->stream, "%" PRIu64 " round%s in %s; pmp used %.1f%% of a CPU; longest pause %s\n",
             sum->rounds, plural(sum->rounds), spell_time(elapsed).text,
             100 * (double)cpu_time / (double)elapsed, pause ? spell_time(pause).text : "none");
-    page_print(page, STYLE_FAINT, "%s of %s threads.  Keys: s %s, r %s, q quit",
-               top->shows_stacks ? "Stacks" : "Functions", top->only_running ? "running" : "all",
-               top->shows_stacks ? "functions" : "stacks",
-               top->only_running ? "all threads" : "running only");
-    fputs("\n\n", page->stream);
+    printout_styled(out, STYLE_FAINT, "%s of %s threads.  Keys: s %s, r %s, q quit",
+                    top->shows_stacks ? "Stacks" : "Functions",
+                    top->only_running ? "running" : "all",
+                    top->shows_stacks ? "functions" : "stacks",
+                    top->only_running ? "all threads" : "running only");
+    fputs("\n\n", out->stream);
 }
 
-static void write_screen(const struct top *top, struct page page)
+static void write_screen(const struct top *top, struct printout out)
 {
     AUTO_PROFILE struct profile *sum = profile_create(false);
     for (size_t i = 0; i < WINDOW; i++)
         if (top->runs[i])
             profile_absorb(sum, top->runs[i], &(struct derivation){0});
     if (!sum->samples) {
-        fputs(top->run_count ? "No thread matches." : "Sampling...", page.stream);
+        fputs(top->run_count ? "No thread matches." : "Sampling...", out.stream);
         return;
     }
-    write_header(top, sum, &page);
+    write_header(top, sum, &out);
     struct view view = top->options->view;
     if (top->only_running)
         view.states = 1U << STATE_RUNNING;
     const struct format *format = format_named(top->shows_stacks ? "text" : "functions");
     AUTO_PROFILE struct profile *viewed = view_apply(&view, sum, format->shape);
-    page.profile = viewed;
+    out.profile = viewed;
     if (viewed->samples)
-        format->write(&page);
+        format->write(&out);
     else
-        fputs(top->only_running ? "No thread is running." : "No stack matches.", page.stream);
+        fputs(top->only_running ? "No thread is running." : "No stack matches.", out.stream);
 }
 
 static void draw(const struct top *top)
 {
     AUTO_FREE char *text = NULL;
     size_t size;
-    struct page page = {.stream = open_memstream(&text, &size), .most_rows = screen_rows()};
-    if (!page.stream)
+    struct printout out = {.stream = open_memstream(&text, &size), .most_rows = screen_rows()};
+    if (!out.stream)
         out_of_memory();
-    page_fit(&page, STDOUT_FILENO);
-    write_screen(top, page);
-    fclose(page.stream);
+    printout_fit(&out, STDOUT_FILENO);
+    write_screen(top, out);
+    fclose(out.stream);
     screen_draw(text);
 }
 

@@ -1,7 +1,7 @@
 #include "profile/view.h"
 
+#include "analysis/findings.h"
 #include "profile/derive.h"
-#include "profile/findings.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     struct viewer *viewer = arg;
     const struct view *view = viewer->view;
     const struct frame *old = profile_frame(from, id);
-    if (((old->flags & FRAME_INLINED) && !view->source) ||
+    if (((old->flags & FRAME_INLINED) && !view->lines) ||
         ((old->flags & (FRAME_KERNEL | FRAME_LISTED)) == FRAME_KERNEL && !view->kernel))
         return;
 
@@ -67,7 +67,7 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
         text_add(&viewer->raw, KERNEL_MARK);
 
     struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data)};
-    if (view->source) {
+    if (view->lines) {
         frame.file = add_clean(viewer, to, profile_string(from, old->file));
         frame.line = old->line;
     }
@@ -134,7 +134,7 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
 static void reshape(const struct viewer *viewer, struct profile *to, uint32_t *frames, size_t count)
 {
     bool by_function = viewer->shape == SHAPE_GRAPH || viewer->shape == SHAPE_FUNCTIONS;
-    for (size_t i = 0; by_function && viewer->view->source && i < count; i++)
+    for (size_t i = 0; by_function && viewer->view->lines && i < count; i++)
         frames[i] =
             profile_add_frame(to, &(struct frame){.name = profile_frame(to, frames[i])->name});
     if (viewer->view->invert && (viewer->shape == SHAPE_TREE || viewer->shape == SHAPE_GRAPH))

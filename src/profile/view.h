@@ -18,7 +18,7 @@ extern const unsigned view_key_facts[BY_COUNT];
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
-    bool source; /* inlined frames, files and lines */
+    bool lines;  /* inlined frames, files and lines */
     bool kernel; /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
     unsigned states; /* a bit for each thread_state to keep; 0 keeps all */

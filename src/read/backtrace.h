@@ -8,12 +8,12 @@ void backtrace_thread(struct reading *reading, uint64_t key, uint64_t tid, struc
 /* Returns false for a frame that belongs to no stack. */
 bool backtrace_frame(struct reading *reading, uint64_t number, uint32_t frame);
 /* Takes a line that was seen before, if it is the very frame that is due. It may be NULL. */
-static inline bool backtrace_take_known(struct reading *reading, struct known_line *line)
+static inline bool backtrace_take_cached(struct reading *reading, struct cached_line *line)
 {
     if (!line || line->number != reading->next_frame || !reading->headed ||
         reading->builder.truncated)
         return false;
-    known_follow(&reading->known, line);
+    line_cache_follow(&reading->cache, line);
     reading->next_frame++;
     builder_push(&reading->builder, line->frame);
     return true;

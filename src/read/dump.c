@@ -119,21 +119,22 @@ static bool is_continued(const struct parser *parser, const struct line *line, b
     return parser->reader->continues(&parser->reading, parser->record.data, line->text, cut);
 }
 
-static const char *take_known(struct parser *parser, const struct line *line)
+static const char *take_cached(struct parser *parser, const struct line *line)
 {
-    struct known_line *known =
-        *line->text == '#' ? known_find(&parser->reading.known, line->text, line->length) : NULL;
-    return backtrace_take_known(&parser->reading, known) ? known->text : NULL;
+    struct cached_line *known =
+        *line->text == '#' ? line_cache_find(&parser->reading.cache, line->text, line->length)
+                           : NULL;
+    return backtrace_take_cached(&parser->reading, known) ? known->text : NULL;
 }
 
 /* Runs on through the frames that followed last time, for as long as the file agrees. */
 static void take_expected(struct parser *parser)
 {
     struct reading *reading = &parser->reading;
-    for (struct known_line *next; parser->taken && (next = reading->known.last->next) &&
-                                  next->number == reading->next_frame &&
-                                  input_skip(parser->input, next->text, next->length);) {
-        backtrace_take_known(reading, next);
+    for (struct cached_line *next; parser->taken && (next = reading->cache.last->next) &&
+                                   next->number == reading->next_frame &&
+                                   input_skip(parser->input, next->text, next->length);) {
+        backtrace_take_cached(reading, next);
         parser->taken = next->text;
         parser->last_was_cut = next->length == parser->layout.cut_at;
         parser->last_ended_blank = false;
@@ -148,7 +149,7 @@ static void feed(struct parser *parser, struct line *line)
     if (!line->length)
         return;
 
-    const char *taken = parser->taken ? take_known(parser, line) : NULL;
+    const char *taken = parser->taken ? take_cached(parser, line) : NULL;
     bool cut = parser->last_was_cut && line->indent <= parser->layout.indent + 1;
     if (!taken && is_continued(parser, line, cut)) {
         if (parser->taken) {
@@ -164,7 +165,7 @@ static void feed(struct parser *parser, struct line *line)
             return;
         parser->first = line->number;
         if (!parser->taken)
-            taken = take_known(parser, line);
+            taken = take_cached(parser, line);
     }
     parser->taken = taken;
     if (!taken) {
@@ -181,7 +182,7 @@ static void parser_deinit(struct parser *parser)
     free(parser->window.items);
     free(parser->record.data);
     free(parser->reading.event);
-    known_deinit(&parser->reading.known);
+    line_cache_deinit(&parser->reading.cache);
     builder_deinit(&parser->reading.builder);
     input_destroy(parser->input);
 }
@@ -211,7 +212,7 @@ bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids)
     CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
     struct builder *builder = &parser.reading.builder;
     builder_init(builder, profile, keep_ids);
-    known_init(&parser.reading.known);
+    line_cache_init(&parser.reading.cache);
     uint64_t before = profile->samples, rounds_before = profile->rounds;
     AUTO_FREE char *warning = parse(&parser);
 

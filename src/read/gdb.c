@@ -223,7 +223,7 @@ static bool take_frame(struct reading *reading, uint64_t number, const char *tex
         return false;
     }
     uint32_t frame = builder_frame(&reading->builder, &parsed);
-    known_add(&reading->known, line.start, line.length, number, frame);
+    line_cache_add(&reading->cache, line.start, line.length, number, frame);
     return backtrace_frame(reading, number, frame);
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "read/builder.h"
-#include "read/known.h"
+#include "read/line_cache.h"
 
 /* How strongly a line speaks for a format. */
 enum evidence { FOREIGN, PIECE /* of a wrapped line */, FITS, HINTS = 6, PROVES = 60 };
@@ -19,7 +19,7 @@ struct reading {
     uint32_t process;
     bool headed, has_lone_frame;
     uint32_t lone_frame;
-    struct known_lines known;
+    struct line_cache cache;
     /* perf. */
     char *event;
     uint64_t other_events;

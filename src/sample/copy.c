@@ -105,7 +105,7 @@ void copy_stack(struct capture *capture, unsigned char *buffer, copy_reader *rea
 {
     fill_parts(capture, buffer, read, arg);
     struct space *space = &capture->thread->process->space;
-    const struct snapshot *snapshot = &capture->snapshot;
+    const struct stack_copy *snapshot = &capture->snapshot;
     const struct watch *watch = &capture->thread->process->watch;
     if (watch->count) {
         memcpy(capture->owners.addresses, watch->addresses, sizeof(watch->addresses));
@@ -166,7 +166,7 @@ bool copy_learn(const struct capture *capture, const struct walk *walk)
         walk->last_sp + LARGEST_OVERFLOW < mapping->start)
         return false;
     uint64_t sp = MAX(walk->last_sp, mapping->start);
-    const struct stack_part *part = snapshot_part(&capture->snapshot, sp);
+    const struct stack_part *part = stack_copy_part(&capture->snapshot, sp);
     if (!part && !mapping->inode) {
         hints->detour_from = capture->snapshot.registers.value[CPU_SP];
         hints->detour_to = sp;

@@ -35,7 +35,7 @@ void holders_watch(struct process *process, const struct lock *lock)
 void holders_scout(struct process *process)
 {
     VEC_FOR (entry, process->threads) {
-        struct task_call call;
+        struct system_call call;
         struct lock lock = {0};
         if (task_read_call(&entry->thread->task, &call) == 0 && call.number == SYS_futex)
             lock = lock_identify(&process->space.memory, &call);
@@ -82,12 +82,13 @@ static struct thread *find_owner(const struct contest *contest, const struct ros
 static struct thread *find_caught(const struct ledger *ledger, const struct contest *contest)
 {
     struct thread *owner = contest->owner;
-    struct task_mark mark;
-    struct task_call call;
+    struct task_counters mark;
+    struct system_call call;
     if (owner && ledger_has_sampled(ledger, owner) &&
         (contest->lock.type == LOCK_JOIN ||
          (task_read_call(&owner->task, &call) == 0 && !call.running &&
-          task_read_mark(&owner->task, &mark) == 0 && task_marks_equal(&mark, &owner->rest.mark))))
+          task_read_counters(&owner->task, &mark) == 0 &&
+          task_counters_equal(&mark, &owner->rest.mark))))
         return owner;
 
     uint64_t address = lock_owner_address(&contest->lock);
@@ -124,17 +125,17 @@ static struct contest *contest_of(const struct ledger *ledger, const struct inte
 
 /* One look: whether the thread sleeps on that lock with no timeout. The state comes before the
  * mark. */
-static bool is_blocked(struct thread *thread, const struct contest *on, struct task_mark *mark)
+static bool is_blocked(struct thread *thread, const struct contest *on, struct task_counters *mark)
 {
-    struct task_call call;
+    struct system_call call;
     return task_read_call(&thread->task, &call) == 0 && call.number == SYS_futex && !call.args[3] &&
            call.args[0] - on->lock.address < 2 * sizeof(uint64_t) &&
-           task_read_mark(&thread->task, mark) == 0;
+           task_read_counters(&thread->task, mark) == 0;
 }
 
 struct link {
     struct contest *held, *awaited;
-    struct task_mark mark;
+    struct task_counters mark;
 };
 
 /* The owners are read between two looks at every thread of the cycle, so all held at one time. */
@@ -152,10 +153,10 @@ static void check_cycle(const struct ledger *ledger, const struct intern *contes
         stuck = stuck && link->awaited && is_blocked(link->held->owner, link->awaited, &link->mark);
     VEC_FOR (link, links)
         stuck = stuck && find_owner(link->held, roster) == link->held->owner;
-    struct task_mark again;
+    struct task_counters again;
     VEC_FOR (link, links)
         stuck = stuck && is_blocked(link->held->owner, link->awaited, &again) &&
-                task_marks_equal(&link->mark, &again);
+                task_counters_equal(&link->mark, &again);
     VEC_FOR (link, links)
         if (stuck && link->held->caught == link->held->owner)
             link->held->deadlocked = true;

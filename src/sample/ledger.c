@@ -1,7 +1,7 @@
 #include "sample/ledger.h"
 
+#include "arch/syscalls.h"
 #include "profile/derive.h"
-#include "target/syscalls.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -92,7 +92,7 @@ uint32_t ledger_tally(struct ledger *ledger, const struct thread *thread, enum t
                       long call, uint32_t wait, uint32_t node)
 {
     struct tally tally = {.context = {.state = state, .wait = wait}, .node = node};
-    if (call != TASK_NO_CALL)
+    if (call != NO_SYSTEM_CALL)
         tally.context.syscall = profile_add_string(ledger->profile, syscall_name(call));
     return add_tally(ledger, thread, tally);
 }

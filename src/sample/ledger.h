@@ -35,7 +35,7 @@ void ledger_deinit(struct ledger *ledger);
 uint32_t ledger_stack(struct ledger *ledger, struct space *space, const struct walk *walk);
 uint32_t ledger_label(struct ledger *ledger, const char *label);
 
-/* `call` may be TASK_NO_CALL, or LEDGER_UNKNOWN_CALL. */
+/* `call` may be NO_SYSTEM_CALL, or LEDGER_UNKNOWN_CALL. */
 #define LEDGER_UNKNOWN_CALL (-2)
 uint32_t ledger_tally(struct ledger *ledger, const struct thread *thread, enum thread_state state,
                       long call, uint32_t wait, uint32_t node);

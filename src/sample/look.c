@@ -67,7 +67,7 @@ static bool read_stat(struct thread *thread, struct task_stat *stat)
 
 static struct capture *capture_create(const struct round *round, struct thread *thread,
                                       enum sample_source source, enum thread_state state,
-                                      const struct task_call *seen)
+                                      const struct system_call *seen)
 {
     struct capture *capture = xmalloc(sizeof(*capture));
     *capture = (struct capture){.thread = thread,
@@ -97,7 +97,7 @@ static void reuse(struct round *round, struct thread *thread, bool woken)
 
 /* Step 2: it sleeps, so its stack can be copied as it lies. */
 static enum outcome copy_asleep(struct round *round, struct thread *thread, enum thread_state state,
-                                const struct task_call *call, const struct task_mark *before)
+                                const struct system_call *call, const struct task_counters *before)
 {
     struct capture *capture = capture_create(round, thread, SOURCE_ASLEEP, state, call);
     cpu_from_call(call, &capture->snapshot.registers);
@@ -105,8 +105,8 @@ static enum outcome copy_asleep(struct round *round, struct thread *thread, enum
     copy_keep(capture);
     thread->needs_stat |= !capture->snapshot.parts[0].size; /* it may be exiting */
     if ((state == STATE_UNKNOWN && thread->needs_stat) ||
-        task_read_mark(&thread->task, &capture->mark) ||
-        !task_marks_equal(before, &capture->mark)) {
+        task_read_counters(&thread->task, &capture->mark) ||
+        !task_counters_equal(before, &capture->mark)) {
         capture_destroy(capture);
         return AGAIN;
     }
@@ -117,7 +117,7 @@ static enum outcome copy_asleep(struct round *round, struct thread *thread, enum
 
 /* Step 3: it must stand still for the copy. */
 static enum outcome stop(struct round *round, struct thread *thread, enum thread_state state,
-                         const struct task_call *call, bool last_try)
+                         const struct system_call *call, bool last_try)
 {
     priority_raise(&round->tracer.priority, true);
     /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
@@ -131,7 +131,7 @@ static enum outcome stop(struct round *round, struct thread *thread, enum thread
 }
 
 static bool should_stop(const struct round *round, const struct thread *thread, char state,
-                        const struct task_call *call)
+                        const struct system_call *call)
 {
     /* In state D it cannot stop, and in state t another tracer has it. */
     if (thread->cannot_stop || state == 'D' || state == 't')
@@ -143,7 +143,7 @@ static bool should_stop(const struct round *round, const struct thread *thread, 
 
 static enum outcome look_at_running(struct round *round, struct thread *thread, bool last_try)
 {
-    static const struct task_call running = {.running = true, .number = TASK_NO_CALL};
+    static const struct system_call running = {.running = true, .number = NO_SYSTEM_CALL};
     if (round->settings->stop != STOP_NONE && !thread->cannot_stop)
         return stop(round, thread, STATE_RUNNING, &running, last_try);
     round_count_unread(round, thread, STATE_RUNNING, LABEL_RUNNING);
@@ -173,7 +173,7 @@ static bool screen(struct round *round, struct thread *thread, struct task_stat 
  * piece, and a stop would end the call there. If so, it is asleep again soon after it gets a CPU.
  */
 static enum outcome watch_transfer(struct round *round, struct thread *thread,
-                                   struct task_mark mark)
+                                   struct task_counters mark)
 {
     thread->watched = true;
     tracer_drain(&round->tracer);
@@ -181,9 +181,9 @@ static enum outcome watch_transfer(struct round *round, struct thread *thread,
         int64_t began = clock_now();
         tracer_sleep(&round->tracer, began + TRANSFER_STEP, -1);
         round->watching += clock_now() - began;
-        struct task_call call;
+        struct system_call call;
         if (task_read_call(&thread->task, &call) || !call.running ||
-            task_read_mark(&thread->task, &mark))
+            task_read_counters(&thread->task, &mark))
             break;
         if (!mark.valid || mark.run_time - before > TRANSFER_PIECE) {
             thread->transfer_rounds--;
@@ -197,7 +197,7 @@ static enum outcome watch_transfer(struct round *round, struct thread *thread,
 /* With no `syscall` file, only a stop shows anything. */
 static enum outcome look_blindly(struct round *round, struct thread *thread, bool last_try)
 {
-    static const struct task_call unknown = {.number = TASK_NO_CALL};
+    static const struct system_call unknown = {.number = NO_SYSTEM_CALL};
     struct task_stat stat;
     if (!screen(round, thread, &stat))
         return DONE;
@@ -217,8 +217,8 @@ static bool is_bare(const struct round *round, const struct thread *thread)
 }
 
 static enum outcome look_at_sleeper(struct round *round, struct thread *thread,
-                                    const struct task_call *call, const struct task_mark *mark,
-                                    struct task_stat *stat)
+                                    const struct system_call *call,
+                                    const struct task_counters *mark, struct task_stat *stat)
 {
     if (is_bare(round, thread) && !thread->watched)
         return copy_asleep(round, thread, STATE_UNKNOWN, call, mark);
@@ -235,7 +235,7 @@ static enum outcome look_at_sleeper(struct round *round, struct thread *thread,
 
 /* It has run since its last sample, or has had none. */
 static enum outcome look_afresh(struct round *round, struct thread *thread,
-                                const struct task_call *call, const struct task_mark *mark,
+                                const struct system_call *call, const struct task_counters *mark,
                                 struct task_stat *stat, bool last_try)
 {
     thread->rest.mark.valid = false;
@@ -263,13 +263,13 @@ static enum outcome look_afresh(struct round *round, struct thread *thread,
 static enum outcome look_once(struct round *round, struct thread *thread, int tries)
 {
     const struct sample_settings *settings = round->settings;
-    struct task_mark mark;
-    struct task_call call;
+    struct task_counters mark;
+    struct system_call call;
     struct task_stat stat = {0};
     bool last_try = tries > MOST_COPIES, bare = is_bare(round, thread);
-    int error = task_read_mark(&thread->task, &mark);
+    int error = task_read_counters(&thread->task, &mark);
     bool has_rested =
-        !error && settings->stop != STOP_EACH && task_marks_equal(&thread->rest.mark, &mark);
+        !error && settings->stop != STOP_EACH && task_counters_equal(&thread->rest.mark, &mark);
     /* Whether it has been woken since matters only to its state. */
     if (has_rested && settings->only_stacks && settings->stop == STOP_RUNNING) {
         reuse(round, thread, false);
@@ -283,7 +283,7 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
         return DONE;
     if (!error)
         error = task_read_call(&thread->task, &call);
-    if (bare && !thread->screened && (error || call.number == TASK_NO_CALL || !call.sp)) {
+    if (bare && !thread->screened && (error || call.number == NO_SYSTEM_CALL || !call.sp)) {
         thread->needs_stat = true;
         return AGAIN;
     }
@@ -298,8 +298,8 @@ static enum outcome look_once(struct round *round, struct thread *thread, int tr
 
     if (settings->usage && thread->meter.time < round->began)
         usage_note(&round->ledger, thread, &mark, round->looked_at);
-    if (!has_rested ||
-        (call.running ? settings->stop == STOP_NONE : !task_calls_equal(&thread->rest.call, &call)))
+    if (!has_rested || (call.running ? settings->stop == STOP_NONE
+                                     : !system_calls_equal(&thread->rest.call, &call)))
         return look_afresh(round, thread, &call, &mark, &stat, last_try);
     reuse(round, thread, call.running);
     return DONE;

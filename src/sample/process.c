@@ -84,7 +84,7 @@ static struct refusal try_access(struct process *process, struct catalog *catalo
         return (struct refusal){ACCESS_INSPECT, error};
 
     struct task task;
-    struct task_call call;
+    struct system_call call;
     struct task_status status;
     task_init(&task, process->directory, tid);
     error = task_read_call(&task, &call);

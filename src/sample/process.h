@@ -1,11 +1,11 @@
 /* A process that is being sampled, with its threads. */
 #pragma once
 
+#include "runtime/glibc_locks.h"
 #include "sample/settings.h"
 #include "sample/thread.h"
 #include "symbol/space.h"
 #include "target/access.h"
-#include "target/locks.h"
 
 struct thread_entry {
     uint64_t tid;

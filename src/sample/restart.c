@@ -13,7 +13,7 @@ enum { IORING_ENTER_EXT_ARG = 8 };
 #define SYS_epoll_pwait2 441
 #endif
 
-bool restart_is_unseen(const struct task_call *call)
+bool restart_is_unseen(const struct system_call *call)
 {
     switch (call->number) {
     case SYS_futex:
@@ -37,7 +37,7 @@ bool restart_is_unseen(const struct task_call *call)
 }
 
 /* Only calls that have done nothing when they give EINTR are listed: never close, for one. */
-static bool may_run_again(const struct task_call *call, bool just_began)
+static bool may_run_again(const struct system_call *call, bool just_began)
 {
     switch (call->number) {
 #ifdef SYS_epoll_wait
@@ -84,7 +84,7 @@ static bool has_filter(pid_t tid)
     return pid_read_status(tid, &status) == 0 && status.seccomp;
 }
 
-bool restart_is_risky(pid_t tid, const struct task_call *call)
+bool restart_is_risky(pid_t tid, const struct system_call *call)
 {
     bool timed = call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep ||
                  (call->number == SYS_futex && call->args[3]);
@@ -94,7 +94,7 @@ bool restart_is_risky(pid_t tid, const struct task_call *call)
     return timed && has_filter(tid);
 }
 
-bool restart_cuts_short(const struct task_call *call)
+bool restart_cuts_short(const struct system_call *call)
 {
     switch (call->number) {
     case SYS_write:
@@ -113,7 +113,7 @@ bool restart_cuts_short(const struct task_call *call)
     }
 }
 
-long restart_mend(pid_t tid, const struct task_call *call, long result, bool just_began)
+long restart_mend(pid_t tid, const struct system_call *call, long result, bool just_began)
 {
     if (result == -EINTR && may_run_again(call, just_began))
         return -ERESTARTNOHAND;

@@ -5,16 +5,16 @@
 
 /* Whether the kernel takes the call up again after a stop, with no trace that the thread can see.
  */
-bool restart_is_unseen(const struct task_call *call);
+bool restart_is_unseen(const struct system_call *call);
 
 /*
  * The result that a stopped thread's call should have, in place of `result`. `just_began` says
  * that the thread was running a moment ago, so that to start a timeout anew changes nothing.
  */
-long restart_mend(pid_t tid, const struct task_call *call, long result, bool just_began);
+long restart_mend(pid_t tid, const struct system_call *call, long result, bool just_began);
 
 /* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process.
  */
-bool restart_is_risky(pid_t tid, const struct task_call *call);
+bool restart_is_risky(pid_t tid, const struct system_call *call);
 /* Whether the call moves data piece by piece, and would come back short if stopped between two. */
-bool restart_cuts_short(const struct task_call *call);
+bool restart_cuts_short(const struct system_call *call);

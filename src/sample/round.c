@@ -43,7 +43,7 @@ void round_count_unread(struct round *round, struct thread *thread, enum thread_
 {
     struct ledger *ledger = &round->ledger;
     uint32_t tally =
-        ledger_tally(ledger, thread, state, TASK_NO_CALL, NO_WAIT, ledger_label(ledger, label));
+        ledger_tally(ledger, thread, state, NO_SYSTEM_CALL, NO_WAIT, ledger_label(ledger, label));
     ledger_count(ledger, thread, tally, SOURCE_UNREAD, strcmp(label, LABEL_TRUNCATED) == 0);
 }
 

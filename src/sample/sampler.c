@@ -169,7 +169,7 @@ static bool end_requested(const struct sampler *sampler)
 
 /* Reading a process's memory blocks for as long as its map is locked, or a page is withheld. */
 struct watchdog {
-    struct task_mark mark;
+    struct task_counters mark;
     int64_t next_look;
     int ticks;
 };
@@ -181,17 +181,17 @@ static bool is_stuck(const struct sampler *sampler, struct watchdog *watchdog)
         return false;
     watchdog->next_look = now + TICK / 2;
 
-    struct task_mark before = watchdog->mark;
+    struct task_counters before = watchdog->mark;
     struct task_stat stat = {.state = 'R'};
     if (sampler->in_round) {
         struct task task;
         AUTO_CLOSE int directory = procfs_open(O_PATH, "self/task");
         task_init(&task, directory, sampler->worker_tid);
         task_read_stat(&task, &stat);
-        task_read_mark(&task, &watchdog->mark);
+        task_read_counters(&task, &watchdog->mark);
         task_close(&task);
     }
-    bool blocked = stat.state != 'R' && task_marks_equal(&before, &watchdog->mark);
+    bool blocked = stat.state != 'R' && task_counters_equal(&before, &watchdog->mark);
     watchdog->ticks = blocked ? watchdog->ticks + 1 : 0;
     bool urgent = sampler->round.tracer.count || sampler->dismissed ||
                   now > schedule_deadline(&sampler->schedule);

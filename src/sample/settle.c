@@ -103,7 +103,7 @@ static uint64_t digest_of(const struct walk *walk)
 static void recall_registers(struct round *round, struct capture *capture)
 {
     struct thread *thread = capture->thread;
-    struct snapshot snapshot = capture->snapshot;
+    struct stack_copy snapshot = capture->snapshot;
     if (capture->mark.switches - thread->settled_switches > 2 ||
         thread->settled.value[CPU_SP] != capture->seen.sp ||
         thread->settled.value[CPU_PC] != capture->seen.pc)
@@ -131,8 +131,8 @@ static long original_call(struct round *round, const struct capture *capture)
 {
     struct thread *thread = capture->thread;
     const uint64_t *registers = capture->snapshot.registers.value;
-    if (capture->call == TASK_NO_CALL)
-        return TASK_NO_CALL;
+    if (capture->call == NO_SYSTEM_CALL)
+        return NO_SYSTEM_CALL;
     if (capture->call != SYS_restart_syscall) {
         thread->last_call_sp = registers[CPU_SP];
         thread->last_call_pc = registers[CPU_PC];
@@ -147,7 +147,7 @@ static long original_call(struct round *round, const struct capture *capture)
     code_window_read(&code,
                      &(struct flow_place){&thread->process->space, round->walk.frames.items[0].code,
                                           registers[CPU_PC], true});
-    struct task_call spelled = {.number = cpu_call_number(&code)};
+    struct system_call spelled = {.number = cpu_call_number(&code)};
     return restart_is_unseen(&spelled) ? spelled.number : LEDGER_UNKNOWN_CALL;
 }
 

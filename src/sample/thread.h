@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 #include "sample/cost.h"
 #include "symbol/space.h"
-#include "unwind/snapshot.h"
+#include "unwind/stack_copy.h"
 
 /* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
 struct stack_hints {
@@ -32,8 +32,8 @@ struct thread {
 
     /* Its last sample, if it was asleep then. */
     struct {
-        struct task_mark mark;
-        struct task_call call;
+        struct task_counters mark;
+        struct system_call call;
         uint32_t tally;
         bool truncated;
     } rest;
@@ -54,7 +54,7 @@ struct thread {
         struct owners owners;
     } now;
     struct {
-        struct task_mark mark;
+        struct task_counters mark;
         int64_t time;
         unsigned cpu;
     } meter;
@@ -70,12 +70,12 @@ struct capture {
     struct thread *thread;
     enum sample_source source;
     enum thread_state state;
-    struct task_call seen; /* just before the copy or the stop */
-    long call;             /* the system call that the stack is in */
-    struct task_mark mark;
+    struct system_call seen; /* just before the copy or the stop */
+    long call;               /* the system call that the stack is in */
+    struct task_counters mark;
     unsigned generation;        /* of the address space, before the copy */
     struct space_check checked; /* with the copy */
-    struct snapshot snapshot;
+    struct stack_copy snapshot;
     struct owners owners;
     char *file, *kernel; /* what its descriptor leads to, and its kernel stack; or NULL */
     int refusal;         /* the negative errno with which the kernel refused to stop it */

@@ -120,11 +120,11 @@ static ssize_t read_words(void *arg, uint64_t address, void *buffer, size_t size
 static void read_stopped(const struct tracer *tracer, const struct pending *pending,
                          struct user_regs_struct *stopped, bool may_mend)
 {
-    struct task_call call;
+    struct system_call call;
     long result;
     cpu_stopped_call(stopped, &call, &result);
-    const struct task_call *seen = &pending->seen;
-    bool just_began = seen->running || (seen->pc && !task_calls_equal(seen, &call));
+    const struct system_call *seen = &pending->seen;
+    bool just_began = seen->running || (seen->pc && !system_calls_equal(seen, &call));
     long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
     if (mended != result) {
         cpu_set_call_result(stopped, mended);
@@ -263,10 +263,10 @@ void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
                               {.fd = fd, .events = POLLIN}};
     int64_t left = MAX(until - clock_now(), 0);
     struct timespec timeout = clock_span(tracer->count ? MIN(left, 50 * MILLISECOND) : left);
-    struct task_mark before = {0}, after;
+    struct task_counters before = {0}, after;
     if (tracer->count) {
         priority_raise(&tracer->priority, true);
-        task_read_mark(&tracer->self, &before);
+        task_read_counters(&tracer->self, &before);
     }
     ppoll(events, COUNT_OF(events), &timeout, NULL);
     if (!tracer->count)
@@ -276,7 +276,8 @@ void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
     int64_t woken = clock_now();
     struct signalfd_siginfo unused;
     bool exact = (!events[0].revents || read(tracer->bell, &unused, sizeof(unused)) > 0) &&
-                 task_read_mark(&tracer->self, &after) == 0 && !tracer->self.mark_from_status;
+                 task_read_counters(&tracer->self, &after) == 0 &&
+                 !tracer->self.counters_from_status;
     for (size_t i = 0; exact && i < tracer->count; i++)
         tracer->pending[i].free_at =
             MAX(tracer->pending[i].free_at, woken - (int64_t)(after.wait_time - before.wait_time));

@@ -20,7 +20,7 @@ typedef VEC(struct capture *) capture_list;
  */
 struct pending {
     pid_t pid, tid;
-    struct task_call seen;
+    struct system_call seen;
     bool reaped;
     struct capture *capture;
     int64_t asked_at, free_at; /* free_at: when it was last known not to have stopped */

@@ -10,10 +10,10 @@ static size_t delay_bucket(uint64_t delay)
     return bucket;
 }
 
-void usage_note(struct ledger *ledger, struct thread *thread, const struct task_mark *mark,
+void usage_note(struct ledger *ledger, struct thread *thread, const struct task_counters *mark,
                 int64_t now)
 {
-    struct task_mark before = thread->meter.mark;
+    struct task_counters before = thread->meter.mark;
     uint64_t span = (uint64_t)(now - thread->meter.time);
     thread->meter.mark = *mark;
     thread->meter.time = now;

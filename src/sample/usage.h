@@ -4,5 +4,5 @@
 #include "sample/ledger.h"
 
 /* Call once a round, with the mark as it was read at `now`. */
-void usage_note(struct ledger *ledger, struct thread *thread, const struct task_mark *mark,
+void usage_note(struct ledger *ledger, struct thread *thread, const struct task_counters *mark,
                 int64_t now);

@@ -9,7 +9,7 @@
 /* A variable of this size is the lock or condition itself, and no structure that holds one. */
 enum { LARGEST_PRIMITIVE = 56, FRAMES_IN_LIBC = 4 };
 
-static enum wait_kind kind_of_io(const struct task_call *call)
+static enum wait_kind kind_of_io(const struct system_call *call)
 {
     switch (call->number) {
     case SYS_read:
@@ -144,7 +144,7 @@ uint32_t waits_identify(struct ledger *ledger, const struct capture *capture,
     struct wait wait = {.holder.node = NO_NODE};
     if (capture->seen.running || capture->state == STATE_RUNNING)
         return NO_WAIT;
-    if (call == SYS_futex && capture->seen.number != TASK_NO_CALL) {
+    if (call == SYS_futex && capture->seen.number != NO_SYSTEM_CALL) {
         wait.object = identify_futex(ledger, capture, walk);
     } else if (capture->file) {
         const char *name = sockets_describe(&ledger->sockets, &capture->thread->task,

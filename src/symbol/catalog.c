@@ -124,8 +124,9 @@ static struct module *try_file(struct request *request, int root, const char *pa
     /* So another inode will do, but only if the process is seen to hold the same bytes. */
     char byte;
     if (module && !same && info.st_ino != mapping->inode &&
-        (!module->print ||
-         memory_read(request->memory, module->print_address + request->bias, &byte, 1) != 1)) {
+        (!module->fingerprint ||
+         memory_read(request->memory, module->fingerprint_address + request->bias, &byte, 1) !=
+             1)) {
         module_destroy(module);
         return NULL;
     }

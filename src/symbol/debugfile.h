@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "symbol/image.h"
+#include "elf/image.h"
 
 struct debug_options {
     VEC(const char *) folders;

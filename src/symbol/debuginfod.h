@@ -1,7 +1,7 @@
 /* Downloads from the servers in DEBUGINFOD_URLS. This is pmp's only use of the network. */
 #pragma once
 
-#include "symbol/image.h"
+#include "elf/image.h"
 
 /* Loads the client library. Returns NULL, or why downloads cannot work. */
 const char *debuginfod_enable(void);

@@ -1,6 +1,6 @@
 #include "symbol/globals.h"
 
-#include "symbol/dynamic.h"
+#include "elf/dynamic.h"
 #include "symbol/names.h"
 
 #include <inttypes.h>

@@ -182,9 +182,9 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 }
 
 /* Gives the last frame the place of the call, and adds a frame for the function called. */
-static void add_inlined(source_frames *frames, Dwarf_Die *unit, Dwarf_Die *call)
+static void add_inlined(line_frames *frames, Dwarf_Die *unit, Dwarf_Die *call)
 {
-    struct source_frame *caller = &frames->items[frames->count - 1];
+    struct line_frame *caller = &frames->items[frames->count - 1];
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
     Dwarf_Files *files;
@@ -199,13 +199,13 @@ static void add_inlined(source_frames *frames, Dwarf_Die *unit, Dwarf_Die *call)
         name = string_of(call, DW_AT_MIPS_linkage_name);
     if (!name)
         name = string_of(call, DW_AT_name);
-    VEC_PUSH(*frames, (struct source_frame){.inlined = name && *name ? name : "[inlined]"});
+    VEC_PUSH(*frames, (struct line_frame){.inlined = name && *name ? name : "[inlined]"});
 }
 
-void lines_find(struct lines *lines, uint64_t address, source_frames *frames)
+void lines_find(struct lines *lines, uint64_t address, line_frames *frames)
 {
     frames->count = 0;
-    VEC_PUSH(*frames, (struct source_frame){0});
+    VEC_PUSH(*frames, (struct line_frame){0});
     struct span *span = lines ? find_span(&lines->spans, address) : NULL;
     if (!span)
         return;

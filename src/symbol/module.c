@@ -1,7 +1,7 @@
 #include "symbol/module.h"
 
+#include "runtime/go.h"
 #include "symbol/debuginfod.h"
-#include "symbol/gosyms.h"
 #include "util/message.h"
 
 #include <elfutils/libdwelf.h>
@@ -10,22 +10,23 @@
 #include <stdlib.h>
 
 /* The build id, or else the first page, which holds the headers and often the symbols' names. */
-static void take_print(struct module *module)
+static void take_fingerprint(struct module *module)
 {
     const struct image *image = module->image;
     const Elf64_Phdr *first = image_segment(image, PT_LOAD);
     size_t available;
     const unsigned char *bytes = image_at(image, image->build_id_address, &available);
     if (bytes && image->build_id.size && image->build_id_address >= sizeof(Elf64_Ehdr)) {
-        module->print_address = image->build_id_address;
-        module->print_size = MIN(available, image->build_id.size);
+        module->fingerprint_address = image->build_id_address;
+        module->fingerprint_size = MIN(available, image->build_id.size);
     } else if (first && !(first->p_flags & PF_W)) {
-        module->print_address = first->p_vaddr + sizeof(Elf64_Ehdr);
-        bytes = image_at(image, module->print_address, &available);
-        module->print_size = MIN(available, 4096 - sizeof(Elf64_Ehdr));
+        module->fingerprint_address = first->p_vaddr + sizeof(Elf64_Ehdr);
+        bytes = image_at(image, module->fingerprint_address, &available);
+        module->fingerprint_size = MIN(available, 4096 - sizeof(Elf64_Ehdr));
     }
-    if (bytes && module->print_size)
-        module->print = memcpy(xmalloc(module->print_size), bytes, module->print_size);
+    if (bytes && module->fingerprint_size)
+        module->fingerprint =
+            memcpy(xmalloc(module->fingerprint_size), bytes, module->fingerprint_size);
 }
 
 struct module *module_create(const char *path, const struct mapping *mapping, struct image *image,
@@ -41,7 +42,7 @@ struct module *module_create(const char *path, const struct mapping *mapping, st
     module->search = (struct debug_search){
         .options = origin->options, .root = origin->root, .path = module->path};
     if (image)
-        take_print(module);
+        take_fingerprint(module);
     return module;
 }
 
@@ -57,7 +58,7 @@ void module_destroy(struct module *module)
     image_destroy(module->unpacked);
     image_destroy(module->debug);
     image_destroy(module->image);
-    free(module->print);
+    free(module->fingerprint);
     free(module->path);
     free(module);
 }
@@ -77,15 +78,16 @@ void module_warn(struct module *module, const char *format, ...)
 
 bool module_is_mapped(const struct module *module, const struct memory *memory, uint64_t bias)
 {
-    return !module->print ||
-           !memory_differs(memory, module->print_address + bias, module->print, module->print_size);
+    return !module->fingerprint || !memory_differs(memory, module->fingerprint_address + bias,
+                                                   module->fingerprint, module->fingerprint_size);
 }
 
 bool module_is_intact(const struct module *module)
 {
     size_t available;
-    return !module->print || memcmp(image_at(module->image, module->print_address, &available),
-                                    module->print, module->print_size) == 0;
+    return !module->fingerprint ||
+           memcmp(image_at(module->image, module->fingerprint_address, &available),
+                  module->fingerprint, module->fingerprint_size) == 0;
 }
 
 const struct image *module_debug_image(struct module *module)

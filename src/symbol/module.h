@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "elf/symtab.h"
 #include "symbol/debugfile.h"
-#include "symbol/symtab.h"
 
 #include <elfutils/libdw.h>
 
@@ -26,9 +26,9 @@ struct module {
     bool is_program; /* as opposed to a library */
 
     /* Bytes that tell it from whatever else may come to be mapped at its address. */
-    unsigned char *print;
-    size_t print_size;
-    uint64_t print_address;
+    unsigned char *fingerprint;
+    size_t fingerprint_size;
+    uint64_t fingerprint_address;
 
     struct debug_search search;
     struct image *debug, *unpacked, *shared;

@@ -10,7 +10,7 @@ struct namer {
     struct sites *sites;
     bool with_lines;
     struct intern lines; /* from a module to its struct lines */
-    source_frames sources;
+    line_frames sources;
 };
 
 void sites_init(struct sites *sites)

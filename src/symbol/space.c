@@ -1,6 +1,6 @@
 #include "symbol/space.h"
 
-#include "symbol/dynamic.h"
+#include "elf/dynamic.h"
 #include "symbol/perfmap.h"
 
 #include <errno.h>
@@ -138,7 +138,7 @@ void space_try_to_pin(struct space *space, struct code *code, bool holds_root)
 {
     const struct module *module = code->module;
     /* These cannot be compared. */
-    code->pinned = !module->print || space->memory.way == MEMORY_REFUSED ||
+    code->pinned = !module->fingerprint || space->memory.way == MEMORY_REFUSED ||
                    maps_is_excerpt(&space->maps, code->mapping);
     if (code->pinned || !memory_sees_exec(&space->memory))
         return;

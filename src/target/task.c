@@ -44,14 +44,14 @@ bool task_has_room_beside(int fd)
 void task_init(struct task *task, int directory, pid_t tid)
 {
     *task = (struct task){
-        .directory = directory, .tid = tid, .call_fd = -1, .mark_fd = -1, .name_fd = -1};
+        .directory = directory, .tid = tid, .call_fd = -1, .counters_fd = -1, .name_fd = -1};
 }
 
 void task_close(struct task *task)
 {
     close_descriptor(&task->call_fd);
     close_descriptor(&task->name_fd);
-    close_descriptor(&task->mark_fd);
+    close_descriptor(&task->counters_fd);
 }
 
 static int open_file(const struct task *task, const char *name)
@@ -199,14 +199,14 @@ int pid_read_status(pid_t pid, struct task_status *status)
     return length == -ENOENT ? -ESRCH : length < 0 ? (int)length : parse_status(text, status);
 }
 
-int task_read_call(struct task *task, struct task_call *call)
+int task_read_call(struct task *task, struct system_call *call)
 {
     char line[256];
     int error = read_file(task, "syscall", &task->call_fd, line, sizeof(line));
     if (error)
         return error;
 
-    *call = (struct task_call){.running = line[0] == 'r', .number = TASK_NO_CALL};
+    *call = (struct system_call){.running = line[0] == 'r', .number = NO_SYSTEM_CALL};
     if (call->running)
         return 0;
     const char *text = line + (line[0] == '-');
@@ -221,47 +221,42 @@ int task_read_call(struct task *task, struct task_call *call)
     return good ? 0 : -EPROTO;
 }
 
-static bool read_schedstat(struct task *task, struct task_mark *mark)
+static bool read_schedstat(struct task *task, struct task_counters *counters)
 {
     char line[96];
     const char *text = line;
-    return read_file(task, "schedstat", &task->mark_fd, line, sizeof(line)) == 0 &&
-           scan_number(&text, 10, &mark->run_time) && scan_number(&text, 10, &mark->wait_time) &&
-           scan_number(&text, 10, &mark->switches) && mark->switches > 0;
+    return read_file(task, "schedstat", &task->counters_fd, line, sizeof(line)) == 0 &&
+           scan_number(&text, 10, &counters->run_time) &&
+           scan_number(&text, 10, &counters->wait_time) &&
+           scan_number(&text, 10, &counters->switches) && counters->switches > 0;
 }
 
-int task_read_mark(struct task *task, struct task_mark *mark)
+int task_read_counters(struct task *task, struct task_counters *counters)
 {
-    *mark = (struct task_mark){.valid = true};
-    if (!task->mark_from_status) {
-        if (read_schedstat(task, mark))
+    *counters = (struct task_counters){.valid = true};
+    if (!task->counters_from_status) {
+        if (read_schedstat(task, counters))
             return 0;
-        close_descriptor(&task->mark_fd);
+        close_descriptor(&task->counters_fd);
     }
 
     /* Some kernels have no schedstat, and some print zeros in it. */
     char text[STATUS_SIZE];
     struct task_status status;
-    int error = read_file(task, "status", &task->mark_fd, text, sizeof(text));
+    int error = read_file(task, "status", &task->counters_fd, text, sizeof(text));
     if (error || (error = parse_status(text, &status)))
         return error;
     /* These switches are counted as a thread leaves the CPU, so they miss one that is on it. */
-    *mark = (struct task_mark){.switches = status.switches, .valid = status.state != 'R'};
+    *counters = (struct task_counters){.switches = status.switches, .valid = status.state != 'R'};
 
     /* Zeros are also the truth about a thread that has yet to run. */
-    task->mark_from_status = task->mark_from_status || mark->valid;
-    if (!task->mark_from_status)
-        close_descriptor(&task->mark_fd);
+    task->counters_from_status = task->counters_from_status || counters->valid;
+    if (!task->counters_from_status)
+        close_descriptor(&task->counters_fd);
     return 0;
 }
 
-bool task_marks_equal(const struct task_mark *a, const struct task_mark *b)
+bool task_counters_equal(const struct task_counters *a, const struct task_counters *b)
 {
     return a->valid && b->valid && a->switches == b->switches && a->run_time == b->run_time;
-}
-
-bool task_calls_equal(const struct task_call *a, const struct task_call *b)
-{
-    return a->running == b->running && a->number == b->number && a->sp == b->sp && a->pc == b->pc &&
-           (a->number == TASK_NO_CALL || memcmp(a->args, b->args, sizeof(a->args)) == 0);
 }

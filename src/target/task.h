@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "arch/syscalls.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #define TASK_NAME_SIZE 64
-#define TASK_NO_CALL (-1)
 
 /* From `stat`. */
 struct task_stat {
@@ -35,15 +36,8 @@ struct task_status {
     uint64_t switches;
 };
 
-/* From `syscall`. Of a running thread, nothing else is known. */
-struct task_call {
-    bool running;
-    long number; /* or TASK_NO_CALL */
-    uint64_t args[6], sp, pc;
-};
-
-/* If a thread was asleep and two of its marks are the same, it did not run between them. */
-struct task_mark {
+/* If a thread was asleep and two of its counters are the same, it did not run between them. */
+struct task_counters {
     uint64_t run_time, wait_time, switches;
     bool valid;
 };
@@ -51,8 +45,8 @@ struct task_mark {
 struct task {
     int directory; /* /proc/PID/task, borrowed */
     pid_t tid;
-    int call_fd, mark_fd, name_fd; /* kept open while the descriptor limit allows */
-    bool mark_from_status;
+    int call_fd, counters_fd, name_fd; /* kept open while the descriptor limit allows */
+    bool counters_from_status;
 };
 
 /* Raises the descriptor limit, and makes room for about `threads`. Call before starting a thread.
@@ -70,15 +64,14 @@ int task_read_stat(const struct task *task, struct task_stat *stat);
 /* Far cheaper than its stat. False on any failure. */
 bool task_is_named(struct task *task, const char *name);
 int task_read_status(const struct task *task, struct task_status *status);
-int task_read_call(struct task *task, struct task_call *call);
-int task_read_mark(struct task *task, struct task_mark *mark);
+int task_read_call(struct task *task, struct system_call *call);
+int task_read_counters(struct task *task, struct task_counters *counters);
 /* Any other small file of the thread's. */
 int task_read_text(const struct task *task, const char *name, char *text, size_t size);
 /* What one of its descriptors leads to. */
 int task_read_descriptor(const struct task *task, int fd, char link[static PATH_MAX]);
 
-bool task_marks_equal(const struct task_mark *a, const struct task_mark *b);
-bool task_calls_equal(const struct task_call *a, const struct task_call *b);
+bool task_counters_equal(const struct task_counters *a, const struct task_counters *b);
 
 /* The same files of /proc/PID. */
 int pid_read_stat(pid_t pid, struct task_stat *stat);

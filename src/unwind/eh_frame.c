@@ -19,7 +19,7 @@ struct index_header {
     uint32_t count;
 };
 
-struct session {
+struct accessor_context {
     struct step *step;
     const struct fde *fde;
     unsigned reads;
@@ -46,22 +46,22 @@ bool eh_frame_has_index(const struct image *image)
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *arg)
 {
-    struct session *session = arg;
-    const struct code *code = session->step->code;
+    struct accessor_context *context = arg;
+    const struct code *code = context->step->code;
     unw_dyn_info_t table = {
         .start_ip = pc, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     struct index_header header = {.count = 1};
-    uint64_t base = session->fde ? session->fde->address : find_index(code->module->image, &header);
+    uint64_t base = context->fde ? context->fde->address : find_index(code->module->image, &header);
     table.u.rti.segbase = base + code->bias;
-    table.u.rti.table_data = session->fde ? STAND_IN_ADDRESS : base + code->bias + sizeof(header);
+    table.u.rti.table_data = context->fde ? STAND_IN_ADDRESS : base + code->bias + sizeof(header);
     table.u.rti.table_len = header.count;
 
     /* Told that there is no entry, unw_step would guess. Any other error makes it give up. */
     if (UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, need_unwind_info, arg) < 0)
         return -UNW_EINVAL;
-    session->found = true;
-    session->step->function_start = info->start_ip - code->bias;
-    session->step->function_end = info->end_ip - code->bias;
+    context->found = true;
+    context->step->function_start = info->start_ip - code->bias;
+    context->step->function_end = info->end_ip - code->bias;
     return 0;
 }
 
@@ -81,16 +81,16 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
                       void *arg)
 {
     (void)space;
-    struct session *session = arg;
-    struct step *step = session->step;
-    if (write || ++session->reads > MOST_READS)
+    struct accessor_context *context = arg;
+    struct step *step = context->step;
+    if (write || ++context->reads > MOST_READS)
         return -UNW_EINVAL;
-    if (session->fde && address == STAND_IN_ADDRESS) {
-        *word = (uint32_t)(session->fde->start - session->fde->address);
+    if (context->fde && address == STAND_IN_ADDRESS) {
+        *word = (uint32_t)(context->fde->start - context->fde->address);
         return 0;
     }
-    if (session->found && step->read(step->arg, address, word)) {
-        session->read_stack = true;
+    if (context->found && step->read(step->arg, address, word)) {
+        context->read_stack = true;
         return 0;
     }
     return read_image(step->code->module->image, address - step->code->bias, word) ? 0
@@ -101,12 +101,12 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
                       void *arg)
 {
     (void)space;
-    struct session *session = arg;
-    if (write || !register_known(session->step->from, (unsigned)number)) {
-        session->lacked_register = true;
+    struct accessor_context *context = arg;
+    if (write || !register_known(context->step->from, (unsigned)number)) {
+        context->lacked_register = true;
         return -UNW_EBADREG;
     }
-    *value = number == CPU_PC ? session->step->address : session->step->from->value[number];
+    *value = number == CPU_PC ? context->step->address : context->step->from->value[number];
     return 0;
 }
 
@@ -145,19 +145,19 @@ static unw_addr_space_t address_space(void)
 
 enum step_result eh_frame_step(struct step *step, const struct fde *fde)
 {
-    struct session session = {.step = step, .fde = fde};
+    struct accessor_context context = {.step = step, .fde = fde};
     unw_cursor_t cursor;
-    int result = unw_init_remote(&cursor, address_space(), &session);
+    int result = unw_init_remote(&cursor, address_space(), &context);
     if (result == 0)
         result = unw_step(&cursor);
-    if (!session.found)
+    if (!context.found)
         return STEP_NO_TABLE;
     if (result < 0)
-        return session.lacked_register ? STEP_NO_REGISTER : STEP_FAILED;
+        return context.lacked_register ? STEP_NO_REGISTER : STEP_FAILED;
     /* It also returns 0 for a return address that is zero, which only an undefined one is sure to
      * be. */
     if (result == 0)
-        return session.read_stack ? STEP_FAILED : STEP_ROOT;
+        return context.read_stack ? STEP_FAILED : STEP_ROOT;
 
     step->to = (struct registers){0};
     for (size_t i = 0; i < CPU_KEPT; i++) {

@@ -1,7 +1,7 @@
 /* How to get a caller's registers from a frame's, in the form that nearly every frame allows. */
 #pragma once
 
-#include "unwind/cpu.h"
+#include "arch/cpu.h"
 
 struct location {
     enum {

@@ -50,9 +50,9 @@ enum step_result rules_step(struct rules *rules, struct step *step)
 
     bool indexed = eh_frame_has_index(module->image);
     if (!indexed && !indexes->has_eh_frame)
-        fdes_index(&indexes->eh_frame, module->image, ".eh_frame");
+        fde_index_build(&indexes->eh_frame, module->image, ".eh_frame");
     indexes->has_eh_frame = true;
-    const struct fde *fde = fdes_find(&indexes->eh_frame, address);
+    const struct fde *fde = fde_index_find(&indexes->eh_frame, address);
     enum step_result result = indexed || fde ? eh_frame_step(step, fde) : STEP_NO_TABLE;
 
     /* Go's table leaves out FP, and to open it would inflate all of the program's DWARF. */
@@ -60,9 +60,9 @@ enum step_result rules_step(struct rules *rules, struct step *step)
     if (!cfi)
         return result;
     if (!indexes->has_debug_frame)
-        fdes_index(&indexes->debug_frame, module->dwarf_owner, ".debug_frame");
+        fde_index_build(&indexes->debug_frame, module->dwarf_owner, ".debug_frame");
     indexes->has_debug_frame = true;
-    fde = fdes_find(&indexes->debug_frame, address);
+    fde = fde_index_find(&indexes->debug_frame, address);
     if (!fde)
         return STEP_NO_TABLE;
     step->function_start = fde->start;

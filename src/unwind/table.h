@@ -1,9 +1,9 @@
 /* One step from a frame to its caller, as a module's unwind tables describe it. Never a guess. */
 #pragma once
 
+#include "arch/cpu.h"
 #include "symbol/space.h"
-#include "unwind/cpu.h"
-#include "unwind/fdes.h"
+#include "unwind/fde_index.h"
 
 enum step_result { STEP_OK, STEP_ROOT, STEP_NO_TABLE, STEP_NO_REGISTER, STEP_FAILED };
 

@@ -1,6 +1,6 @@
 #include "unwind/walk.h"
 
-#include "unwind/recover.h"
+#include "unwind/frame_pointer.h"
 
 enum { MOST_STACK_SWITCHES = 64 };
 
@@ -14,7 +14,7 @@ struct walker {
     struct walk *walk;
     struct rules *rules;
     struct space *space;
-    const struct snapshot *snapshot;
+    const struct stack_copy *copy;
     size_t sure; /* once a step has gone by inference: how many frames came before it */
     bool recovered;
     size_t switch_count;
@@ -24,12 +24,12 @@ struct walker {
 static bool read_stack(void *arg, uint64_t address, uint64_t *word)
 {
     const struct walker *walker = arg;
-    return snapshot_read(walker->snapshot, address, word);
+    return stack_copy_read(walker->copy, address, word);
 }
 
 static bool read_needed(struct walker *walker, uint64_t address, uint64_t *word)
 {
-    bool found = snapshot_read(walker->snapshot, address, word);
+    bool found = stack_copy_read(walker->copy, address, word);
     if (!found)
         walker->walk->missed = address;
     return found;
@@ -95,7 +95,7 @@ static bool supply_fp(struct walker *walker, struct frame_state *frame)
 {
     uint64_t fp;
     if (register_known(&frame->registers, CPU_FP) ||
-        !recover_fp(walker->rules, walker->space, walker->snapshot, &frame->place,
+        !recover_fp(walker->rules, walker->space, walker->copy, &frame->place,
                     frame->registers.value[CPU_SP], &fp))
         return false;
     begin_inference(walker);
@@ -131,7 +131,7 @@ static bool makes_progress(struct walker *walker, const struct frame_state *fram
     bool switches_stack =
         frame->rule->kind == RULE_SIGNAL ||
         (frame->rule->kind <= RULE_EXPRESSION &&
-         snapshot_part(walker->snapshot, next_sp) != snapshot_part(walker->snapshot, sp));
+         stack_copy_part(walker->copy, next_sp) != stack_copy_part(walker->copy, sp));
     if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
         return false;
     for (size_t i = 0; i < walker->switch_count; i++)
@@ -223,10 +223,10 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
 }
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
-                const struct snapshot *snapshot)
+                const struct stack_copy *copy)
 {
-    struct walker walker = {.walk = walk, .rules = rules, .space = space, .snapshot = snapshot};
-    struct frame_state states[2] = {{.registers = snapshot->registers}};
+    struct walker walker = {.walk = walk, .rules = rules, .space = space, .copy = copy};
+    struct frame_state states[2] = {{.registers = copy->registers}};
     struct frame_state *frame = &states[0];
     walk->frames.count = 0;
     walk->missed = 0;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "unwind/rules.h"
-#include "unwind/snapshot.h"
+#include "unwind/stack_copy.h"
 
 #define WALK_MOST_FRAMES 16384
 
@@ -32,4 +32,4 @@ struct walk {
 };
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
-                const struct snapshot *snapshot);
+                const struct stack_copy *copy);

@@ -32,10 +32,10 @@ static void write_frame(const struct profile *profile, uint32_t id, unsigned num
     fputc('\n', stream);
 }
 
-void write_bt(const struct page *page)
+void write_bt(const struct printout *out)
 {
-    const struct profile *profile = page->profile;
-    FILE *stream = page->stream;
+    const struct profile *profile = out->profile;
+    FILE *stream = out->stream;
     AUTO_FREE VEC(struct entry) entries = {0};
     VEC_FOR (moment, profile->timeline)
         VEC_PUSH(entries, (struct entry){moment->tick, (uint32_t)(moment - profile->timeline.items),

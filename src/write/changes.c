@@ -31,18 +31,18 @@ static void add_row(struct table *table, const struct comparison *comparison,
     table_add(table, "%s", profile_frame_name(comparison->both, change->frame));
 }
 
-static void write_comparison(const struct page *page, const struct comparison *comparison)
+static void write_comparison(const struct printout *out, const struct comparison *comparison)
 {
     for (enum side side = BASE; side < SIDES; side++) {
-        fprintf(page->stream, "%-6s%s: ", side == BASE ? "from" : "to", comparison->names[side]);
+        fprintf(out->stream, "%-6s%s: ", side == BASE ? "from" : "to", comparison->names[side]);
         if (comparison->rounds[side])
-            fprintf(page->stream, "%" PRIu64 " round%s, ", comparison->rounds[side],
+            fprintf(out->stream, "%" PRIu64 " round%s, ", comparison->rounds[side],
                     plural(comparison->rounds[side]));
-        fprintf(page->stream, "%" PRIu64 " sample%s\n", comparison->samples[side],
+        fprintf(out->stream, "%" PRIu64 " sample%s\n", comparison->samples[side],
                 plural(comparison->samples[side]));
     }
     if (!comparison->changes.count)
-        fprintf(page->stream, "\nNo significant change among %zu weight%s.\n", comparison->compared,
+        fprintf(out->stream, "\nNo significant change among %zu weight%s.\n", comparison->compared,
                 plural(comparison->compared));
 
     const struct change *end = comparison->changes.items + comparison->changes.count;
@@ -51,27 +51,27 @@ static void write_comparison(const struct page *page, const struct comparison *c
         const struct change *first = change;
         CLEANUP(table_deinit) struct table table;
         table_init(&table, ">>>><<", "change|before|after|by|role|function");
-        for (; change < end && change->activity == first->activity && rose(change) == rose(first);
+        for (; change < end && change->class == first->class && rose(change) == rose(first);
              change++)
             add_row(&table, comparison, change);
-        fputc('\n', page->stream);
-        page_print(page, rose(first) ? "1;31" : "1;32", "%s%s",
-                   !comparison->has_states      ? ""
-                   : first->activity == RUNNING ? "Running, "
-                                                : "Waiting, ",
-                   comparison->has_states ? rose(first) ? "rose" : "fell"
-                   : rose(first)          ? "Rose"
-                                          : "Fell");
-        fprintf(page->stream, " (%s)\n",
+        fputc('\n', out->stream);
+        printout_styled(out, rose(first) ? "1;31" : "1;32", "%s%s",
+                        !comparison->has_states   ? ""
+                        : first->class == RUNNING ? "Running, "
+                                                  : "Waiting, ",
+                        comparison->has_states ? rose(first) ? "rose" : "fell"
+                        : rose(first)          ? "Rose"
+                                               : "Fell");
+        fprintf(out->stream, " (%s)\n",
                 comparison->by_share ? "share of samples" : "mean threads a round");
-        table_write(&table, page);
+        table_write(&table, out);
     }
 }
 
-void write_changes(const struct page *page)
+void write_changes(const struct printout *out)
 {
-    for (size_t i = 0; i < page->comparison_count; i++) {
-        fputs(i ? "\n" : "", page->stream);
-        write_comparison(page, &page->comparisons[i]);
+    for (size_t i = 0; i < out->comparison_count; i++) {
+        fputs(i ? "\n" : "", out->stream);
+        write_comparison(out, &out->comparisons[i]);
     }
 }

@@ -31,13 +31,13 @@ static void write_label(FILE *stream, const char *name)
     }
 }
 
-void write_dot(const struct page *page)
+void write_dot(const struct printout *out)
 {
-    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
-    FILE *stream = page->stream;
+    AUTO_PROFILE struct profile *profile = tree_renumber(out->profile);
+    FILE *stream = out->stream;
     double all = (double)profile->samples;
     CLEANUP(graph_deinit) struct graph graph;
-    graph_init(&graph, profile, page->least);
+    graph_init(&graph, profile, out->least);
 
     fprintf(stream,
             "digraph pmp {\n"

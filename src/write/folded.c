@@ -1,7 +1,7 @@
 /* The input of flamegraph.pl: a count for each stack, or for a difference, two. */
 #include "write/format.h"
 
-#include "write/stacks.h"
+#include "write/stack_lines.h"
 
 #include <inttypes.h>
 
@@ -20,16 +20,16 @@ static void escape(struct text *frame)
         frame->data[start - 1] = '_';
 }
 
-void write_folded(const struct page *page)
+void write_folded(const struct printout *out)
 {
     CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, page, &(struct stack_spelling){';', false, escape});
+    stack_lines_init(&lines, out, &(struct stack_spelling){';', false, escape});
     double scale =
-        page->comparisons && !page->comparisons->by_share ? comparison_scale(page->comparisons) : 1;
+        out->comparisons && !out->comparisons->by_share ? comparison_scale(out->comparisons) : 1;
     VEC_FOR (line, lines) {
-        fputs(line->text, page->stream);
-        if (page->comparisons)
-            fprintf(page->stream, " %.*f", scale == 1 ? 0 : 2, (double)line->base * scale);
-        fprintf(page->stream, " %" PRIu64 "\n", line->count);
+        fputs(line->text, out->stream);
+        if (out->comparisons)
+            fprintf(out->stream, " %.*f", scale == 1 ? 0 : 2, (double)line->base * scale);
+        fprintf(out->stream, " %" PRIu64 "\n", line->count);
     }
 }

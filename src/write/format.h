@@ -2,13 +2,13 @@
 #pragma once
 
 #include "profile/view.h"
-#include "write/page.h"
+#include "write/printout.h"
 
 struct format {
     const char *name;
     const char *extensions[2];
-    void (*write)(const struct page *page); /* NULL for the store, which is appended to */
-    void (*write_difference)(const struct page *page);
+    void (*write)(const struct printout *out); /* NULL for the store, which is appended to */
+    void (*write_difference)(const struct printout *out);
     enum view_shape shape;
     unsigned needs, uses; /* facts: those that it cannot do without, and the others */
     bool hides_small, inverts, binary, is_store;
@@ -21,21 +21,21 @@ extern const struct format formats[];
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
-void write_text(const struct page *page);
-void write_folded(const struct page *page);
-void write_tree(const struct page *page);
-void write_functions(const struct page *page);
-void write_bt(const struct page *page);
-void write_json(const struct page *page);
-void write_pprof(const struct page *page);
-void write_speedscope(const struct page *page);
-void write_dot(const struct page *page);
-void write_waits(const struct page *page);
-void write_threads(const struct page *page);
-void write_svg(const struct page *page);
-void write_html(const struct page *page);
+void write_text(const struct printout *out);
+void write_folded(const struct printout *out);
+void write_tree(const struct printout *out);
+void write_functions(const struct printout *out);
+void write_bt(const struct printout *out);
+void write_json(const struct printout *out);
+void write_pprof(const struct printout *out);
+void write_speedscope(const struct printout *out);
+void write_dot(const struct printout *out);
+void write_waits(const struct printout *out);
+void write_threads(const struct printout *out);
+void write_svg(const struct printout *out);
+void write_html(const struct printout *out);
 
 /* These are no formats, but the tables of other commands. */
-void write_changes(const struct page *page);
-void write_runs(const struct page *page);
-void write_matches(const struct page *page);
+void write_changes(const struct printout *out);
+void write_runs(const struct printout *out);
+void write_matches(const struct printout *out);

@@ -1,9 +1,9 @@
 /* A whole report in one page. This writes the data; the files in web/ draw it. */
 #include "write/format.h"
 
-#include "profile/findings.h"
-#include "write/columns.h"
+#include "analysis/findings.h"
 #include "write/markup.h"
+#include "write/time_columns.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -150,12 +150,12 @@ static void write_facts(const struct profile *profile, FILE *stream)
     fprintf(stream, "\"runs\":%zu,\"version\":\"" PACKAGE_VERSION "\"},\n", profile->runs.count);
 }
 
-static void write_data(const struct page *page)
+static void write_data(const struct printout *out)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     AUTO_FREE char *waits = NULL;
     size_t size;
-    struct page plain = {
+    struct printout plain = {
         .profile = profile, .stream = open_memstream(&waits, &size), .width = 150, .unicode = true};
     if (!plain.stream)
         out_of_memory();
@@ -163,30 +163,30 @@ static void write_data(const struct page *page)
         write_waits(&plain);
     fclose(plain.stream);
 
-    fputc('{', page->stream);
-    write_facts(profile, page->stream);
-    write_stacks(profile, page->stream);
-    write_time(profile, page->stream);
-    fprintf(page->stream, "\"inverted\":%d,\"least\":%" PRIu64 ",\"waits\":", page->inverted,
-            page->least);
-    write_string(page->stream, waits);
-    fputc('}', page->stream);
+    fputc('{', out->stream);
+    write_facts(profile, out->stream);
+    write_stacks(profile, out->stream);
+    write_time(profile, out->stream);
+    fprintf(out->stream, "\"inverted\":%d,\"least\":%" PRIu64 ",\"waits\":", out->inverted,
+            out->least);
+    write_string(out->stream, waits);
+    fputc('}', out->stream);
 }
 
 /* The template has places such as {{data}}. */
-void write_html(const struct page *page)
+void write_html(const struct printout *out)
 {
     AUTO_FREE struct text title = {0};
-    markup_title(page->profile, &title);
+    markup_title(out->profile, &title);
     const char *rest = web_report_html;
     for (const char *place; (place = strstr(rest, "{{")); rest = strstr(place, "}}") + 2) {
-        fwrite(rest, 1, (size_t)(place - rest), page->stream);
+        fwrite(rest, 1, (size_t)(place - rest), out->stream);
         if (starts_with(place, "{{title}}"))
-            markup_text(page->stream, title.data, title.length);
+            markup_text(out->stream, title.data, title.length);
         else if (starts_with(place, "{{data}}"))
-            write_data(page);
+            write_data(out);
         else
-            fputs(starts_with(place, "{{style}}") ? web_report_css : web_report_js, page->stream);
+            fputs(starts_with(place, "{{style}}") ? web_report_css : web_report_js, out->stream);
     }
-    fputs(rest, page->stream);
+    fputs(rest, out->stream);
 }

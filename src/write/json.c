@@ -10,11 +10,11 @@ struct level {
     size_t next;
 };
 
-void write_json(const struct page *page)
+void write_json(const struct printout *out)
 {
     CLEANUP(tree_deinit) struct tree tree;
-    tree_init(&tree, page->profile, page->least);
-    fprintf(page->stream, "{\"name\":\"all\",\"value\":%" PRIu64 ",\"children\":[",
+    tree_init(&tree, out->profile, out->least);
+    fprintf(out->stream, "{\"name\":\"all\",\"value\":%" PRIu64 ",\"children\":[",
             tree.root->total);
 
     AUTO_FREE VEC(struct level) levels = {0};
@@ -22,15 +22,15 @@ void write_json(const struct page *page)
     while (levels.count) {
         struct level *level = &levels.items[levels.count - 1];
         if (level->next == level->node->child_count) {
-            fputs("]}", page->stream);
+            fputs("]}", out->stream);
             levels.count--;
             continue;
         }
-        fputs(level->next ? ",\n{" : "\n{", page->stream);
+        fputs(level->next ? ",\n{" : "\n{", out->stream);
         const struct tree_node *child = level->node->children[level->next++];
-        page_json_frame(page, child->frame);
-        fprintf(page->stream, ",\"value\":%" PRIu64 ",\"children\":[", child->total);
+        printout_json_frame(out, child->frame);
+        fprintf(out->stream, ",\"value\":%" PRIu64 ",\"children\":[", child->total);
         VEC_PUSH(levels, (struct level){child, 0});
     }
-    fputc('\n', page->stream);
+    fputc('\n', out->stream);
 }

@@ -1,4 +1,4 @@
-#include "write/function.h"
+#include "write/one_function.h"
 
 #include "util/file.h"
 
@@ -57,13 +57,14 @@ static void read_source(const char *path, struct text *source)
         text_cut(source, 0);
 }
 
-static void write_line(const struct page *page, const struct hit *hit, uint32_t number, char *code)
+static void write_line(const struct printout *out, const struct hit *hit, uint32_t number,
+                       char *code)
 {
-    int width = page_count_width(page);
+    int width = printout_count_width(out);
     if (hit)
-        fprintf(page->stream, "%*" PRIu64 " %*" PRIu64, width, hit->self, width, hit->total);
+        fprintf(out->stream, "%*" PRIu64 " %*" PRIu64, width, hit->self, width, hit->total);
     else
-        fprintf(page->stream, "%*s", 2 * width + 1, "");
+        fprintf(out->stream, "%*s", 2 * width + 1, "");
     AUTO_FREE struct text clean = {0};
     text_cut(&clean, 0);
     for (const char *part; (part = strsep(&code, "\t\r"));) {
@@ -71,54 +72,55 @@ static void write_line(const struct page *page, const struct hit *hit, uint32_t 
         if (code && *code)
             text_printf(&clean, "%*s", 8 - (int)(clean.length % 8), "");
     }
-    page_print(page, hit ? NULL : STYLE_FAINT, " %6u%s%s", number, clean.length ? "  " : "",
-               clean.data);
-    fputc('\n', page->stream);
+    printout_styled(out, hit ? NULL : STYLE_FAINT, " %6u%s%s", number, clean.length ? "  " : "",
+                    clean.data);
+    fputc('\n', out->stream);
 }
 
 /* Writes the hits that are in the first one's file, and returns the next. */
-static const struct hit *write_file(const struct page *page, const struct hit *hit,
+static const struct hit *write_file(const struct printout *out, const struct hit *hit,
                                     const struct hit *end)
 {
     uint32_t file = hit->file;
-    const char *path = profile_string(page->profile, file);
+    const char *path = profile_string(out->profile, file);
     AUTO_FREE struct text source = {0};
     read_source(path, &source);
-    page_print(page, STYLE_FAINT, "%s%s", file ? path : "[no file]",
-               source.length || !file ? "" : " (cannot be read here)");
-    fputc('\n', page->stream);
+    printout_styled(out, STYLE_FAINT, "%s%s", file ? path : "[no file]",
+                    source.length || !file ? "" : " (cannot be read here)");
+    fputc('\n', out->stream);
 
     char *rest = source.length ? source.data : NULL;
     uint64_t shown_until = 0;
     for (uint32_t number = 1; rest && *rest; number++) {
         char *code = strsep(&rest, "\n");
         for (; hit < end && hit->file == file && hit->line < number; hit++)
-            write_line(page, hit, hit->line, NULL);
+            write_line(out, hit, hit->line, NULL);
         bool is_near = hit < end && hit->file == file && hit->line - number <= CONTEXT_LINES;
         if (!is_near && number > shown_until)
             continue;
         if (shown_until && number > shown_until + 1)
-            fprintf(page->stream, "%*s\n", 2 * page_count_width(page) + 8, "...");
+            fprintf(out->stream, "%*s\n", 2 * printout_count_width(out) + 8, "...");
         bool is_hit = is_near && hit->line == number;
-        write_line(page, is_hit ? hit++ : NULL, number, code);
+        write_line(out, is_hit ? hit++ : NULL, number, code);
         shown_until = MAX(shown_until, number + (is_hit ? CONTEXT_LINES : 0));
     }
     for (; hit < end && hit->file == file; hit++)
-        write_line(page, hit, hit->line, NULL);
+        write_line(out, hit, hit->line, NULL);
     return hit;
 }
 
-bool write_listing(const struct page *page, const char *function)
+bool write_listing(const struct printout *out, const char *function)
 {
     AUTO_FREE hit_list hits = {0};
-    count_hits(page->profile, function, &hits);
+    count_hits(out->profile, function, &hits);
     VEC_SORT(hits, compare_hits);
     if (!hits.count || !hits.items[0].file)
         return false;
-    int width = page_count_width(page);
-    page_print(page, STYLE_HEADING, "%*s %*s   line  %s", width, "self", width, "total", function);
-    fputc('\n', page->stream);
+    int width = printout_count_width(out);
+    printout_styled(out, STYLE_HEADING, "%*s %*s   line  %s", width, "self", width, "total",
+                    function);
+    fputc('\n', out->stream);
     for (const struct hit *hit = hits.items, *end = hit + hits.count; hit < end;)
-        hit = write_file(page, hit, end);
+        hit = write_file(out, hit, end);
     return true;
 }

@@ -1,7 +1,7 @@
 /* What the pictures share: colours, escaping, and the files of web/ that the build embeds. */
 #pragma once
 
-#include "write/page.h"
+#include "write/printout.h"
 
 extern const char web_svg_css[], web_svg_js[], web_report_html[], web_report_css[], web_report_js[];
 

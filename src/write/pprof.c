@@ -121,12 +121,12 @@ static void write_gzip(const struct text *plain, FILE *stream)
     deflateEnd(&zip);
 }
 
-void write_pprof(const struct page *page)
+void write_pprof(const struct printout *out)
 {
-    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
+    AUTO_PROFILE struct profile *profile = tree_renumber(out->profile);
     AUTO_FREE struct text message = {0};
     put_samples(&message, profile);
     put_frames(&message, profile);
     put_strings(&message, profile);
-    write_gzip(&message, page->stream);
+    write_gzip(&message, out->stream);
 }

@@ -8,9 +8,9 @@
 
 enum { SHOWN_BUILD_ID = 12, MOST_RANGES = 8 };
 
-void write_runs(const struct page *page)
+void write_runs(const struct printout *out)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     CLEANUP(table_deinit) struct table table;
     table_init(&table, "><<<<>><", "run|started|host|executable|version|rounds|samples|timeline");
     VEC_FOR (run, profile->runs) {
@@ -24,7 +24,7 @@ void write_runs(const struct page *page)
         table_add(&table, "%" PRId64, run->samples);
         table_add(&table, "%s", run->lacks & FACT_ORDER ? "no" : "yes");
     }
-    table_write(&table, page);
+    table_write(&table, out);
 }
 
 static int64_t id_at(const struct profile *profile, const struct match *match, size_t place)
@@ -50,12 +50,12 @@ static void spell_ids(const struct profile *profile, const struct match *match, 
     }
 }
 
-void write_matches(const struct page *page)
+void write_matches(const struct printout *out)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     CLEANUP(table_deinit) struct table table;
     table_init(&table, ">><<<", "samples|runs|last seen|run ids|function");
-    VEC_FOR (match, *page->matches) {
+    VEC_FOR (match, *out->matches) {
         AUTO_FREE struct text ids = {0};
         spell_ids(profile, match, &ids);
         table_add(&table, "%" PRIu64, match->samples);
@@ -67,5 +67,5 @@ void write_matches(const struct page *page)
         table_add(&table, "%s%s%s", profile_string(profile, match->name), match->file ? "  " : "",
                   profile_string(profile, match->file));
     }
-    table_write(&table, page);
+    table_write(&table, out);
 }

@@ -5,16 +5,16 @@
 
 #include <inttypes.h>
 
-void write_speedscope(const struct page *page)
+void write_speedscope(const struct printout *out)
 {
-    AUTO_PROFILE struct profile *profile = tree_renumber(page->profile);
-    FILE *stream = page->stream;
+    AUTO_PROFILE struct profile *profile = tree_renumber(out->profile);
+    FILE *stream = out->stream;
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"pmp@" PACKAGE_VERSION "\",\n\"shared\":{\"frames\":[",
           stream);
     for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
         fputs(frame ? ",\n{" : "\n{", stream);
-        page_json_frame(&(struct page){.profile = profile, .stream = stream}, frame);
+        printout_json_frame(&(struct printout){.profile = profile, .stream = stream}, frame);
         fputc('}', stream);
     }
     fprintf(stream,

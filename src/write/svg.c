@@ -28,7 +28,7 @@ struct box {
 };
 
 struct drawing {
-    const struct page *page;
+    const struct printout *out;
     struct tree tree;
     uint64_t *parts; /* for each node: its samples that wait; or in a difference, its base's */
     VEC(struct box) boxes;
@@ -48,18 +48,18 @@ static int compare_siblings(const void *left, const void *right, void *arg)
     const struct drawing *drawing = arg;
     const struct tree_node *a = *(struct tree_node *const *)left,
                            *b = *(struct tree_node *const *)right;
-    int order = drawing->page->comparisons
+    int order = drawing->out->comparisons
                     ? 0
                     : COMPARE((part_of(drawing, a) > 0) + (part_of(drawing, a) == a->total),
                               (part_of(drawing, b) > 0) + (part_of(drawing, b) == b->total));
-    return order ? order : profile_compare_frames(drawing->page->profile, a->frame, b->frame);
+    return order ? order : profile_compare_frames(drawing->out->profile, a->frame, b->frame);
 }
 
 /* A box of a difference is as wide as both sides together, so that what has gone is seen too. */
 static void weigh(struct drawing *drawing)
 {
-    const struct profile *profile = drawing->page->profile;
-    const struct comparison *comparison = drawing->page->comparisons;
+    const struct profile *profile = drawing->out->profile;
+    const struct comparison *comparison = drawing->out->comparisons;
     uint32_t count = profile->nodes.count;
     AUTO_FREE uint64_t *selves = profile_self_counts(profile);
     drawing->parts = xcalloc(count + 1UL, sizeof(*drawing->parts));
@@ -75,7 +75,7 @@ static void weigh(struct drawing *drawing)
         drawing->parts[parent == NO_NODE ? count : parent] += drawing->parts[id];
     }
     drawing->scale = comparison ? comparison_scale(comparison) : 1;
-    tree_init_from(&drawing->tree, profile, selves, drawing->page->least);
+    tree_init_from(&drawing->tree, profile, selves, drawing->out->least);
 }
 
 static double size_of(const struct drawing *drawing, const struct tree_node *node)
@@ -103,7 +103,7 @@ static void lay_out(struct drawing *drawing)
         uint64_t waiting = part_of(drawing, box.node);
         for (size_t i = 0; i < box.node->child_count; i++)
             waiting -= part_of(drawing, box.node->children[i]);
-        bool apart = !drawing->page->comparisons && part_of(drawing, box.node);
+        bool apart = !drawing->out->comparisons && part_of(drawing, box.node);
         double start =
             box.start + (double)(apart ? box.node->self - MIN(waiting, box.node->self) : 0);
         for (size_t i = 0; i < box.node->child_count; i++) {
@@ -112,7 +112,7 @@ static void lay_out(struct drawing *drawing)
                 VEC_PUSH(due, (struct box){child, start, box.depth + 1});
             start += size_of(drawing, child);
             drawing->has_kernel |=
-                ends_with(profile_frame_name(drawing->page->profile, child->frame), KERNEL_MARK);
+                ends_with(profile_frame_name(drawing->out->profile, child->frame), KERNEL_MARK);
         }
     }
 }
@@ -147,30 +147,30 @@ static void write_rect(FILE *stream, double x, size_t y, double width, uint32_t 
 
 static void write_box(const struct drawing *drawing, const struct box *box)
 {
-    const struct page *page = drawing->page;
+    const struct printout *out = drawing->out;
     const struct tree_node *node = box->node;
-    FILE *stream = page->stream;
+    FILE *stream = out->stream;
     AUTO_FREE struct text shown = {0};
-    box->depth ? profile_describe_frame(page->profile, node->frame, &shown)
+    box->depth ? profile_describe_frame(out->profile, node->frame, &shown)
                : text_add(&shown, "all");
-    const char *name = box->depth ? profile_frame_name(page->profile, node->frame) : "[all]";
+    const char *name = box->depth ? profile_frame_name(out->profile, node->frame) : "[all]";
     uint64_t part = part_of(drawing, node), rest = node->total - part;
     double size = size_of(drawing, node), x = MARGIN + pixels(drawing, box->start),
            width = pixels(drawing, size);
-    double waiting = page->comparisons ? 0 : (double)part / size,
+    double waiting = out->comparisons ? 0 : (double)part / size,
            before = (double)part * drawing->scale;
-    size_t y = TOP + ROW * (page->inverted ? box->depth : drawing->rows - 1 - box->depth);
+    size_t y = TOP + ROW * (out->inverted ? box->depth : drawing->rows - 1 - box->depth);
 
     fprintf(stream, "<g data-box=\"%zu %.12g %.12g %.4g\"><title>", box->depth, box->start, size,
             waiting);
     markup_text(stream, shown.data, shown.length);
-    if (page->comparisons)
+    if (out->comparisons)
         fprintf(stream, " (%" PRIu64 " sample%s, before %.*f)", rest, plural(rest),
                 drawing->scale == 1 ? 0 : 1, before);
     else
         fprintf(stream, " (%" PRIu64 " sample%s, %.2f%%", node->total, plural(node->total),
                 100 * width / INNER);
-    if (!page->comparisons)
+    if (!out->comparisons)
         fprintf(stream,
                 part && rest ? "; %.0f%% waiting)"
                 : part       ? "; waiting)"
@@ -178,8 +178,8 @@ static void write_box(const struct drawing *drawing, const struct box *box)
                 100 * waiting);
     fputs("</title>", stream);
     write_rect(stream, x, y, width,
-               page->comparisons ? colour_of_change(before, (double)rest)
-                                 : markup_colour(name, !rest));
+               out->comparisons ? colour_of_change(before, (double)rest)
+                                : markup_colour(name, !rest));
     if (waiting > 0 && rest)
         write_rect(stream, x + width * (1 - waiting), y, width * waiting,
                    markup_colour(name, true));
@@ -199,53 +199,53 @@ static void write_key(FILE *stream, int place, uint32_t colour, const char *mean
 
 static void write_heading(const struct drawing *drawing)
 {
-    const struct page *page = drawing->page;
-    const struct comparison *comparison = page->comparisons;
+    const struct printout *out = drawing->out;
+    const struct comparison *comparison = out->comparisons;
     AUTO_FREE struct text title = {0}, facts = {0};
     if (comparison) {
         text_printf(&title, "From %s to %s", comparison->names[BASE], comparison->names[NEW]);
         text_add(&facts, drawing->scale == 1 ? "A box is as wide as both sides together."
                                              : "A box is as wide as both sides together. The "
                                                "counts before are scaled to compare.");
-        write_key(page->stream, 2, colour_of_change(10, 100), "more");
-        write_key(page->stream, 1, colour_of_change(100, 10), "less");
+        write_key(out->stream, 2, colour_of_change(10, 100), "more");
+        write_key(out->stream, 1, colour_of_change(100, 10), "less");
     } else {
-        markup_title(page->profile, &title);
-        text_printf(&facts, "%" PRIu64 " sample%s", page->profile->samples,
-                    plural(page->profile->samples));
-        if (page->profile->rounds)
-            text_printf(&facts, " in %" PRIu64 " round%s", page->profile->rounds,
-                        plural(page->profile->rounds));
+        markup_title(out->profile, &title);
+        text_printf(&facts, "%" PRIu64 " sample%s", out->profile->samples,
+                    plural(out->profile->samples));
+        if (out->profile->rounds)
+            text_printf(&facts, " in %" PRIu64 " round%s", out->profile->rounds,
+                        plural(out->profile->rounds));
     }
-    if (!comparison && !(profile_lacks(page->profile) & FACT_STATES)) {
-        write_key(page->stream, 2 + drawing->has_kernel, 0xf5a358, "running");
-        write_key(page->stream, 1 + drawing->has_kernel, 0x8fc0e8, "waiting");
+    if (!comparison && !(profile_lacks(out->profile) & FACT_STATES)) {
+        write_key(out->stream, 2 + drawing->has_kernel, 0xf5a358, "running");
+        write_key(out->stream, 1 + drawing->has_kernel, 0x8fc0e8, "waiting");
     }
     if (!comparison && drawing->has_kernel)
-        write_key(page->stream, 1, 0x92cd85, "kernel");
-    fprintf(page->stream, "<text id=\"title\" x=\"%d\" y=\"24\">", MARGIN);
-    write_label(page->stream, title.data, 0.55 * INNER);
-    fprintf(page->stream, "</text>\n<text x=\"%d\" y=\"46\">%s</text>\n", MARGIN, facts.data);
+        write_key(out->stream, 1, 0x92cd85, "kernel");
+    fprintf(out->stream, "<text id=\"title\" x=\"%d\" y=\"24\">", MARGIN);
+    write_label(out->stream, title.data, 0.55 * INNER);
+    fprintf(out->stream, "</text>\n<text x=\"%d\" y=\"46\">%s</text>\n", MARGIN, facts.data);
 }
 
-void write_svg(const struct page *page)
+void write_svg(const struct printout *out)
 {
-    struct drawing drawing = {.page = page};
+    struct drawing drawing = {.out = out};
     weigh(&drawing);
     lay_out(&drawing);
     size_t height = TOP + ROW * drawing.rows + BOTTOM;
-    fprintf(page->stream,
+    fprintf(out->stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 0 "
             "%d %zu\">\n"
             "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fcfcfb\"/>\n",
             WIDTH, height, WIDTH, height, web_svg_css);
     write_heading(&drawing);
-    fprintf(page->stream, "<text id=\"details\" x=\"%d\" y=\"%zu\"></text>\n<g id=\"boxes\">\n",
+    fprintf(out->stream, "<text id=\"details\" x=\"%d\" y=\"%zu\"></text>\n<g id=\"boxes\">\n",
             MARGIN, height - 12);
     VEC_FOR (box, drawing.boxes)
         write_box(&drawing, box);
-    fprintf(page->stream, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
+    fprintf(out->stream, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
     tree_deinit(&drawing.tree);
     free(drawing.parts);
     free(drawing.boxes.items);

@@ -34,28 +34,28 @@ void table_add(struct table *table, const char *format, ...)
     VEC_PUSH(table->cells, cell);
 }
 
-void table_write(const struct table *table, const struct page *page)
+void table_write(const struct table *table, const struct printout *out)
 {
     size_t columns = strlen(table->sides), used = 0;
     if (!columns)
         return;
     AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
     for (size_t i = 0; i < table->cells.count; i++) {
-        size_t width = page_columns(table->cells.items[i]);
+        size_t width = printout_columns(table->cells.items[i]);
         if (width <= WIDEST_COLUMN)
             widths[i % columns] = MAX(widths[i % columns], width);
     }
     for (size_t i = 0; i < table->cells.count; i++) {
         const char *cell = *table->cells.items[i] ? table->cells.items[i] : "-",
                    *style = i < columns ? STYLE_HEADING : NULL;
-        size_t column = i % columns, width = page_columns(cell);
+        size_t column = i % columns, width = printout_columns(cell);
         int gap = (int)(widths[column] - MIN(width, widths[column]));
         bool left = table->sides[column] == '<', last = column + 1 == columns;
         if (last && left)
-            page_name(page, style, cell, used);
+            printout_name(out, style, cell, used);
         else
-            page_print(page, style, "%*s%s%*s", left ? 0 : gap, "", cell, left ? gap : 0, "");
-        fputs(last ? "\n" : "  ", page->stream);
+            printout_styled(out, style, "%*s%s%*s", left ? 0 : gap, "", cell, left ? gap : 0, "");
+        fputs(last ? "\n" : "  ", out->stream);
         used = last ? 0 : used + width + (size_t)gap + 2;
     }
 }

@@ -1,7 +1,7 @@
 /* A table whose columns are as wide as their widest cell. */
 #pragma once
 
-#include "write/page.h"
+#include "write/printout.h"
 
 struct table {
     const char *sides; /* for each column, < or > for the side that its cells keep to */
@@ -14,4 +14,4 @@ void table_deinit(struct table *table);
 /* Adds the next cell. An empty one is shown as -, so that a line splits into the same fields. */
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 /* At a terminal, the last column is fitted to the width. */
-void table_write(const struct table *table, const struct page *page);
+void table_write(const struct table *table, const struct printout *out);

@@ -2,7 +2,7 @@
 #include "write/format.h"
 
 #include "util/brackets.h"
-#include "write/stacks.h"
+#include "write/stack_lines.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -48,13 +48,13 @@ static int compare_lines(const void *left, const void *right)
     return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->text, b->text);
 }
 
-void write_text(const struct page *page)
+void write_text(const struct printout *out)
 {
     CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, page, &(struct stack_spelling){JOINT, true, escape});
+    stack_lines_init(&lines, out, &(struct stack_spelling){JOINT, true, escape});
     VEC_FOR (line, lines)
         join(line);
     VEC_SORT(lines, compare_lines);
-    for (size_t i = 0; i < lines.count && (!page->most_rows || i < page->most_rows); i++)
-        fprintf(page->stream, "%7" PRIu64 " %s\n", lines.items[i].count, lines.items[i].text);
+    for (size_t i = 0; i < lines.count && (!out->most_rows || i < out->most_rows); i++)
+        fprintf(out->stream, "%7" PRIu64 " %s\n", lines.items[i].count, lines.items[i].text);
 }

@@ -93,7 +93,7 @@ static void add_row(struct table *table, const struct profile *profile, const st
     table_add(table, "%s", verdict_on(row));
 }
 
-static void write_histogram(const struct page *page, const row_list *rows)
+static void write_histogram(const struct printout *out, const row_list *rows)
 {
     uint64_t counts[DELAY_BUCKETS] = {0}, most = 0, watched = 0;
     size_t first = DELAY_BUCKETS, last = 0;
@@ -111,32 +111,32 @@ static void write_histogram(const struct page *page, const row_list *rows)
                         "run-queue delay.\n"
                       : "\nCPU use and run-queue delay are unknown: they need two rounds, and the "
                         "kernel's schedstat.\n",
-              page->stream);
+              out->stream);
         return;
     }
-    fputc('\n', page->stream);
-    page_print(page, STYLE_HEADING,
-               "Run-queue delay: each thread's mean between two rounds, not single waits");
-    fprintf(page->stream, "\n%20s %8s\n", "microseconds", "means");
+    fputc('\n', out->stream);
+    printout_styled(out, STYLE_HEADING,
+                    "Run-queue delay: each thread's mean between two rounds, not single waits");
+    fprintf(out->stream, "\n%20s %8s\n", "microseconds", "means");
     for (size_t i = first; i <= last; i++) {
         AUTO_FREE char *range = i + 1 == DELAY_BUCKETS
                                     ? xasprintf("%u and more", 1U << i >> 1)
                                     : xasprintf("%u to %u", 1U << i >> 1, 1U << i);
-        fprintf(page->stream, "%20s %8" PRIu64 "%s", range, counts[i], counts[i] ? " " : "");
+        fprintf(out->stream, "%20s %8" PRIu64 "%s", range, counts[i], counts[i] ? " " : "");
         for (uint64_t k = 0; k * most < counts[i] * BAR_WIDTH; k++)
-            fputs(page->unicode ? "█" : "#", page->stream);
-        fputc('\n', page->stream);
+            fputs(out->unicode ? "█" : "#", out->stream);
+        fputc('\n', out->stream);
     }
 }
 
-void write_threads(const struct page *page)
+void write_threads(const struct printout *out)
 {
     AUTO_FREE row_list rows = {0};
-    gather(page->profile, &rows);
+    gather(out->profile, &rows);
     CLEANUP(table_deinit) struct table table;
     table_init(&table, "><>>>>>>><", "tid|name|run|sleep|disk|stop|cpu|queued|delay|verdict");
     VEC_FOR (row, rows)
-        add_row(&table, page->profile, row);
-    table_write(&table, page);
-    write_histogram(page, &rows);
+        add_row(&table, out->profile, row);
+    table_write(&table, out);
+    write_histogram(out, &rows);
 }

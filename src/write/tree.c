@@ -18,7 +18,7 @@ struct fork {
 };
 
 struct printer {
-    const struct page *page;
+    const struct printout *out;
     VEC(struct fork) forks;
     struct text name;
 };
@@ -36,35 +36,35 @@ static size_t write_margin(const struct printer *printer, uint64_t total, const 
 {
     static const char *const marks[2][4] = {{"   ", "|  ", "`- ", "|- "},
                                             {"   ", "│  ", "└─ ", "├─ "}};
-    const struct page *page = printer->page;
-    page_share(page, total);
-    if (!page->inverted) {
-        fputs("  ", page->stream);
+    const struct printout *out = printer->out;
+    printout_share(out, total);
+    if (!out->inverted) {
+        fputs("  ", out->stream);
         if (self)
-            page_share(page, *self);
+            printout_share(out, *self);
         else
-            fputs("      ", page->stream);
+            fputs("      ", out->stream);
     }
-    fprintf(page->stream, "  %*" PRIu64 "  ", page_count_width(page), total);
-    size_t used = (page->inverted ? 10 : 18) + (size_t)page_count_width(page);
+    fprintf(out->stream, "  %*" PRIu64 "  ", printout_count_width(out), total);
+    size_t used = (out->inverted ? 10 : 18) + (size_t)printout_count_width(out);
 
     /* Past the levels that there is room for, the outer ones are only counted. */
     size_t depth = printer->forks.count, room = MOST_LEVELS, first = 0;
-    if (page->width)
-        room = MAX((page->width - MIN(page->width, used + ROOM_FOR_NAME)) / LEVEL_WIDTH,
-                   FEWEST_LEVELS);
+    if (out->width)
+        room =
+            MAX((out->width - MIN(out->width, used + ROOM_FOR_NAME)) / LEVEL_WIDTH, FEWEST_LEVELS);
     if (depth > room) {
         size_t stride = MAX(room / 2, 1);
         first = (depth - room + stride) / stride * stride;
         first = MIN(first, depth - 1);
-        page_print(page, STYLE_FAINT, "+%-2zu ", first);
+        printout_styled(out, STYLE_FAINT, "+%-2zu ", first);
         used += (size_t)snprintf(NULL, 0, "+%-2zu ", first);
     }
     for (size_t level = first; level < depth; level++, used += LEVEL_WIDTH) {
         const struct fork *fork = &printer->forks.items[level];
         bool more = fork->next < branch_count(fork->node);
-        page_print(page, STYLE_FAINT, "%s",
-                   marks[page->unicode][2 * (branches && level + 1 == depth) + more]);
+        printout_styled(out, STYLE_FAINT, "%s",
+                        marks[out->unicode][2 * (branches && level + 1 == depth) + more]);
     }
     return used;
 }
@@ -78,7 +78,7 @@ static bool has_one_callee(const struct tree_node *node)
 static const struct tree_node *write_node(struct printer *printer, const struct tree_node *node,
                                           bool branches)
 {
-    const struct page *page = printer->page;
+    const struct printout *out = printer->out;
     const struct tree_node *last = node;
     size_t run = 1;
     for (; has_one_callee(last) && last->children[0]->total == last->total &&
@@ -89,12 +89,13 @@ static const struct tree_node *write_node(struct printer *printer, const struct 
         last = node;
 
     text_cut(&printer->name, 0);
-    profile_describe_frame(page->profile, node->frame, &printer->name);
+    profile_describe_frame(out->profile, node->frame, &printer->name);
     if (last != node)
         text_printf(&printer->name, " (%zu deep)", run);
     size_t used = write_margin(printer, last->total, &last->self, branches);
-    page_name(page, last->self && !page->inverted ? STYLE_HEADING : NULL, printer->name.data, used);
-    fputc('\n', page->stream);
+    printout_name(out, last->self && !out->inverted ? STYLE_HEADING : NULL, printer->name.data,
+                  used);
+    fputc('\n', out->stream);
     return last;
 }
 
@@ -106,15 +107,16 @@ static void write_chain(struct printer *printer, const struct tree_node *node, b
         VEC_PUSH(printer->forks, (struct fork){node, 0});
 }
 
-void write_tree(const struct page *page)
+void write_tree(const struct printout *out)
 {
     CLEANUP(tree_deinit) struct tree tree;
-    tree_init(&tree, page->profile, page->least);
-    page_print(page, STYLE_HEADING, " total  %s%*s  %s", page->inverted ? "" : "  self  ",
-               page_count_width(page), "samples", page->inverted ? "called from" : "function");
-    fputc('\n', page->stream);
+    tree_init(&tree, out->profile, out->least);
+    printout_styled(out, STYLE_HEADING, " total  %s%*s  %s", out->inverted ? "" : "  self  ",
+                    printout_count_width(out), "samples",
+                    out->inverted ? "called from" : "function");
+    fputc('\n', out->stream);
 
-    struct printer printer = {.page = page};
+    struct printer printer = {.out = out};
     if (has_one_callee(tree.root))
         write_chain(&printer, tree.root->children[0], false);
     else
@@ -127,9 +129,9 @@ void write_tree(const struct page *page)
             write_chain(&printer, node->children[branch], true);
         } else if (branch < branch_count(node)) {
             AUTO_FREE char *rest = xasprintf("(%zu smaller)", node->hidden_count);
-            page_name(page, STYLE_FAINT, rest,
-                      write_margin(&printer, node->hidden_total, NULL, true));
-            fputc('\n', page->stream);
+            printout_name(out, STYLE_FAINT, rest,
+                          write_margin(&printer, node->hidden_total, NULL, true));
+            fputc('\n', out->stream);
         } else {
             printer.forks.count--;
         }

@@ -1,7 +1,7 @@
 /* What threads wait for, and who holds it. */
 #include "write/format.h"
 
-#include "profile/findings.h"
+#include "analysis/findings.h"
 
 #include <inttypes.h>
 
@@ -18,27 +18,27 @@ static const char *const headings[TOPICS] = {
 };
 
 /* Innermost first. At a terminal it is wrapped between frames, and a long one is cut short. */
-static void write_stack(const struct page *page, uint32_t node)
+static void write_stack(const struct printout *out, uint32_t node)
 {
     AUTO_FREE struct text name = {0};
     for (size_t used = INDENT, lines = 1; node != NO_NODE;) {
         text_cut(&name, 0);
-        profile_describe_frame(page->profile, profile_node(page->profile, node)->frame, &name);
-        node = profile_node(page->profile, node)->parent;
+        profile_describe_frame(out->profile, profile_node(out->profile, node)->frame, &name);
+        node = profile_node(out->profile, node)->parent;
         text_add(&name, node == NO_NODE ? "" : ",");
-        size_t width = page_columns(name.data);
-        if (page->width && used > INDENT && used + width + 3 > page->width) {
+        size_t width = printout_columns(name.data);
+        if (out->width && used > INDENT && used + width + 3 > out->width) {
             if (lines++ == MOST_LINES) {
-                fputs("...", page->stream);
+                fputs("...", out->stream);
                 break;
             }
-            fprintf(page->stream, "\n%*s", INDENT, "");
+            fprintf(out->stream, "\n%*s", INDENT, "");
             used = INDENT;
         }
-        page_name(page, NULL, name.data, used + 3);
+        printout_name(out, NULL, name.data, used + 3);
         used += width;
     }
-    fputc('\n', page->stream);
+    fputc('\n', out->stream);
 }
 
 static void spell_object(const struct profile *profile, const struct object *object,
@@ -56,9 +56,9 @@ static void spell_object(const struct profile *profile, const struct object *obj
         text_printf(text, " at 0x%" PRIx64, object->address);
 }
 
-static void write_queue(const struct page *page, const struct object *object)
+static void write_queue(const struct printout *out, const struct object *object)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     uint32_t id =
         intern_find(&profile->queues, &(struct lock_id){object->address, (uint64_t)object->pid},
                     sizeof(struct lock_id));
@@ -67,22 +67,22 @@ static void write_queue(const struct page *page, const struct object *object)
     struct queue queue = *(const struct queue *)intern_value(&profile->queues, id);
     queue_note(&queue, profile->rounds - 1, 0);
     if (queue.shift)
-        fprintf(page->stream,
+        fprintf(out->stream,
                 "  queue, the longest in each %" PRIu64 " rounds:", UINT64_C(1) << queue.shift);
     else
-        fputs("  queue, round by round:", page->stream);
+        fputs("  queue, round by round:", out->stream);
     for (uint64_t i = 0; i <= (profile->rounds - 1) >> queue.shift; i++)
-        fprintf(page->stream, " %u", queue.longest[i]);
-    fputc('\n', page->stream);
+        fprintf(out->stream, " %u", queue.longest[i]);
+    fputc('\n', out->stream);
 }
 
-static void write_holding(const struct page *page, const struct holding *holding)
+static void write_holding(const struct printout *out, const struct holding *holding)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     const struct holder *holder = &holding->holder;
-    fprintf(page->stream, "  %7" PRIu64 "  ", holding->samples);
+    fprintf(out->stream, "  %7" PRIu64 "  ", holding->samples);
     if (!holder->tid) {
-        fputs("holder unknown\n", page->stream);
+        fputs("holder unknown\n", out->stream);
         return;
     }
     AUTO_FREE struct text text = {0};
@@ -97,73 +97,75 @@ static void write_holding(const struct page *page, const struct holding *holding
         text_add(&text, ", waits for ");
         spell_object(profile, &holder->awaits, holder->syscall, &text);
     }
-    page_print(page, "33", "%s", text.data);
-    fputc('\n', page->stream);
+    printout_styled(out, "33", "%s", text.data);
+    fputc('\n', out->stream);
     if (holder->node != NO_NODE) {
-        fprintf(page->stream, "%*s", INDENT, "");
-        write_stack(page, holder->node);
+        fprintf(out->stream, "%*s", INDENT, "");
+        write_stack(out, holder->node);
     }
 }
 
-static void write_rest(const struct page *page, size_t count, size_t shown, const char *what)
+static void write_rest(const struct printout *out, size_t count, size_t shown, const char *what)
 {
     if (count > shown)
-        page_print(page, STYLE_FAINT, "%*s(%zu smaller %s%s)\n", INDENT, "", count - shown, what,
-                   plural(count - shown));
+        printout_styled(out, STYLE_FAINT, "%*s(%zu smaller %s%s)\n", INDENT, "", count - shown,
+                        what, plural(count - shown));
 }
 
-static void write_finding(const struct page *page, const struct finding *finding)
+static void write_finding(const struct printout *out, const struct finding *finding)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = out->profile;
     AUTO_FREE struct text title = {0};
     spell_object(profile, &finding->object, finding->syscall, &title);
     if (finding->state == STATE_DISK || finding->state == STATE_STOPPED)
         text_printf(&title, " (%s)", state_names[finding->state]);
-    fputc('\n', page->stream);
-    page_print(page, finding->topic <= TOPIC_LIKE_LOCK ? STYLE_HEADING : NULL, "%s", title.data);
-    fprintf(page->stream, ": %.*f thread%s, %" PRIu64 " sample%s\n",
+    fputc('\n', out->stream);
+    printout_styled(out, finding->topic <= TOPIC_LIKE_LOCK ? STYLE_HEADING : NULL, "%s",
+                    title.data);
+    fprintf(out->stream, ": %.*f thread%s, %" PRIu64 " sample%s\n",
             finding->samples * 10 < profile->rounds ? 3 : 1,
             (double)finding->samples / (double)MAX(profile->rounds, 1),
             finding->samples == profile->rounds ? "" : "s", finding->samples,
             plural(finding->samples));
     for (size_t i = 0; i < MIN(finding->stacks.count, MOST_STACKS); i++) {
-        fprintf(page->stream, "  %7" PRIu64 "  ", finding->stacks.items[i].samples);
-        write_stack(page, finding->stacks.items[i].node);
+        fprintf(out->stream, "  %7" PRIu64 "  ", finding->stacks.items[i].samples);
+        write_stack(out, finding->stacks.items[i].node);
     }
-    write_rest(page, finding->stacks.count, MOST_STACKS, "stack");
+    write_rest(out, finding->stacks.count, MOST_STACKS, "stack");
     if (!finding->holdings.count)
         return;
 
-    write_queue(page, &finding->object);
+    write_queue(out, &finding->object);
     bool joins = finding->object.kind == WAIT_JOIN;
     size_t shown = joins && finding->topic != TOPIC_DEADLOCK ? 1 : MOST_HOLDINGS;
     fputs(joins ? "  for the thread:\n" : "  held by, with the samples that waited meanwhile:\n",
-          page->stream);
+          out->stream);
     for (size_t i = 0; i < MIN(finding->holdings.count, shown); i++)
-        write_holding(page, &finding->holdings.items[i]);
-    write_rest(page, finding->holdings.count, shown, "stack");
+        write_holding(out, &finding->holdings.items[i]);
+    write_rest(out, finding->holdings.count, shown, "stack");
 }
 
-void write_waits(const struct page *page)
+void write_waits(const struct printout *out)
 {
     CLEANUP(findings_deinit) finding_list findings;
-    findings_init(&findings, page->profile);
+    findings_init(&findings, out->profile);
     if (!findings.count)
-        fputs("No thread was waiting.\n", page->stream);
+        fputs("No thread was waiting.\n", out->stream);
     for (size_t first = 0, end = 0; first < findings.count; first = end) {
         enum topic topic = findings.items[first].topic;
         size_t most = topic == TOPIC_DEADLOCK ? SIZE_MAX : MOST_FINDINGS;
-        fputs(first ? "\n" : "", page->stream);
-        page_print(page, topic == TOPIC_DEADLOCK ? "1;31" : "1;36", "== %s ==", headings[topic]);
-        fputc('\n', page->stream);
+        fputs(first ? "\n" : "", out->stream);
+        printout_styled(out, topic == TOPIC_DEADLOCK ? "1;31" : "1;36",
+                        "== %s ==", headings[topic]);
+        fputc('\n', out->stream);
         uint64_t rest = 0;
         for (; end < findings.count && findings.items[end].topic == topic; end++)
             if (end - first < most)
-                write_finding(page, &findings.items[end]);
+                write_finding(out, &findings.items[end]);
             else
                 rest += findings.items[end].samples;
         if (rest)
-            fprintf(page->stream, "\n%zu smaller ones: %" PRIu64 " sample%s\n", end - first - most,
+            fprintf(out->stream, "\n%zu smaller ones: %" PRIu64 " sample%s\n", end - first - most,
                     rest, plural(rest));
     }
 }

@@ -13,13 +13,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;
         struct view view = {
-            .rename = name_short, .source = size % 2, .by = {BY_THREAD}, .by_count = 1};
+            .rename = name_short, .lines = size % 2, .by = {BY_THREAD}, .by_count = 1};
         struct profile *viewed = view_apply(&view, profile, format->shape);
         INSIST(viewed->samples == profile->samples);
-        struct page page = {
+        struct printout out = {
             .profile = viewed, .stream = fopen("/dev/null", "w"), .width = size % 100};
-        format->write(&page);
-        fclose(page.stream);
+        format->write(&out);
+        fclose(out.stream);
         profile_destroy(viewed);
     }
     profile_destroy(profile);

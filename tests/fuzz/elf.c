@@ -1,9 +1,9 @@
 /* An ELF file: its headers, symbols, unwind tables, instructions and lines. */
 #include "fuzz.h"
 
-#include "symbol/dynamic.h"
+#include "elf/dynamic.h"
 #include "symbol/lines.h"
-#include "unwind/recover.h"
+#include "unwind/frame_pointer.h"
 
 static void visit(struct rules *rules, struct space *space, struct lines *lines, uint64_t pc,
                   bool exact)
@@ -12,9 +12,9 @@ static void visit(struct rules *rules, struct space *space, struct lines *lines,
     struct flow_place place = {space, code, pc, exact};
     uint64_t fp;
     module_symbol(code->module, pc, rules_find(rules, &place)->function_start);
-    recover_fp(rules, space, &(struct snapshot){0}, &place, 1 << 20, &fp);
+    recover_fp(rules, space, &(struct stack_copy){0}, &place, 1 << 20, &fp);
     rules_may_reach(rules, &place, code->start);
-    AUTO_FREE source_frames frames = {0};
+    AUTO_FREE line_frames frames = {0};
     lines_find(lines, pc, &frames);
     INSIST(frames.count > 0);
 }

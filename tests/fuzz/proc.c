@@ -44,8 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     task_init(&task, directory, 2);
     task_read_stat(&task, &(struct task_stat){0});
     task_read_status(&task, &(struct task_status){0});
-    task_read_call(&task, &(struct task_call){0});
-    task_read_mark(&task, &(struct task_mark){0});
+    task_read_call(&task, &(struct system_call){0});
+    task_read_counters(&task, &(struct task_counters){0});
     task_close(&task);
 
     CLEANUP(maps_deinit) struct maps maps = {0};

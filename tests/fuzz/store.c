@@ -27,13 +27,13 @@ static void damage(sqlite3 *db, const uint8_t *data, size_t size)
 
 static void write_all(const struct profile *profile)
 {
-    struct view view = {.rename = name_short, .source = true};
+    struct view view = {.rename = name_short, .lines = true};
     for (const struct format *format = formats; format->write; format++) {
         AUTO_PROFILE struct profile *viewed = view_apply(&view, profile, format->shape);
-        struct page page = {.profile = viewed, .stream = fopen("/dev/null", "w")};
+        struct printout out = {.profile = viewed, .stream = fopen("/dev/null", "w")};
         if (viewed->samples && !(format->needs & profile_lacks(profile)))
-            format->write(&page);
-        fclose(page.stream);
+            format->write(&out);
+        fclose(out.stream);
     }
     CLEANUP(comparison_deinit) struct comparison comparison;
     comparison_init(&comparison, (const struct profile *[]){profile, profile},

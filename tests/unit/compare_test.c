@@ -1,7 +1,7 @@
 /* The regression finder, on seeded servers whose truth is known. */
 #include "unit.h"
 
-#include "profile/compare.h"
+#include "analysis/compare.h"
 
 enum { STEPS = 40, WORKERS = 8, DEAR_STEP = 2, ROUNDS = 400 };
 

@@ -54,7 +54,7 @@ TEST(thread_files)
     AUTO_CLOSE int directory = procfs_open(O_RDONLY, "7/task");
     struct task task;
     struct task_stat stat;
-    struct task_call call;
+    struct system_call call;
     task_init(&task, directory, 8);
     assert_int_equal(task_read_stat(&task, &stat), 0);
     assert_string_equal(stat.name, "a) R (b\n");
@@ -65,7 +65,7 @@ TEST(thread_files)
 
     put("7/task/8/syscall", "-1 0x7ffc0 0x4010\n");
     assert_int_equal(task_read_call(&task, &call), 0);
-    assert_true(call.number == TASK_NO_CALL && call.sp == 0x7ffc0 && !call.running);
+    assert_true(call.number == NO_SYSTEM_CALL && call.sp == 0x7ffc0 && !call.running);
     put("7/task/8/syscall", "202 0x10\n");
     assert_int_equal(task_read_call(&task, &call), -EPROTO);
     assert_int_equal(task_read_status(&task, &(struct task_status){0}), -ENOENT);

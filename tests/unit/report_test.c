@@ -63,9 +63,9 @@ static char *spell(const struct profile *profile, const struct view *view,
     char *text;
     size_t size;
     struct profile *viewed = view_apply(view, profile, format->shape);
-    struct page page = {.profile = viewed, .stream = open_memstream(&text, &size)};
-    format->write(&page);
-    fclose(page.stream);
+    struct printout out = {.profile = viewed, .stream = open_memstream(&text, &size)};
+    format->write(&out);
+    fclose(out.stream);
     profile_destroy(viewed);
     return text;
 }
@@ -74,7 +74,7 @@ static void check_round_trip(const char *name)
 {
     const struct format *format = format_named(name);
     for (int i = 0; i < PROFILES; i++) {
-        struct view view = {.source = random_below(2)};
+        struct view view = {.lines = random_below(2)};
         struct profile *original = random_profile(), *read = profile_create(true);
         AUTO_FREE char *first = spell(original, &view, format);
         int fd = memfd_create("dump", 0);

@@ -52,13 +52,13 @@ TEST(median_pause)
 
 TEST(what_is_restarted)
 {
-    struct task_call timed = {.number = SYS_epoll_pwait, .args[3] = 400};
-    struct task_call endless = {.number = SYS_epoll_pwait, .args[3] = UINT32_MAX};
+    struct system_call timed = {.number = SYS_epoll_pwait, .args[3] = 400};
+    struct system_call endless = {.number = SYS_epoll_pwait, .args[3] = UINT32_MAX};
     assert_int_equal(restart_mend(0, &timed, -EINTR, true), -514);
     assert_int_equal(restart_mend(0, &timed, -EINTR, false), -EINTR);
     assert_int_equal(restart_mend(0, &endless, -EINTR, false), -514);
     assert_int_equal(restart_mend(0, &timed, 1, true), 1);
-    assert_int_equal(restart_mend(0, &(struct task_call){.number = SYS_close}, -EINTR, true),
+    assert_int_equal(restart_mend(0, &(struct system_call){.number = SYS_close}, -EINTR, true),
                      -EINTR);
 }
 

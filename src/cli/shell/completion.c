@@ -31,7 +31,7 @@ static void offer_from_samples(const char *typed, const struct verb *verb)
 {
     struct view view = {.rename = current->options.view.rename,
                         .kernel = current->options.view.kernel,
-                        .source = current->options.view.source || strcmp(verb->name, "list") == 0};
+                        .lines = current->options.view.lines || strcmp(verb->name, "list") == 0};
     AUTO_PROFILE struct profile *viewed = view_apply(&view, current->profile, SHAPE_FUNCTIONS);
     bool as_pattern = verb->run == verb_filter;
     for (uint32_t id = 0; verb->takes == TAKES_FUNCTION && id < viewed->frames.count; id++)

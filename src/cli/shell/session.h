@@ -23,7 +23,7 @@ struct session {
     bool adds_up;            /* the next sampling is added to them */
     struct profile *mark;
 
-    struct page page; /* for the current command's output */
+    struct printout out; /* for the current command's output */
     bool is_over;
 };
 

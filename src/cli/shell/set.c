@@ -50,7 +50,7 @@ static void list_settings(const struct session *session, const struct option_spe
                   spec->letter == 'n' ? "the rounds of sample (default 10; 0 for no limit)"
                                       : spec->help);
     }
-    table_write(&table, &session->page);
+    table_write(&table, &session->out);
 }
 
 bool verb_set(struct session *session, const struct request *request)

@@ -17,13 +17,13 @@ static bool run_line(struct session *session, const char *line, bool pages)
 {
     AUTO_FREE char *output = NULL;
     size_t size = 0;
-    session->page = (struct page){.stream = pages ? open_memstream(&output, &size) : stdout};
-    if (!session->page.stream)
+    session->out = (struct printout){.stream = pages ? open_memstream(&output, &size) : stdout};
+    if (!session->out.stream)
         out_of_memory();
-    page_fit(&session->page, STDOUT_FILENO);
+    printout_fit(&session->out, STDOUT_FILENO);
     bool good = verb_run_line(session, line);
     if (pages) {
-        fclose(session->page.stream);
+        fclose(session->out.stream);
         if (!interrupt_requested())
             pager_show(output, size);
     } else if (fflush(stdout) != 0 || ferror(stdout)) {

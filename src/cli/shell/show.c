@@ -7,7 +7,7 @@
 #include "profile/graph.h"
 #include "util/message.h"
 #include "util/parse.h"
-#include "write/function.h"
+#include "write/one_function.h"
 
 #include <stdlib.h>
 
@@ -45,19 +45,19 @@ bool verb_show(struct session *session, const struct request *request)
         message_error("%s takes a number of rows, not '%.40s'", name, request->words.items[0]);
         return false;
     }
-    session->page.most_rows = rows;
+    session->out.most_rows = rows;
     const struct options *options = aim_at_page(session, is_top                        ? "functions"
                                                          : strcmp(name, "stacks") == 0 ? "text"
                                                                                        : name);
-    return can_show(session) && render(options, session->profile, &session->page);
+    return can_show(session) && render(options, session->profile, &session->out);
 }
 
 bool verb_runs(struct session *session, const struct request *request)
 {
     (void)request;
-    session->page.profile = session_samples(session);
+    session->out.profile = session_samples(session);
     return session->profile &&
-           render_table(aim_at_page(session, "text"), write_runs, &session->page);
+           render_table(aim_at_page(session, "text"), write_runs, &session->out);
 }
 
 /* The function of that name; or else all that match it as a pattern, the largest first. */
@@ -85,7 +85,7 @@ bool verb_inspect(struct session *session, const struct request *request)
 {
     bool lists = strcmp(request->verb->name, "list") == 0;
     struct view view = aim_at_page(session, "text")->view;
-    view.source |= lists;
+    view.lines |= lists;
     AUTO_PROFILE struct profile *viewed =
         can_show(session) ? render_view(&view, session->profile, SHAPE_FUNCTIONS) : NULL;
     if (!viewed)
@@ -102,13 +102,13 @@ bool verb_inspect(struct session *session, const struct request *request)
 
     AUTO_PROFILE struct profile *by_line =
         lists ? view_apply(&view, session->profile, SHAPE_STACKS) : NULL;
-    session->page.profile = lists ? by_line : viewed;
+    session->out.profile = lists ? by_line : viewed;
     bool shown = false;
     VEC_FOR (name, names) {
         if (lists)
-            shown |= write_listing(&session->page, *name);
+            shown |= write_listing(&session->out, *name);
         else
-            write_calls(&session->page, *name, strcmp(request->verb->name, "callers") == 0);
+            write_calls(&session->out, *name, strcmp(request->verb->name, "callers") == 0);
     }
     if (lists && !shown)
         message_error("no source lines are known for %s; that takes debug information",
@@ -126,14 +126,14 @@ bool verb_diff(struct session *session, const struct request *request)
     const struct options *options = aim_at_page(session, "text");
     return can_show(session) && render_can_show(options, "the mark", session->mark, 0) &&
            render_difference(options, (const struct profile *[]){session->mark, session->profile},
-                             (const char *[]){"the mark", "now"}, &session->page) == EXIT_SUCCESS;
+                             (const char *[]){"the mark", "now"}, &session->out) == EXIT_SUCCESS;
 }
 
 bool verb_search(struct session *session, const struct request *request)
 {
     return session_samples(session) &&
            search_show(aim_at_page(session, "text"), session->profile,
-                       (char **)request->words.items, request->words.count, session->page);
+                       (char **)request->words.items, request->words.count, session->out);
 }
 
 bool verb_save(struct session *session, const struct request *request)

@@ -38,7 +38,7 @@ static size_t add_cell(struct table *table, const char *cell)
 }
 
 /* Returns SQLite's status. */
-static int write_rows(sqlite3_stmt *rows, const struct page *page)
+static int write_rows(sqlite3_stmt *rows, const struct printout *out)
 {
     int columns = sqlite3_column_count(rows), status;
     AUTO_FREE char *sides = xcalloc((size_t)columns + 1, 1);
@@ -55,11 +55,11 @@ static int write_rows(sqlite3_stmt *rows, const struct page *page)
             return SQLITE_TOOBIG;
     }
     if (status == SQLITE_DONE && columns)
-        table_write(&table, page);
+        table_write(&table, out);
     return status == SQLITE_DONE ? SQLITE_OK : status;
 }
 
-static bool query(const char *path, const char *sql, const struct page *page)
+static bool query(const char *path, const char *sql, const struct printout *out)
 {
     CLEANUP(store_close) struct store store;
     if (!store_open(&store, path, STORE_QUERY)) {
@@ -74,7 +74,7 @@ static bool query(const char *path, const char *sql, const struct page *page)
         sqlite3_stmt *rows = NULL;
         status = sqlite3_prepare_v2(store.db, sql, -1, &rows, &sql);
         if (rows)
-            status = sqlite3_stmt_readonly(rows) ? write_rows(rows, page) : SQLITE_AUTH;
+            status = sqlite3_stmt_readonly(rows) ? write_rows(rows, out) : SQLITE_AUTH;
         sqlite3_finalize(rows);
     }
     if (status == SQLITE_TOOBIG)
@@ -95,7 +95,7 @@ static bool query_copy(const struct session *session, const char *sql)
     }
     AUTO_FREE char *path = xasprintf("%s/samples.db", folder);
     bool answered = save_sources(&(struct options){.quiet = true}, &session->sources, path) &&
-                    query(path, sql, &session->page);
+                    query(path, sql, &session->out);
     static const char *const suffixes[] = {"", "-wal", "-shm"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         AUTO_FREE char *file = xasprintf("%s%s", path, suffixes[i]);
@@ -112,6 +112,6 @@ bool verb_sql(struct session *session, const struct request *request)
     const struct source *first = session->sources.items;
     return session->sources.count == 1 && first->is_store && !first->selector.last &&
                    !first->selector.conditions.count
-               ? query(first->path, request->text, &session->page)
+               ? query(first->path, request->text, &session->out)
                : query_copy(session, request->text);
 }

@@ -109,12 +109,12 @@ static bool verb_help(struct session *session, const struct request *request)
     for (const struct verb *verb = verbs; verb->name; verb++) {
         if (one && verb != one)
             continue;
-        page_print(&session->page, STYLE_HEADING, "%s", verb->name);
-        fprintf(session->page.stream, " %-*s %s\n", 23 - (int)strlen(verb->name), verb->arguments,
+        printout_styled(&session->out, STYLE_HEADING, "%s", verb->name);
+        fprintf(session->out.stream, " %-*s %s\n", 23 - (int)strlen(verb->name), verb->arguments,
                 verb->help);
     }
     if (one && one->details)
-        fprintf(session->page.stream, "%s\n", one->details);
+        fprintf(session->out.stream, "%s\n", one->details);
     return true;
 }
 

@@ -1,0 +1,28 @@
+/* Tells the functions that caused a change from the callers and callees that only carry it. */
+#pragma once
+
+#include "analysis/compare.h"
+
+struct function_weight {
+    struct count counts[WEIGHT_CLASSES][SIDES];
+    uint64_t last_stack;
+};
+
+struct call {
+    uint32_t caller, callee;
+};
+
+struct call_weight {
+    uint64_t samples[WEIGHT_CLASSES][SIDES];
+    uint64_t last_stack;
+};
+
+/* Inclusive counts. A stack counts once for each function and call, however often it has them. */
+struct weights {
+    struct function_weight *functions; /* by frame */
+    struct intern calls;               /* from a struct call to its struct call_weight */
+    uint64_t stacks;
+};
+
+/* Fills in `role` and `carries` of each change. */
+void blame_assign(struct comparison *comparison, const struct weights *weights);

@@ -1,0 +1,192 @@
+#include "analysis/compare.h"
+
+#include "analysis/blame.h"
+#include "profile/derive.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The chance that a comparison of two like profiles shows anything at all. */
+#define FALSE_ALARMS 0.01
+/* With fewer batches than this, the differences between them say little. */
+enum { ENOUGH_BATCHES = 8 };
+
+static void add_stack(struct weights *weights, const struct profile *both, uint32_t node,
+                      enum weight_class class, enum side side, const struct count *count)
+{
+    uint64_t stack = ++weights->stacks;
+    for (uint32_t callee = INTERN_NONE; node != NO_NODE; node = profile_node(both, node)->parent) {
+        uint32_t frame = profile_node(both, node)->frame;
+        struct function_weight *function = &weights->functions[frame];
+        if (function->last_stack != stack)
+            count_add(&function->counts[class][side], count);
+        function->last_stack = stack;
+        if (callee != INTERN_NONE && callee != frame) {
+            struct call_weight *call = intern_slot(&weights->calls, &(struct call){frame, callee},
+                                                   sizeof(struct call), NULL);
+            call->samples[class][side] += call->last_stack == stack ? 0 : count->samples;
+            call->last_stack = stack;
+        }
+        callee = frame;
+    }
+}
+
+/* Returns, for each node of `from`, the same node in `both`. */
+static uint32_t *copy_nodes(const struct profile *from, struct profile *both)
+{
+    AUTO_FREE uint32_t *frames = xcalloc(from->frames.count, sizeof(*frames));
+    for (uint32_t id = 0; id < from->frames.count; id++)
+        frames[id] = derive_frame(from, id, both);
+    uint32_t *nodes = xcalloc(from->nodes.count, sizeof(*nodes));
+    for (uint32_t id = 0; id < from->nodes.count; id++) {
+        const struct node *node = profile_node(from, id);
+        nodes[id] = profile_add_node(both, node->parent == NO_NODE ? NO_NODE : nodes[node->parent],
+                                     frames[node->frame]);
+    }
+    return nodes;
+}
+
+double comparison_unit(const struct comparison *comparison, enum side side)
+{
+    return 1 / (double)(comparison->by_share ? comparison->unfiltered : comparison->rounds)[side];
+}
+
+double comparison_scale(const struct comparison *comparison)
+{
+    const uint64_t *sizes = comparison->by_share ? comparison->unfiltered : comparison->rounds;
+    return sizes[BASE] && sizes[NEW] ? (double)sizes[NEW] / (double)sizes[BASE] : 1;
+}
+
+/* The variance of a count, as seen between its batches; or -1 if they are too few. */
+static double seen_variance(const struct count *count, const struct profile *profile)
+{
+    double rate = (double)count->samples / (double)profile->rounds, squares = 0, batches = 0;
+    for (size_t i = 0; i < BATCHES; i++) {
+        squares += pow(count->batches[i] - rate * profile->batching.rounds[i], 2);
+        batches += profile->batching.rounds[i] > 0;
+    }
+    return batches < ENOUGH_BATCHES ? -1 : squares * batches / (batches - 1);
+}
+
+/* The chance of a difference at least this large, if nothing had changed. */
+static double chance_of(const struct comparison *comparison, const struct count counts[SIDES],
+                        const struct profile *const profiles[SIDES])
+{
+    double unit[SIDES], weight[SIDES], own = 0, pooled = 0;
+    for (enum side side = BASE; side < SIDES; side++) {
+        unit[side] = comparison_unit(comparison, side);
+        weight[side] = (double)counts[side].samples * unit[side];
+    }
+    double mean =
+        (double)(counts[BASE].samples + counts[NEW].samples) / (1 / unit[BASE] + 1 / unit[NEW]);
+    for (enum side side = BASE; side < SIDES; side++) {
+        double seen = comparison->by_share ? -1 : seen_variance(&counts[side], profiles[side]);
+        /* A busy thread's samples vary less than independent ones, if the batches say so. */
+        double spread = comparison->by_share ? 1 - mean : seen < 0 ? 1 : 0.5;
+        double least = spread * (double)counts[side].samples + (double)counts[side].persistence;
+        own += MAX(seen, least) * unit[side] * unit[side];
+        pooled += spread * mean * unit[side];
+    }
+    double variance = MAX(own, pooled);
+    if (variance <= 0)
+        return 1;
+    /* As the variance is an estimate too, this is Student's t, turned into a normal deviate. */
+    double t = fabs(weight[NEW] - weight[BASE]) / sqrt(variance), freedom = 30;
+    return erfc(sqrt((freedom - 0.5) * log1p(t * t / freedom) / 2));
+}
+
+static int compare_changes(const void *left, const void *right, void *both)
+{
+    const struct change *a = left, *b = right;
+    double rise_a = a->weight[NEW] - a->weight[BASE], rise_b = b->weight[NEW] - b->weight[BASE];
+    int order = COMPARE(a->class, b->class);
+    if (!order)
+        order = COMPARE(rise_a < 0, rise_b < 0);
+    if (!order)
+        order = COMPARE(a->role != ROLE_CAUSE, b->role != ROLE_CAUSE);
+    if (!order)
+        order = COMPARE(fabs(rise_b), fabs(rise_a));
+    return order ? order : profile_compare_frames(both, a->frame, b->frame);
+}
+
+static void find_changes(struct comparison *comparison, const struct weights *weights,
+                         const struct profile *const profiles[SIDES])
+{
+    size_t count = (size_t)comparison->both->frames.count * WEIGHT_CLASSES;
+    for (size_t i = 0; i < count; i++) {
+        const struct count *counts =
+            weights->functions[i / WEIGHT_CLASSES].counts[i % WEIGHT_CLASSES];
+        comparison->compared += counts[BASE].samples || counts[NEW].samples;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct count *counts =
+            weights->functions[i / WEIGHT_CLASSES].counts[i % WEIGHT_CLASSES];
+        struct change change = {.frame = (uint32_t)(i / WEIGHT_CLASSES),
+                                .class = i % WEIGHT_CLASSES};
+        for (enum side side = BASE; side < SIDES; side++)
+            change.weight[side] = (double)counts[side].samples * comparison_unit(comparison, side);
+        if (chance_of(comparison, counts, profiles) * (double)comparison->compared < FALSE_ALARMS)
+            VEC_PUSH(comparison->changes, change);
+    }
+}
+
+void comparison_init(struct comparison *comparison, const struct profile *const profiles[SIDES],
+                     const char *const names[SIDES])
+{
+    unsigned lacks = profile_lacks(profiles[BASE]) | profile_lacks(profiles[NEW]);
+    struct profile *both = profile_create(false);
+    *comparison = (struct comparison){.both = both,
+                                      .by_share = (lacks & FACT_ROUNDS) ||
+                                                  !profiles[BASE]->rounds || !profiles[NEW]->rounds,
+                                      .has_states = !(lacks & FACT_STATES)};
+    uint32_t *nodes[SIDES] = {copy_nodes(profiles[BASE], both)};
+    nodes[NEW] = copy_nodes(profiles[NEW], both);
+
+    struct weights weights = {.functions = xcalloc(both->frames.count, sizeof(*weights.functions))};
+    intern_init(&weights.calls, sizeof(struct call_weight));
+    for (enum side side = BASE; side < SIDES; side++) {
+        const struct profile *profile = profiles[side];
+        struct text name = {0};
+        text_add_clean(&name, names[side]);
+        comparison->names[side] = name.data;
+        comparison->rounds[side] = profile->rounds;
+        comparison->samples[side] = profile->samples;
+        VEC_FOR (run, profile->runs)
+            comparison->unfiltered[side] += (uint64_t)run->samples;
+        comparison->selves[side] = xcalloc(both->nodes.count, sizeof(uint64_t));
+        for (uint32_t id = 0; id < profile->tallies.count; id++) {
+            const struct tally *tally = profile_tally(profile, id);
+            bool waits = comparison->has_states && tally->context.state != STATE_RUNNING;
+            comparison->selves[side][nodes[side][tally->node]] += profile_count(profile, id);
+            add_stack(&weights, both, nodes[side][tally->node], waits ? WAITING : RUNNING, side,
+                      profile_full_count(profile, id));
+        }
+        free(nodes[side]);
+    }
+
+    if (comparison->samples[BASE] || comparison->samples[NEW])
+        find_changes(comparison, &weights, profiles);
+    blame_assign(comparison, &weights);
+    VEC_SORT_WITH(comparison->changes, compare_changes, both);
+    free(weights.functions);
+    intern_deinit(&weights.calls);
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+    profile_destroy(comparison->both);
+    for (enum side side = BASE; side < SIDES; side++) {
+        free(comparison->selves[side]);
+        free(comparison->names[side]);
+    }
+    free(comparison->changes.items);
+}
+
+bool comparison_exceeds(const struct comparison *comparison, double percent)
+{
+    VEC_FOR (change, comparison->changes)
+        if (percent >= 0 &&
+            change->weight[NEW] - change->weight[BASE] > change->weight[BASE] * percent / 100)
+            return true;
+    return false;
+}

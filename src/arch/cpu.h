@@ -1,0 +1,96 @@
+/* All that pmp needs to know about a CPU. One file for each CPU implements it. */
+#pragma once
+
+#include "arch/syscalls.h"
+
+#include <stddef.h>
+#include <sys/user.h>
+
+#ifdef __x86_64__
+/* DWARF's register numbers, which are libunwind's too. */
+enum { CPU_FP = 6, CPU_SP = 7, CPU_PC = 16, CPU_REGISTERS = 17, CPU_KEPT = 8 };
+enum { CPU_WORD = 8, CPU_RED_ZONE = 128, CPU_LONGEST_INSTRUCTION = 15 };
+#else
+#error "pmp unwinds only x86-64 so far"
+#endif
+
+/* What a step yields: the PC, SP and FP in that order, then the other registers that calls keep. */
+extern const uint8_t cpu_kept[CPU_KEPT];
+enum { KEPT_PC, KEPT_SP, KEPT_FP };
+
+struct registers {
+    uint64_t value[CPU_REGISTERS];
+    uint32_t known; /* a bit for each */
+};
+
+static inline bool register_known(const struct registers *registers, unsigned number)
+{
+    return number < CPU_REGISTERS && (registers->known >> number & 1);
+}
+
+static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= 1U << number;
+}
+
+void cpu_from_call(const struct system_call *call, struct registers *registers);
+void cpu_from_ptrace(const struct user_regs_struct *stopped, struct registers *registers);
+/* The system call that a stopped thread is leaving, if any, and its result so far. */
+void cpu_stopped_call(const struct user_regs_struct *stopped, struct system_call *call,
+                      long *result);
+void cpu_set_call_result(struct user_regs_struct *stopped, long result);
+
+/* The code around an address: bytes[CODE_BEFORE] is the byte there. What was unreadable is 0. */
+enum { CODE_BEFORE = 24, CODE_AFTER = 24 };
+struct code_window {
+    uint64_t address;
+    unsigned char bytes[CODE_BEFORE + CODE_AFTER];
+};
+
+/* Read backwards, the same bytes can pass for both kinds of call. */
+bool cpu_follows_indirect_call(const struct code_window *code);
+/* Where the direct call that ends at the address leads, or 0 if there is none. */
+uint64_t cpu_follows_direct_call(const struct code_window *code);
+/* The number of the system call that ends at the address, if the code spells it out; or -1. */
+long cpu_call_number(const struct code_window *code);
+/* Whether this is where a thread or a context begins, in a libc that has no table to say so. */
+bool cpu_is_stack_base(const struct code_window *code);
+/* Whether this is the code that a signal handler returns to. */
+bool cpu_is_signal_return(const struct code_window *code);
+/* How far above the SP of that code the kernel saved a register. */
+size_t cpu_signal_slot(unsigned number);
+/* Whether code, loaded at `address`, might use `function` other than by calling it. */
+bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function);
+
+/* An instruction, as far as it bears on the stack and on where execution goes. */
+struct instruction {
+    enum {
+        GOES_ON,
+        GOES_CALL,
+        GOES_BRANCH,   /* to `target`, or on */
+        GOES_JUMP,     /* to `target` */
+        GOES_ANYWHERE, /* a jump table, or a tail call through a pointer */
+        GOES_IMPORT,   /* a tail call through a fixed slot, as in a PLT */
+        GOES_BACK,
+        GOES_NOWHERE,
+    } goes;
+    uint64_t target;
+    unsigned length, effect_count;
+    bool padding;
+    struct effect {
+        enum {
+            SP_ADD,     /* sp += amount */
+            SP_ALIGN,   /* sp is rounded down to a multiple of amount */
+            SP_FROM_FP, /* sp = fp + amount */
+            SP_LOST,
+            FP_FROM_SP, /* fp = sp + amount */
+            FP_STORE,   /* at sp + amount */
+            FP_LOAD,    /* from sp + amount */
+            FP_LOST,
+        } kind;
+        int64_t amount;
+    } effects[3];
+};
+
+bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *instruction);

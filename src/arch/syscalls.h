@@ -1,0 +1,18 @@
+/* System calls: their names, and one that a thread is in. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_SYSTEM_CALL (-1)
+
+/* Where a thread stands in the kernel. Of a running thread, nothing else is known. */
+struct system_call {
+    bool running;
+    long number; /* or NO_SYSTEM_CALL, as in a page fault */
+    uint64_t args[6], sp, pc;
+};
+
+bool system_calls_equal(const struct system_call *a, const struct system_call *b);
+/* A static string: "unknown" for a number that the build's kernel headers did not have. */
+const char *syscall_name(long number);

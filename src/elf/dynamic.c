@@ -1,0 +1,78 @@
+#include "elf/dynamic.h"
+
+/* Finds the next entry with this tag, from offset *at on. Returns its value, or 0. */
+static uint64_t next_value(const struct image *image, int64_t tag, uint64_t *at)
+{
+    const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);
+    Elf64_Dyn entry;
+    while (segment && *at < segment->p_filesz &&
+           image_read(image, segment->p_vaddr + *at, &entry, sizeof(entry)) && entry.d_tag) {
+        *at += sizeof(entry);
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    }
+    return 0;
+}
+
+static uint64_t dynamic_value(const struct image *image, int64_t tag)
+{
+    return next_value(image, tag, &(uint64_t){0});
+}
+
+/* glibc's loader relocates these in place, and a copy from a process shows that. */
+static uint64_t dynamic_address(const struct image *image, int64_t tag)
+{
+    size_t available;
+    uint64_t address = dynamic_value(image, tag);
+    return !address || image_at(image, address, &available) ? address : address - image->loaded_at;
+}
+
+/* Only the hash tables tell how many dynamic symbols there are. */
+static uint64_t count_dynamic(const struct image *image)
+{
+    uint32_t word[4]; /* buckets, the first hashed symbol, and the words of the Bloom filter */
+    uint64_t table = dynamic_address(image, DT_HASH);
+    if (table)
+        return image_read(image, table, word, 2 * sizeof(word[0])) ? word[1] : 0;
+    table = dynamic_address(image, DT_GNU_HASH);
+    if (!table || !image_read(image, table, word, sizeof(word)))
+        return 0;
+
+    uint64_t buckets = table + sizeof(word) + 8UL * word[2], chains = buckets + 4UL * word[0];
+    uint32_t last = 0, value;
+    for (uint64_t at = chains; at > buckets && !last; at -= sizeof(last))
+        if (!image_read(image, at - sizeof(last), &last, sizeof(last)))
+            return 0;
+    while (last >= word[1] &&
+           image_read(image, chains + 4UL * (last - word[1]), &value, sizeof(value)) &&
+           !(value & 1))
+        last++;
+    return last + 1UL;
+}
+
+bool dynamic_symbols(const struct image *image, Elf_Data *entries, Elf_Data *strings)
+{
+    entries->d_buf = (void *)image_at(image, dynamic_address(image, DT_SYMTAB), &entries->d_size);
+    strings->d_buf = (void *)image_at(image, dynamic_address(image, DT_STRTAB), &strings->d_size);
+    uint64_t count = count_dynamic(image), length = dynamic_value(image, DT_STRSZ);
+    entries->d_size = MIN(entries->d_size, count * sizeof(Elf64_Sym));
+    strings->d_size = MIN(strings->d_size, length);
+    return entries->d_buf && strings->d_buf;
+}
+
+static const char *string_at(const struct image *image, uint64_t offset)
+{
+    size_t size;
+    const void *string = image_at(image, dynamic_address(image, DT_STRTAB) + offset, &size);
+    return offset && string && memchr(string, '\0', size) ? string : "";
+}
+
+bool dynamic_needs(const struct image *image, const struct image *library)
+{
+    const char *name = string_at(library, dynamic_value(library, DT_SONAME));
+    uint64_t at = 0;
+    for (uint64_t needed; *name && (needed = next_value(image, DT_NEEDED, &at));)
+        if (strcmp(string_at(image, needed), name) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,120 @@
+#include "runtime/glibc_locks.h"
+
+#include <linux/futex.h>
+#include <stddef.h>
+
+/* The layouts on 64-bit Linux. glibc cannot change them, as programs embed their initializers. */
+struct mutex {
+    uint32_t word, count;
+    int32_t owner;
+    uint32_t users, kind, spins;
+    uint64_t list[2];
+};
+enum {
+    MUTEX_TYPE = 3,
+    MUTEX_RECURSIVE = 1,
+    MUTEX_ROBUST = 16,
+    MUTEX_INHERIT = 32,
+    MUTEX_SHARED = 128,
+    MUTEX_ELISION = 768
+};
+
+/* Since glibc 2.25. */
+struct rwlock {
+    uint32_t readers, writers, phase_futex, writers_futex, unused[2];
+    int32_t writer;
+    uint32_t shared;
+    uint64_t elision, more_unused;
+    uint32_t flags;
+};
+enum { RWLOCK_WRITE_HELD = 3, RWLOCK_FUTEX_IN_USE = 2, RWLOCK_MOST_FLAGS = 2 };
+
+/* A joiner waits on the id in the thread's descriptor, whose first word points to itself. */
+enum { DESCRIPTOR_TID = 0x2d0, LOCK_PI2 = 13 };
+
+#define READ(memory, address, variable)                                                            \
+    (memory_read(memory, address, &(variable), sizeof(variable)) == sizeof(variable))
+
+static bool read_mutex(const struct memory *memory, uint64_t address, struct mutex *mutex)
+{
+    if (address % sizeof(uint64_t) || !READ(memory, address, *mutex) ||
+        (mutex->kind &
+         ~(uint32_t)(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERIT | MUTEX_SHARED | MUTEX_ELISION)))
+        return false;
+    if (mutex->kind & (MUTEX_ROBUST | MUTEX_INHERIT))
+        return true;
+    return mutex->word <= 2 && mutex->owner >= 0 && !mutex->list[0] && !mutex->list[1] &&
+           (!mutex->count || (mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE);
+}
+
+static bool read_rwlock(const struct memory *memory, uint64_t address, struct rwlock *rwlock)
+{
+    return address % sizeof(uint64_t) == 0 && READ(memory, address, *rwlock) && rwlock->readers &&
+           rwlock->phase_futex <= 3 && rwlock->writers_futex <= 3 && !rwlock->unused[0] &&
+           !rwlock->unused[1] && rwlock->writer >= 0 && rwlock->shared <= 1 &&
+           !rwlock->more_unused && rwlock->flags <= RWLOCK_MOST_FLAGS;
+}
+
+static bool is_thread_id(const struct memory *memory, uint64_t address)
+{
+    uint64_t self;
+    return READ(memory, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
+}
+
+struct lock lock_identify(const struct memory *memory, const struct system_call *call)
+{
+    uint64_t address = call->args[0];
+    int operation = (int)call->args[1] & FUTEX_CMD_MASK;
+    uint32_t expected = (uint32_t)call->args[2];
+    bool inherits = operation == FUTEX_LOCK_PI || operation == LOCK_PI2;
+    if (!inherits && ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || !expected))
+        return (struct lock){0};
+
+    struct mutex mutex;
+    if ((inherits || expected == 2 || (expected & FUTEX_WAITERS)) &&
+        read_mutex(memory, address, &mutex)) {
+        uint32_t special = inherits ? MUTEX_INHERIT : expected == 2 ? 0 : MUTEX_ROBUST;
+        /* Zeros pass for an idle mutex, so a timed wait, which others use too, needs a user. */
+        if ((special ? mutex.kind & special : !(mutex.kind & (MUTEX_ROBUST | MUTEX_INHERIT))) &&
+            (mutex.users || operation != FUTEX_WAIT_BITSET))
+            return (struct lock){LOCK_MUTEX, address};
+    }
+    if (inherits)
+        return (struct lock){0};
+    if (!(call->args[1] & FUTEX_PRIVATE_FLAG) && is_thread_id(memory, address))
+        return (struct lock){LOCK_JOIN, address};
+
+    struct rwlock rwlock;
+    uint64_t start = address - address % sizeof(uint64_t) - offsetof(struct rwlock, phase_futex);
+    if ((expected | 1) == (RWLOCK_FUTEX_IN_USE | 1) && read_rwlock(memory, start, &rwlock) &&
+        (rwlock.readers & RWLOCK_WRITE_HELD))
+        return (struct lock){LOCK_RWLOCK, start};
+    return (struct lock){0};
+}
+
+uint64_t lock_owner_address(const struct lock *lock)
+{
+    return lock->address + (lock->type == LOCK_MUTEX    ? offsetof(struct mutex, owner)
+                            : lock->type == LOCK_RWLOCK ? offsetof(struct rwlock, writer)
+                                                        : 0);
+}
+
+pid_t lock_owner(const struct memory *memory, const struct lock *lock, bool *shared)
+{
+    struct mutex mutex;
+    struct rwlock rwlock;
+    pid_t joined;
+    *shared = false;
+    if (lock->type == LOCK_MUTEX && read_mutex(memory, lock->address, &mutex) && mutex.word &&
+        mutex.users) {
+        *shared = mutex.kind & MUTEX_SHARED;
+        bool word_is_id = mutex.kind & (MUTEX_ROBUST | MUTEX_INHERIT);
+        return !word_is_id || (mutex.word & FUTEX_TID_MASK) == (uint32_t)mutex.owner ? mutex.owner
+                                                                                     : 0;
+    }
+    if (lock->type == LOCK_RWLOCK && read_rwlock(memory, lock->address, &rwlock)) {
+        *shared = rwlock.shared;
+        return (rwlock.readers & RWLOCK_WRITE_HELD) == RWLOCK_WRITE_HELD ? rwlock.writer : 0;
+    }
+    return lock->type == LOCK_JOIN && READ(memory, lock->address, joined) ? joined : 0;
+}

@@ -1,9 +1,0 @@
-/* What an image's dynamic segment says. None of it needs section headers. */
-#pragma once
-
-#include "symbol/image.h"
-
-/* The exported symbols and their strings. Returns false if there are none. */
-bool dynamic_symbols(const struct image *image, Elf_Data *entries, Elf_Data *strings);
-/* Whether the loader keeps `library` for as long as it keeps `image`. */
-bool dynamic_needs(const struct image *image, const struct image *library);

@@ -1,0 +1,74 @@
+#include "unwind/fde_index.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+
+/* 0 for the encodings of variable length, which no linker uses here. */
+static size_t encoded_size(uint8_t encoding)
+{
+    static const uint8_t sizes[8] = {
+        [DW_EH_PE_absptr] = 8, [DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8};
+    return sizes[encoding & 7];
+}
+
+static uint64_t decode(const uint8_t *bytes, uint8_t encoding)
+{
+    uint64_t value = 0;
+    size_t size = encoded_size(encoding);
+    memcpy(&value, bytes, size);
+    bool negative = (encoding & DW_EH_PE_signed) && size < 8 && (bytes[size - 1] & 0x80);
+    return negative ? value | UINT64_MAX << 8 * size : value;
+}
+
+/* How the entries of this CIE spell their addresses. */
+static uint8_t address_encoding(const Dwarf_CIE *cie)
+{
+    size_t at = 0;
+    if (cie->augmentation[0] != 'z')
+        return DW_EH_PE_absptr;
+    for (const char *c = cie->augmentation + 1; *c && at < cie->augmentation_data_size; c++) {
+        if (*c == 'R')
+            return cie->augmentation_data[at];
+        if (*c == 'P')
+            at += encoded_size(cie->augmentation_data[at]);
+        at += *c == 'P' || *c == 'L';
+    }
+    return DW_EH_PE_absptr;
+}
+
+void fde_index_build(fde_list *list, const struct image *image, const char *section)
+{
+    Elf_Data *data = (Elf_Data *)image_section_data(image, section);
+    if (!data)
+        return;
+    bool loaded = strcmp(section, ".eh_frame") == 0;
+    uint64_t base = elf64_getshdr(image_section(image, section))->sh_addr;
+
+    Dwarf_CFI_Entry entry, owner;
+    Dwarf_Off next, unused;
+    for (Dwarf_Off at = 0; dwarf_next_cfi(image->bytes, data, loaded, at, &next, &entry) == 0;
+         at = next) {
+        if (dwarf_cfi_cie_p(&entry) || entry.fde.CIE_pointer >= data->d_size ||
+            dwarf_next_cfi(image->bytes, data, loaded, entry.fde.CIE_pointer, &unused, &owner) ||
+            !dwarf_cfi_cie_p(&owner))
+            continue;
+        uint8_t encoding = address_encoding(&owner.cie);
+        size_t size = encoded_size(encoding);
+        if (!size || entry.fde.end - entry.fde.start < (ptrdiff_t)(2 * size))
+            continue;
+        uint64_t start = decode(entry.fde.start, encoding);
+        if ((encoding & 0x70) == DW_EH_PE_pcrel)
+            start += base + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
+        uint64_t end = start + decode(entry.fde.start + size, encoding);
+        if (start && start < end)
+            VEC_PUSH(*list, (struct fde){start, end, base + at});
+    }
+    VEC_SORT(*list, compare_first_member);
+}
+
+const struct fde *fde_index_find(const fde_list *list, uint64_t address)
+{
+    size_t below = VEC_COUNT_UP_TO(*list, address);
+    return below && address < list->items[below - 1].end ? &list->items[below - 1] : NULL;
+}

@@ -1,9 +1,0 @@
-/* Close views of one function, for the shell. */
-#pragma once
-
-#include "write/page.h"
-
-/* Its callers, or its callees. The profile has a frame for each function. */
-void write_calls(const struct page *page, const char *function, bool callers);
-/* Its source lines. Returns false, having written nothing, if the profile knows none. */
-bool write_listing(const struct page *page, const char *function);
