@@ -52,6 +52,7 @@ libpmp_a_SOURCES = \
 	src/profile/count.c src/profile/count.h \
 	src/profile/derive.c src/profile/derive.h \
 	src/profile/graph.c src/profile/graph.h \
+	src/profile/node_table.c src/profile/node_table.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/run.h \
 	src/profile/tree.c src/profile/tree.h \

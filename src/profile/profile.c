@@ -8,6 +8,7 @@ const char *const state_names[STATE_COUNT] = {"unknown", "running", "sleeping", 
 struct profile *profile_create(bool with_timeline)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
+    node_table_init(&profile->nodes);
     intern_init(&profile->tallies, sizeof(struct count));
     intern_init(&profile->queues, sizeof(struct queue));
     intern_init(&profile->usages, sizeof(struct usage));
@@ -24,7 +25,7 @@ void profile_destroy(struct profile *profile)
         return;
     intern_deinit(&profile->strings);
     intern_deinit(&profile->frames);
-    intern_deinit(&profile->nodes);
+    node_table_deinit(&profile->nodes);
     intern_deinit(&profile->tallies);
     intern_deinit(&profile->waits);
     intern_deinit(&profile->queues);
@@ -59,8 +60,7 @@ uint32_t profile_add_label(struct profile *profile, const char *label)
 
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    struct node node = {parent, frame};
-    return intern_add(&profile->nodes, &node, sizeof(node));
+    return node_table_add(&profile->nodes, (struct node){parent, frame});
 }
 
 uint32_t profile_add_stack(struct profile *profile, const frame_list *stack)
@@ -220,11 +220,6 @@ int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b
     if (!order)
         order = strcmp(profile_string(profile, left->file), profile_string(profile, right->file));
     return order ? order : COMPARE(left->line, right->line);
-}
-
-const struct node *profile_node(const struct profile *profile, uint32_t id)
-{
-    return intern_key(&profile->nodes, id);
 }
 
 const struct tally *profile_tally(const struct profile *profile, uint32_t id)

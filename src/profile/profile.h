@@ -1,18 +1,19 @@
 /*
  * A profile: call stacks as a DAG of shared frames and shared paths, with a count for each stack
  * in each context. Strings, frames, nodes and tallies are passed as ids, which belong to one
- * profile. What an id leads to lives as long as the profile.
+ * profile. What an id leads to lives as long as the profile; but a node, only until the next is
+ * added.
  */
 #pragma once
 
 #include "profile/count.h"
+#include "profile/node_table.h"
 #include "profile/run.h"
 #include "profile/wait.h"
 #include "util/intern.h"
 #include "util/text.h"
 
-#define NO_STRING 0         /* the id of "" */
-#define NO_NODE INTERN_NONE /* the parent of an outermost frame */
+#define NO_STRING 0 /* the id of "" */
 #define NO_TALLY INTERN_NONE
 
 #define LABEL_TRUNCATED "[truncated]"
@@ -31,10 +32,6 @@ struct frame {
     uint32_t line;
     uint32_t flags;
     uint32_t site; /* the sampler's handle on a frame that is not named yet, or 0 */
-};
-
-struct node {
-    uint32_t parent, frame;
 };
 
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_SLEEPING, STATE_DISK, STATE_STOPPED };
@@ -87,7 +84,8 @@ struct thread_id {
 };
 
 struct profile {
-    struct intern strings, frames, nodes, waits;
+    struct intern strings, frames, waits;
+    struct node_table nodes;
     struct intern tallies; /* each with its struct count */
     struct intern queues;  /* from a struct lock_id to its struct queue */
     struct intern usages;  /* from a struct thread_id to its struct usage */
@@ -142,7 +140,10 @@ const char *profile_frame_name(const struct profile *profile, uint32_t id);
 void profile_describe_frame(const struct profile *profile, uint32_t id, struct text *text);
 /* By name, file and line. */
 int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b);
-const struct node *profile_node(const struct profile *profile, uint32_t id);
+static inline const struct node *profile_node(const struct profile *profile, uint32_t id)
+{
+    return &profile->nodes.items[id];
+}
 const struct tally *profile_tally(const struct profile *profile, uint32_t id);
 const struct wait *profile_wait(const struct profile *profile, uint32_t id);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);
