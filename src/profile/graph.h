@@ -20,4 +20,6 @@ struct graph {
 
 /* Whatever has fewer than `least` samples is left out. */
 void graph_init(struct graph *graph, const struct profile *profile, uint64_t least);
+/* The calls can be far more than the functions, so they are counted only on request. */
+void graph_add_calls(struct graph *graph, const struct profile *profile, uint64_t least);
 void graph_deinit(struct graph *graph);

@@ -19,6 +19,7 @@ void write_calls(const struct printout *out, const char *function, bool callers)
     const struct profile *profile = out->profile;
     CLEANUP(graph_deinit) struct graph graph;
     graph_init(&graph, profile, 0);
+    graph_add_calls(&graph, profile, 0);
     VEC_FOR (own, graph.functions) {
         if (strcmp(profile_frame_name(profile, own->frame), function) != 0)
             continue;

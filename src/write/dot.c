@@ -38,6 +38,7 @@ void write_dot(const struct printout *out)
     double all = (double)profile->samples;
     CLEANUP(graph_deinit) struct graph graph;
     graph_init(&graph, profile, out->least);
+    graph_add_calls(&graph, profile, out->least);
 
     fprintf(stream,
             "digraph pmp {\n"

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static void escape(struct text *frame)
+static bool escape(struct text *frame)
 {
     for (char *c = frame->data; (c = strchr(c, ';'));)
         *c = ':';
@@ -18,16 +18,17 @@ static void escape(struct text *frame)
         start--;
     if (start > 0 && start < end && frame->data[start - 1] == ' ')
         frame->data[start - 1] = '_';
+    return false;
 }
 
 void write_folded(const struct printout *out)
 {
-    CLEANUP(stack_lines_deinit) stack_lines lines;
-    stack_lines_init(&lines, out, &(struct stack_spelling){';', false, escape});
+    CLEANUP(stack_lines_deinit) struct stack_lines all;
+    stack_lines_init(&all, out, &(struct stack_spelling){';', false, escape, NULL});
     double scale =
         out->comparisons && !out->comparisons->by_share ? comparison_scale(out->comparisons) : 1;
-    VEC_FOR (line, lines) {
-        fputs(line->text, out->stream);
+    VEC_FOR (line, all.lines) {
+        stack_line_write(&all, line, out->stream);
         if (out->comparisons)
             fprintf(out->stream, " %.*f", scale == 1 ? 0 : 2, (double)line->base * scale);
         fprintf(out->stream, " %" PRIu64 "\n", line->count);

@@ -1,21 +1,37 @@
-/* For the formats that give each distinct stack one line. */
+/*
+ * For the formats that give each distinct stack one line. A line is kept as the ids of its pieces,
+ * and spelled only as it is written, as all the text together can be far larger than the profile.
+ */
 #pragma once
 
 #include "write/printout.h"
 
-struct stack_line {
-    char *text;
-    uint64_t count, base; /* the latter in a difference */
-};
-typedef VEC(struct stack_line) stack_lines;
-
 struct stack_spelling {
     char separator;
     bool innermost_first;
-    void (*escape)(struct text *frame); /* makes a frame safe beside the separator */
+    /* Makes a frame safe beside the separator. Returns whether that also takes `mend_line`. */
+    bool (*escape)(struct text *frame);
+    /* Is given a line with a line break between its frames, and puts in the separators. */
+    void (*mend_line)(struct text *line);
 };
 
-/* Spells each stack, adds up those that read the same, and sorts them in byte order. */
-void stack_lines_init(stack_lines *lines, const struct printout *out,
+struct stack_line {
+    size_t first, length; /* its part of `piece_ids` */
+    uint64_t count, base; /* the latter in a difference */
+};
+
+struct stack_lines {
+    char separator;
+    struct intern pieces; /* spelled frames, and whole lines that had to be mended */
+    VEC(uint32_t) piece_ids;
+    VEC(struct stack_line) lines;
+};
+
+/* Adds up the stacks that read the same, and sorts them in byte order. */
+void stack_lines_init(struct stack_lines *lines, const struct printout *out,
                       const struct stack_spelling *spelling);
-void stack_lines_deinit(stack_lines *lines);
+void stack_lines_deinit(struct stack_lines *lines);
+
+/* Puts the largest counts first. Equal ones stay in byte order. */
+void stack_lines_sort_by_count(struct stack_lines *lines);
+void stack_line_write(const struct stack_lines *lines, const struct stack_line *line, FILE *stream);
