@@ -29,11 +29,9 @@ libpmp_a_SOURCES = \
 	src/cli/report.c \
 	src/cli/runs.c \
 	src/cli/save.c src/cli/save.h \
-	src/cli/screen.c src/cli/screen.h \
 	src/cli/search.c src/cli/search.h \
 	src/cli/shell/completion.c \
 	src/cli/shell/gather.c \
-	src/cli/shell/pager.c src/cli/shell/pager.h \
 	src/cli/shell/prompt.c src/cli/shell/prompt.h \
 	src/cli/shell/session.c src/cli/shell/session.h \
 	src/cli/shell/set.c \
@@ -123,6 +121,9 @@ libpmp_a_SOURCES = \
 	src/target/procfs.c src/target/procfs.h \
 	src/target/sockets.c src/target/sockets.h \
 	src/target/task.c src/target/task.h \
+	src/terminal/pager.c src/terminal/pager.h \
+	src/terminal/screen.c src/terminal/screen.h \
+	src/terminal/terminal.c src/terminal/terminal.h \
 	src/unwind/debug_frame.c \
 	src/unwind/eh_frame.c \
 	src/unwind/fde_index.c src/unwind/fde_index.h \
@@ -139,6 +140,7 @@ libpmp_a_SOURCES = \
 	src/util/file.c src/util/file.h \
 	src/util/intern.c src/util/intern.h \
 	src/util/interrupt.c src/util/interrupt.h \
+	src/util/json.c src/util/json.h \
 	src/util/message.c src/util/message.h \
 	src/util/parse.c src/util/parse.h \
 	src/util/spell.c src/util/spell.h \

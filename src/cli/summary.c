@@ -1,5 +1,6 @@
 #include "cli/summary.h"
 
+#include "terminal/terminal.h"
 #include "util/clock.h"
 #include "util/message.h"
 #include "util/spell.h"
@@ -7,7 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* A module is worth a hint if this share of all frames is nameless in it. */
@@ -16,8 +16,7 @@ enum { MOST_HINTS = 3, BAR_WIDTH = 24 };
 
 bool progress_is_wanted(void)
 {
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return terminal_at(STDERR_FILENO).moves_cursor;
 }
 
 void progress_show(void *arg, const struct progress *progress)
@@ -42,9 +41,7 @@ void progress_show(void *arg, const struct progress *progress)
     text_printf(&line, " rounds, %" PRIu64 " samples, %.0f s (Ctrl-C to finish)", progress->samples,
                 (double)progress->elapsed / SECOND);
 
-    struct winsize window;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1)
-        text_cut(&line, window.ws_col - 1U);
+    text_cut(&line, terminal_at(STDERR_FILENO).width - 1);
     message_status(line.data);
 }
 

@@ -1,9 +1,9 @@
 /* pmp top: the hottest functions or stacks of the last seconds, refreshed in place. */
 #include "cli/commands.h"
 
-#include "cli/screen.h"
 #include "cli/take.h"
 #include "profile/derive.h"
+#include "terminal/screen.h"
 #include "util/clock.h"
 #include "util/interrupt.h"
 #include "util/message.h"
@@ -81,10 +81,11 @@ static void draw(const struct top *top)
 {
     AUTO_FREE char *text = NULL;
     size_t size;
-    struct printout out = {.stream = open_memstream(&text, &size), .most_rows = screen_rows()};
+    struct printout out = {.stream = open_memstream(&text, &size)};
     if (!out.stream)
         out_of_memory();
-    printout_fit(&out, STDOUT_FILENO);
+    out.terminal = terminal_at(STDOUT_FILENO);
+    out.most_rows = out.terminal.rows;
     write_screen(top, out);
     fclose(out.stream);
     screen_draw(text);

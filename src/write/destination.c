@@ -159,7 +159,7 @@ static int write_to(int fd, const struct format *format, const struct printout *
         out_of_memory();
     struct printout fitted = *out;
     fitted.stream = stream;
-    printout_fit(&fitted, fd);
+    fitted.terminal = terminal_at(fd);
     format->write(&fitted);
     fclose(stream);
     return sink.error == EPIPE ? 0 : sink.error;

@@ -3,33 +3,43 @@
 
 #include "profile/tree.h"
 
-#include <inttypes.h>
-
 struct level {
     const struct tree_node *node;
     size_t next;
 };
 
+static void open_node(struct json *json, const struct profile *profile,
+                      const struct tree_node *node)
+{
+    json_open(json, NULL, '{');
+    if (node->frame == INTERN_NONE)
+        json_string(json, "name", "all");
+    else
+        json_frame(json, profile, node->frame);
+    json_integer(json, "value", (int64_t)node->total);
+    json_open(json, "children", '[');
+}
+
 void write_json(const struct printout *out)
 {
     CLEANUP(tree_deinit) struct tree tree;
     tree_init(&tree, out->profile, out->least);
-    fprintf(out->stream, "{\"name\":\"all\",\"value\":%" PRIu64 ",\"children\":[",
-            tree.root->total);
+    struct json json = {.stream = out->stream};
+    open_node(&json, out->profile, tree.root);
 
     AUTO_FREE VEC(struct level) levels = {0};
     VEC_PUSH(levels, (struct level){tree.root, 0});
     while (levels.count) {
         struct level *level = &levels.items[levels.count - 1];
         if (level->next == level->node->child_count) {
-            fputs("]}", out->stream);
+            json_close(&json, ']');
+            json_close(&json, '}');
             levels.count--;
             continue;
         }
-        fputs(level->next ? ",\n{" : "\n{", out->stream);
         const struct tree_node *child = level->node->children[level->next++];
-        printout_json_frame(out, child->frame);
-        fprintf(out->stream, ",\"value\":%" PRIu64 ",\"children\":[", child->total);
+        json_break(&json);
+        open_node(&json, out->profile, child);
         VEC_PUSH(levels, (struct level){child, 0});
     }
     fputc('\n', out->stream);

@@ -41,14 +41,14 @@ void table_write(const struct table *table, const struct printout *out)
         return;
     AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
     for (size_t i = 0; i < table->cells.count; i++) {
-        size_t width = printout_columns(table->cells.items[i]);
+        size_t width = terminal_columns(table->cells.items[i]);
         if (width <= WIDEST_COLUMN)
             widths[i % columns] = MAX(widths[i % columns], width);
     }
     for (size_t i = 0; i < table->cells.count; i++) {
         const char *cell = *table->cells.items[i] ? table->cells.items[i] : "-",
                    *style = i < columns ? STYLE_HEADING : NULL;
-        size_t column = i % columns, width = printout_columns(cell);
+        size_t column = i % columns, width = terminal_columns(cell);
         int gap = (int)(widths[column] - MIN(width, widths[column]));
         bool left = table->sides[column] == '<', last = column + 1 == columns;
         if (last && left)

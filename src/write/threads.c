@@ -124,7 +124,7 @@ static void write_histogram(const struct printout *out, const row_list *rows)
                                     : xasprintf("%u to %u", 1U << i >> 1, 1U << i);
         fprintf(out->stream, "%20s %8" PRIu64 "%s", range, counts[i], counts[i] ? " " : "");
         for (uint64_t k = 0; k * most < counts[i] * BAR_WIDTH; k++)
-            fputs(out->unicode ? "█" : "#", out->stream);
+            fputs(out->terminal.unicode ? "█" : "#", out->stream);
         fputc('\n', out->stream);
     }
 }

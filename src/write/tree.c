@@ -50,9 +50,10 @@ static size_t write_margin(const struct printer *printer, uint64_t total, const 
 
     /* Past the levels that there is room for, the outer ones are only counted. */
     size_t depth = printer->forks.count, room = MOST_LEVELS, first = 0;
-    if (out->width)
-        room =
-            MAX((out->width - MIN(out->width, used + ROOM_FOR_NAME)) / LEVEL_WIDTH, FEWEST_LEVELS);
+    if (out->terminal.width)
+        room = MAX((out->terminal.width - MIN(out->terminal.width, used + ROOM_FOR_NAME)) /
+                       LEVEL_WIDTH,
+                   FEWEST_LEVELS);
     if (depth > room) {
         size_t stride = MAX(room / 2, 1);
         first = (depth - room + stride) / stride * stride;
@@ -64,7 +65,7 @@ static size_t write_margin(const struct printer *printer, uint64_t total, const 
         const struct fork *fork = &printer->forks.items[level];
         bool more = fork->next < branch_count(fork->node);
         printout_styled(out, STYLE_FAINT, "%s",
-                        marks[out->unicode][2 * (branches && level + 1 == depth) + more]);
+                        marks[out->terminal.unicode][2 * (branches && level + 1 == depth) + more]);
     }
     return used;
 }

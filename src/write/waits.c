@@ -26,8 +26,8 @@ static void write_stack(const struct printout *out, uint32_t node)
         profile_describe_frame(out->profile, profile_node(out->profile, node)->frame, &name);
         node = profile_node(out->profile, node)->parent;
         text_add(&name, node == NO_NODE ? "" : ",");
-        size_t width = printout_columns(name.data);
-        if (out->width && used > INDENT && used + width + 3 > out->width) {
+        size_t width = terminal_columns(name.data);
+        if (out->terminal.width && used > INDENT && used + width + 3 > out->terminal.width) {
             if (lines++ == MOST_LINES) {
                 fputs("...", out->stream);
                 break;

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct profile *viewed = view_apply(&view, profile, format->shape);
         INSIST(viewed->samples == profile->samples);
         struct printout out = {
-            .profile = viewed, .stream = fopen("/dev/null", "w"), .width = size % 100};
+            .profile = viewed, .stream = fopen("/dev/null", "w"), .terminal.width = size % 100};
         format->write(&out);
         fclose(out.stream);
         profile_destroy(viewed);

@@ -1,9 +1,9 @@
 /* pmp shell: reads commands from a terminal or a pipe, and runs them. */
 #include "cli/commands.h"
 
-#include "cli/shell/pager.h"
 #include "cli/shell/prompt.h"
 #include "cli/shell/verbs.h"
+#include "terminal/pager.h"
 #include "util/interrupt.h"
 #include "util/message.h"
 
@@ -20,7 +20,7 @@ static bool run_line(struct session *session, const char *line, bool pages)
     session->out = (struct printout){.stream = pages ? open_memstream(&output, &size) : stdout};
     if (!session->out.stream)
         out_of_memory();
-    printout_fit(&session->out, STDOUT_FILENO);
+    session->out.terminal = terminal_at(STDOUT_FILENO);
     bool good = verb_run_line(session, line);
     if (pages) {
         fclose(session->out.stream);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 enum { KEY_SUSPEND = 'Z' & 0x1f };
 
@@ -11,7 +10,7 @@ void screen_enter(void);
 void screen_leave(void);
 /* Whether it has been entered, resized or woken up since the last call. */
 bool screen_is_stale(void);
-size_t screen_rows(void);
+
 /* The next key, or 0 if none comes in that many milliseconds. */
 char screen_key(int patience);
 /* Replaces what is shown with these lines, cut to fit. */

@@ -1,3 +1,4 @@
+/* Long output, a screen at a time. */
 #pragma once
 
 #include <stddef.h>

@@ -1,10 +1,11 @@
-#include "cli/screen.h"
+#include "terminal/screen.h"
 
-#include "write/printout.h"
+#include "terminal/terminal.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
+#include <stdio.h>
+#include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -63,12 +64,6 @@ bool screen_is_stale(void)
     return true;
 }
 
-size_t screen_rows(void)
-{
-    struct winsize window;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row ? window.ws_row : 24;
-}
-
 char screen_key(int patience)
 {
     char key = 0;
@@ -80,11 +75,11 @@ char screen_key(int patience)
 
 void screen_draw(const char *text)
 {
-    struct printout out = {0};
-    printout_fit(&out, STDOUT_FILENO);
-    for (size_t row = 1, rows = screen_rows(); entered && row <= rows; row++) {
+    struct terminal terminal = terminal_at(STDOUT_FILENO);
+    for (size_t row = 1; entered && row <= terminal.rows; row++) {
         size_t length = strcspn(text, "\n");
-        printf("\033[%zuH\033[K%.*s\033[m", row, (int)printout_bytes_within(text, out.width), text);
+        printf("\033[%zuH\033[K%.*s\033[m", row, (int)terminal_bytes_within(text, terminal.width),
+               text);
         text += length + (text[length] != '\0');
     }
     fflush(stdout);

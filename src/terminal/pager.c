@@ -1,34 +1,26 @@
-#include "cli/shell/pager.h"
+#include "terminal/pager.h"
 
-#include "util/interrupt.h"
+#include "terminal/terminal.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { NOT_FOUND = 127 };
 
-static bool fits_screen(const char *text, size_t size)
+static bool fits_screen(const char *text)
 {
-    struct winsize window;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) < 0 || !window.ws_row || !window.ws_col)
-        window = (struct winsize){.ws_row = 24, .ws_col = 80};
-    size_t rows = 0, column = 0;
-    bool in_style = false;
-    for (const char *c = text; c < text + size && rows < window.ws_row; c++) {
-        bool shows = !in_style && *c != '\033' && (*c & 0xc0) != 0x80;
-        in_style = *c == '\033' || (in_style && *c != 'm');
-        if (*c == '\n' || (shows && ++column > window.ws_col)) {
-            rows++;
-            column = *c != '\n';
-        }
+    struct terminal terminal = terminal_at(STDOUT_FILENO);
+    size_t rows = 0;
+    for (; *text && rows < terminal.rows; rows++) {
+        text += terminal_bytes_within(text, terminal.width);
+        text += *text == '\n';
     }
-    return rows < window.ws_row;
+    return rows < terminal.rows;
 }
 
 /* Returns false if there is no such pager. */
@@ -56,7 +48,7 @@ void pager_show(const char *text, size_t size)
     const char *pager = getenv("PAGER");
     if (!pager)
         pager = "if command -v less >/dev/null; then exec less -R; else exec more; fi";
-    if (!*pager || fits_screen(text, size) || !page_with(pager, text, size))
+    if (!*pager || fits_screen(text) || !page_with(pager, text, size))
         fwrite(text, 1, size, stdout);
     fflush(stdout);
 }
