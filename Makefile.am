@@ -6,53 +6,74 @@ LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS)
 	$(SQLITE_LIBS) $(READLINE_LIBS)
 
 bin_PROGRAMS = pmp
-pmp_SOURCES = src/cli/main.c
+pmp_SOURCES = src/main.c
 
 noinst_LIBRARIES = libpmp.a
 libpmp_a_SOURCES = \
 	src/analysis/blame.c src/analysis/blame.h \
 	src/analysis/compare.c src/analysis/compare.h \
+	src/analysis/comparison.c src/analysis/comparison.h \
 	src/analysis/findings.c src/analysis/findings.h \
 	src/analysis/matches.c src/analysis/matches.h \
+	src/analysis/versions.c src/analysis/versions.h \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
 	src/arch/x86_64.c \
-	src/cli/commands.c src/cli/commands.h \
-	src/cli/complete.c src/cli/complete.h \
+	src/capture/capture.c src/capture/capture.h \
+	src/capture/capturer.h \
+	src/capture/core_capturer.c src/capture/core_capturer.h \
+	src/capture/pauses.c src/capture/pauses.h \
+	src/capture/process.c src/capture/process.h \
+	src/capture/process_set.c src/capture/process_set.h \
+	src/capture/ptrace/capturer.c src/capture/ptrace/capturer.h \
+	src/capture/ptrace/priority.c src/capture/ptrace/priority.h \
+	src/capture/ptrace/stop_policy.c src/capture/ptrace/stop_policy.h \
+	src/capture/ptrace/thread_list.c src/capture/ptrace/thread_list.h \
+	src/capture/ptrace/thread_reader.c src/capture/ptrace/thread_reader.h \
+	src/capture/ptrace/tracer.c src/capture/ptrace/tracer.h \
+	src/capture/ptrace/turn.c src/capture/ptrace/turn.h \
+	src/capture/settings.h \
+	src/capture/stack_copier.c src/capture/stack_copier.h \
+	src/capture/syscall_restart.c src/capture/syscall_restart.h \
+	src/cli/command_line.c src/cli/command_line.h \
+	src/cli/command_table.c src/cli/command_table.h \
+	src/cli/commands.h \
+	src/cli/defaults.c src/cli/defaults.h \
 	src/cli/diff.c \
 	src/cli/help.c src/cli/help.h \
 	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/record.c \
 	src/cli/regressions.c \
-	src/cli/render.c src/cli/render.h \
 	src/cli/report.c \
 	src/cli/runs.c \
-	src/cli/save.c src/cli/save.h \
-	src/cli/search.c src/cli/search.h \
-	src/cli/shell/completion.c \
-	src/cli/shell/gather.c \
-	src/cli/shell/prompt.c src/cli/shell/prompt.h \
-	src/cli/shell/session.c src/cli/shell/session.h \
-	src/cli/shell/set.c \
-	src/cli/shell/shell.c \
-	src/cli/shell/show.c \
-	src/cli/shell/sql.c \
-	src/cli/shell/verbs.c src/cli/shell/verbs.h \
-	src/cli/source.c src/cli/source.h \
-	src/cli/summary.c src/cli/summary.h \
-	src/cli/take.c src/cli/take.h \
+	src/cli/search.c \
 	src/cli/top.c \
 	src/elf/dynamic.c src/elf/dynamic.h \
 	src/elf/image.c src/elf/image.h \
 	src/elf/symtab.c src/elf/symtab.h \
+	src/job/live_run.c src/job/live_run.h \
+	src/job/live_view.c src/job/live_view.h \
+	src/job/merge.c src/job/merge.h \
+	src/job/outputs.c src/job/outputs.h \
+	src/job/progress.c src/job/progress.h \
+	src/job/query.c src/job/query.h \
+	src/job/record.c src/job/record.h \
+	src/job/regressions.c src/job/regressions.h \
+	src/job/renaming.c src/job/renaming.h \
+	src/job/requirements.c src/job/requirements.h \
+	src/job/save.c src/job/save.h \
+	src/job/search.c src/job/search.h \
+	src/job/sources.c src/job/sources.h \
 	src/profile/coarsen_waits.c src/profile/coarsen_waits.h \
 	src/profile/count.c src/profile/count.h \
 	src/profile/derive.c src/profile/derive.h \
 	src/profile/graph.c src/profile/graph.h \
+	src/profile/lock_names.c src/profile/lock_names.h \
 	src/profile/node_table.c src/profile/node_table.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/run.h \
+	src/profile/sample.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
@@ -73,26 +94,26 @@ libpmp_a_SOURCES = \
 	src/read/text.c \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
-	src/sample/copy.c src/sample/copy.h \
-	src/sample/cost.c src/sample/cost.h \
-	src/sample/escape.c src/sample/escape.h \
-	src/sample/holders.c src/sample/holders.h \
-	src/sample/kernel.c src/sample/kernel.h \
-	src/sample/ledger.c src/sample/ledger.h \
-	src/sample/look.c \
-	src/sample/priority.c src/sample/priority.h \
-	src/sample/process.c src/sample/process.h \
-	src/sample/restart.c src/sample/restart.h \
-	src/sample/roster.c src/sample/roster.h \
+	src/sample/core_run.c src/sample/core_run.h \
+	src/sample/profile_sink.c src/sample/profile_sink.h \
+	src/sample/program.c src/sample/program.h \
+	src/sample/resolve.c src/sample/resolve.h \
 	src/sample/round.c src/sample/round.h \
 	src/sample/sampler.c src/sample/sampler.h \
 	src/sample/schedule.c src/sample/schedule.h \
 	src/sample/settings.h \
-	src/sample/settle.c \
-	src/sample/thread.h \
-	src/sample/tracer.c src/sample/tracer.h \
-	src/sample/usage.c src/sample/usage.h \
-	src/sample/waits.c src/sample/waits.h \
+	src/sample/stack_interner.c src/sample/stack_interner.h \
+	src/sample/summary.c src/sample/summary.h \
+	src/sample/watchdog.c src/sample/watchdog.h \
+	src/shell/completion.c src/shell/completion.h \
+	src/shell/prompt.c src/shell/prompt.h \
+	src/shell/sample_verbs.c \
+	src/shell/setting_verbs.c \
+	src/shell/shell.c src/shell/shell.h \
+	src/shell/show_verbs.c \
+	src/shell/state.c src/shell/state.h \
+	src/shell/verb.h \
+	src/shell/verb_table.c src/shell/verb_table.h \
 	src/store/append.c \
 	src/store/db.c src/store/db.h \
 	src/store/list.c \
@@ -109,17 +130,24 @@ libpmp_a_SOURCES = \
 	src/symbol/lines.c src/symbol/lines.h \
 	src/symbol/module.c src/symbol/module.h \
 	src/symbol/names.c src/symbol/names.h \
+	src/symbol/naming.c src/symbol/naming.h \
 	src/symbol/perfmap.c src/symbol/perfmap.h \
 	src/symbol/shorten.c src/symbol/shorten.h \
-	src/symbol/sites.c src/symbol/sites.h \
 	src/symbol/space.c src/symbol/space.h \
 	src/target/access.c src/target/access.h \
 	src/target/command.c src/target/command.h \
+	src/target/core.c src/target/core.h \
+	src/target/core_file.c src/target/core_file.h \
+	src/target/core_notes.c src/target/core_notes.h \
 	src/target/finder.c src/target/finder.h \
+	src/target/live.c src/target/live.h \
 	src/target/maps.c src/target/maps.h \
 	src/target/memory.c src/target/memory.h \
+	src/target/process_identity.c src/target/process_identity.h \
 	src/target/procfs.c src/target/procfs.h \
+	src/target/roots.c src/target/roots.h \
 	src/target/sockets.c src/target/sockets.h \
+	src/target/target.c src/target/target.h \
 	src/target/task.c src/target/task.h \
 	src/terminal/pager.c src/terminal/pager.h \
 	src/terminal/screen.c src/terminal/screen.h \
@@ -137,6 +165,7 @@ libpmp_a_SOURCES = \
 	src/util/alloc.c src/util/alloc.h \
 	src/util/brackets.c src/util/brackets.h \
 	src/util/clock.h \
+	src/util/error.c src/util/error.h \
 	src/util/file.c src/util/file.h \
 	src/util/intern.c src/util/intern.h \
 	src/util/interrupt.c src/util/interrupt.h \
@@ -145,7 +174,10 @@ libpmp_a_SOURCES = \
 	src/util/parse.c src/util/parse.h \
 	src/util/spell.c src/util/spell.h \
 	src/util/text.c src/util/text.h \
+	src/util/thread_map.c src/util/thread_map.h \
 	src/util/words.c src/util/words.h \
+	src/wait/classify.c src/wait/classify.h \
+	src/wait/lock_holders.c src/wait/lock_holders.h \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \
@@ -170,7 +202,8 @@ libpmp_a_SOURCES = \
 	src/write/threads.c \
 	src/write/time_columns.c src/write/time_columns.h \
 	src/write/tree.c \
-	src/write/waits.c
+	src/write/waits.c \
+	src/write/writers.h
 
 # The names of the system calls, from the kernel's headers.
 src/arch/syscalls.$(OBJEXT): syscall-list.h

@@ -1,11 +1,11 @@
 /* Tells the functions that caused a change from the callers and callees that only carry it. */
 #pragma once
 
-#include "analysis/compare.h"
+#include "analysis/comparison.h"
 
 struct function_weight {
     struct count counts[WEIGHT_CLASSES][SIDES];
-    uint64_t last_stack;
+    uint64_t last_stack; /* the number of the stack that was added last, as in `stacks` below */
 };
 
 struct call {

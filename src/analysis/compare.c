@@ -46,17 +46,6 @@ static uint32_t *copy_nodes(const struct profile *from, struct profile *both)
     return nodes;
 }
 
-double comparison_unit(const struct comparison *comparison, enum side side)
-{
-    return 1 / (double)(comparison->by_share ? comparison->unfiltered : comparison->rounds)[side];
-}
-
-double comparison_scale(const struct comparison *comparison)
-{
-    const uint64_t *sizes = comparison->by_share ? comparison->unfiltered : comparison->rounds;
-    return sizes[BASE] && sizes[NEW] ? (double)sizes[NEW] / (double)sizes[BASE] : 1;
-}
-
 /* The variance of a count, as seen between its batches; or -1 if they are too few. */
 static double seen_variance(const struct count *count, const struct profile *profile)
 {
@@ -170,23 +159,4 @@ void comparison_init(struct comparison *comparison, const struct profile *const 
     VEC_SORT_WITH(comparison->changes, compare_changes, both);
     free(weights.functions);
     intern_deinit(&weights.calls);
-}
-
-void comparison_deinit(struct comparison *comparison)
-{
-    profile_destroy(comparison->both);
-    for (enum side side = BASE; side < SIDES; side++) {
-        free(comparison->selves[side]);
-        free(comparison->names[side]);
-    }
-    free(comparison->changes.items);
-}
-
-bool comparison_exceeds(const struct comparison *comparison, double percent)
-{
-    VEC_FOR (change, comparison->changes)
-        if (percent >= 0 &&
-            change->weight[NEW] - change->weight[BASE] > change->weight[BASE] * percent / 100)
-            return true;
-    return false;
 }

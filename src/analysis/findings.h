@@ -41,5 +41,3 @@ void findings_init(finding_list *findings, const struct profile *profile);
 void findings_deinit(finding_list *findings);
 
 enum topic findings_topic(const struct profile *profile, const struct context *context);
-/* For a view: sets `like_lock` in the context's wait, if the whole stack calls for that. */
-void findings_mark(struct profile *profile, struct context *context, const frame_list *stack);

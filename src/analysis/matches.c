@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Blanks and * part a word into pieces, each of which must be there, in any order. */
-static bool holds_all(const char *name, const char *file, char *const *words, size_t count)
+static bool holds_all(const char *name, const char *file, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *copy = xstrdup(words[i]);
@@ -27,7 +27,7 @@ static int compare_matches(const void *left, const void *right, void *profile)
 
 /* Returns, for each frame, its match or INTERN_NONE. */
 static uint32_t *match_frames(match_list *matches, const struct profile *profile,
-                              char *const *words, size_t count)
+                              const char *const *words, size_t count)
 {
     uint32_t *by_frame = xcalloc(profile->frames.count, sizeof(*by_frame));
     CLEANUP(intern_deinit) struct intern known = {0};
@@ -44,7 +44,7 @@ static uint32_t *match_frames(match_list *matches, const struct profile *profile
     return by_frame;
 }
 
-void matches_init(match_list *matches, const struct profile *profile, char *const *words,
+void matches_init(match_list *matches, const struct profile *profile, const char *const *words,
                   size_t count)
 {
     *matches = (match_list){0};

@@ -12,6 +12,6 @@ struct match {
 typedef VEC(struct match) match_list;
 
 /* The largest comes first. The profile needs a timeline. Case does not count. */
-void matches_init(match_list *matches, const struct profile *profile, char *const *words,
+void matches_init(match_list *matches, const struct profile *profile, const char *const *words,
                   size_t count);
 void matches_deinit(match_list *matches);

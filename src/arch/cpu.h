@@ -10,6 +10,8 @@
 /* DWARF's register numbers, which are libunwind's too. */
 enum { CPU_FP = 6, CPU_SP = 7, CPU_PC = 16, CPU_REGISTERS = 17, CPU_KEPT = 8 };
 enum { CPU_WORD = 8, CPU_RED_ZONE = 128, CPU_LONGEST_INSTRUCTION = 15 };
+#define CPU_NAME "x86-64"
+#define CPU_ELF_MACHINE EM_X86_64
 #else
 #error "pmp unwinds only x86-64 so far"
 #endif
@@ -39,6 +41,8 @@ void cpu_from_ptrace(const struct user_regs_struct *stopped, struct registers *r
 /* The system call that a stopped thread is leaving, if any, and its result so far. */
 void cpu_stopped_call(const struct user_regs_struct *stopped, struct system_call *call,
                       long *result);
+/* Where its C library keeps what belongs to the thread. */
+uint64_t cpu_thread_pointer(const struct user_regs_struct *stopped);
 void cpu_set_call_result(struct user_regs_struct *stopped, long result);
 
 /* The code around an address: bytes[CODE_BEFORE] is the byte there. What was unreadable is 0. */

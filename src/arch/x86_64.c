@@ -39,6 +39,11 @@ void cpu_stopped_call(const struct user_regs_struct *r, struct system_call *call
     *result = (long)r->rax;
 }
 
+uint64_t cpu_thread_pointer(const struct user_regs_struct *stopped)
+{
+    return stopped->fs_base;
+}
+
 void cpu_set_call_result(struct user_regs_struct *stopped, long result)
 {
     stopped->rax = (unsigned long)result;

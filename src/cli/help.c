@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/commands.h"
+#include "cli/command_table.h"
 #include "cli/option_table.h"
 
 static void print_options(enum command command, FILE *stream)

@@ -1,5 +1,6 @@
 #include "cli/option_table.h"
 
+#include "capture/ptrace/stop_policy.h"
 #include "symbol/names.h"
 #include "util/parse.h"
 
@@ -10,112 +11,116 @@
 #define SEPARATORS ", \t\r\n"
 enum { LONGEST_LABEL = 255 };
 
-static char *add_ids(pid_list *ids, const char *value, const char *kind)
+static bool add_ids(pid_list *ids, const char *value, const char *kind, struct error *error)
 {
     AUTO_FREE char *copy = xstrdup(value);
     char *rest, *word = strtok_r(copy, SEPARATORS, &rest);
     if (!word)
-        return xasprintf("no %s id was given; did pidof or pgrep find nothing?", kind);
+        return fail_usage(error, "no %s id was given; did pidof or pgrep find nothing?", kind);
     for (; word; word = strtok_r(NULL, SEPARATORS, &rest)) {
         uint64_t id;
-        int error = parse_count(word, INT_MAX, &id);
-        if (error == -ERANGE)
-            return xasprintf("%s is too large for a %s id", word, kind);
-        if (error || id == 0)
-            return xasprintf("'%s' is not a %s id", word, kind);
+        int cause = parse_count(word, INT_MAX, &id);
+        if (cause == -ERANGE)
+            return fail_usage(error, "%s is too large for a %s id", word, kind);
+        if (cause || id == 0)
+            return fail_usage(error, "'%s' is not a %s id", word, kind);
         VEC_PUSH(*ids, (pid_t)id);
     }
-    return NULL;
+    return true;
 }
 
-static char *read_count(const char *value, uint64_t *count)
+static bool read_count(const char *value, uint64_t *count, struct error *error)
 {
-    int error = parse_count(value, UINT32_MAX, count);
-    if (error == -ERANGE)
-        return xasprintf("%s is too large; the most is %u", value, UINT32_MAX);
-    return error ? xasprintf("'%s' is not a whole number of 0 or more", value) : NULL;
+    int cause = parse_count(value, UINT32_MAX, count);
+    if (cause == -ERANGE)
+        return fail_usage(error, "%s is too large; the most is %u", value, UINT32_MAX);
+    return !cause || fail_usage(error, "'%s' is not a whole number of 0 or more", value);
 }
 
-static char *read_time(const char *value, int64_t *time)
+static bool read_time(const char *value, int64_t *time, struct error *error)
 {
     switch (parse_time(value, time)) {
     case 0:
-        return NULL;
+        return true;
     case -EILSEQ:
-        return xasprintf("'%s' has a decimal comma; write a point, as in 0.5", value);
+        return fail_usage(error, "'%s' has a decimal comma; write a point, as in 0.5", value);
     case -ERANGE:
-        return xasprintf("%s is out of range, which is 1 ns to %d days", value, PARSE_MOST_DAYS);
+        return fail_usage(error, "%s is out of range, which is 1 ns to %d days", value,
+                          PARSE_MOST_DAYS);
     default:
-        return xasprintf("'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d",
-                         value);
+        return fail_usage(
+            error, "'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d", value);
     }
 }
 
-static char *read_span(const char *value, int64_t *time)
+static bool read_span(const char *value, int64_t *time, struct error *error)
 {
-    char *problem = read_time(value, time);
-    return problem || *time ? problem : xstrdup("the time must be above 0");
+    return read_time(value, time, error) &&
+           (*time || fail_usage(error, "the time must be above 0"));
 }
 
-static char *read_choice(const char *value, const char *const *names, size_t count, size_t *choice)
+static bool read_choice(const char *value, const char *const *names, size_t count, size_t *choice,
+                        struct error *error)
 {
     AUTO_FREE struct text list = {0};
     for (*choice = 0; *choice < count; ++*choice) {
         if (strcmp(value, names[*choice]) == 0)
-            return NULL;
+            return true;
         text_printf(&list, "%s%s", *choice ? ", " : "", names[*choice]);
     }
-    return xasprintf("'%s' is unknown; choose from %s", value, list.data);
+    return fail_usage(error, "'%s' is unknown; choose from %s", value, list.data);
 }
 
 /* Calls `take` for each word of a list with commas. */
-static char *read_choices(struct options *options, const char *value, const char *const *names,
-                          size_t count, void (*take)(struct view *view, size_t choice))
+static bool read_choices(struct options *options, const char *value, const char *const *names,
+                         size_t count, void (*take)(struct view *view, size_t choice),
+                         struct error *error)
 {
     AUTO_FREE char *copy = xstrdup(value);
     char *rest = copy;
     for (const char *word; (word = strsep(&rest, ","));) {
         size_t choice;
-        char *problem = read_choice(word + strspn(word, " "), names, count, &choice);
-        if (problem)
-            return problem;
-        take(&options->view, choice);
+        bool good = read_choice(word + strspn(word, " "), names, count, &choice, error);
+        if (!good)
+            return false;
+        take(&options->outputs.view, choice);
     }
-    return NULL;
+    return true;
 }
 
-static char *read_pattern(struct options *options, const char *value, int which)
+static bool read_pattern(struct options *options, const char *value, int which, struct error *error)
 {
     if (options->patterns[which])
-        return xstrdup("given twice; join the patterns with |");
+        return fail_usage(error, "given twice; join the patterns with |");
     regex_t *pattern = xmalloc(sizeof(*pattern));
-    int error = regcomp(pattern, value, REG_EXTENDED | REG_NOSUB);
-    if (!error) {
+    int cause = regcomp(pattern, value, REG_EXTENDED | REG_NOSUB);
+    if (!cause) {
         options->patterns[which] = pattern;
-        return NULL;
+        return true;
     }
     char reason[128];
-    regerror(error, pattern, reason, sizeof(reason));
+    regerror(cause, pattern, reason, sizeof(reason));
     free(pattern);
-    return xasprintf("'%s' is not a valid regex: %s", value, reason);
+    return fail_usage(error, "'%s' is not a valid regex: %s", value, reason);
 }
 
-#define OPTION(name) static char *name(struct options *options, const char *value)
+#define OPTION(name)                                                                               \
+    static bool name(struct options *options, const char *value, struct error *error)
 #define FLAG(name, assignment)                                                                     \
     OPTION(name)                                                                                   \
     {                                                                                              \
-        (void)value;                                                                               \
+        (void)value, (void)error;                                                                  \
         options->assignment;                                                                       \
-        return NULL;                                                                               \
+        return true;                                                                               \
     }
 
-FLAG(set_children, sample.children = true)
+FLAG(set_children, sample.capture.processes.children = true)
 FLAG(set_no_jitter, sample.no_jitter = true)
 FLAG(set_debuginfod, sample.debug.debuginfod = true)
-FLAG(set_source, view.lines = true)
-FLAG(set_kernel, view.kernel = true)
-FLAG(set_invert, view.invert = true)
-FLAG(set_timeline, store_timeline = true)
+FLAG(set_source, outputs.view.lines = true)
+FLAG(set_kernel, outputs.view.kernel = true)
+FLAG(set_invert, outputs.view.invert = true)
+FLAG(set_timeline, outputs.save.timeline = true)
 FLAG(set_verbose, verbose = true)
 FLAG(set_quiet, quiet = true)
 FLAG(set_help, action = ACTION_HELP)
@@ -123,75 +128,84 @@ FLAG(set_version, action = ACTION_VERSION)
 
 OPTION(add_pids)
 {
-    return add_ids(&options->sample.pids, value, "process");
+    return add_ids(&options->sample.capture.processes.pids, value, "process", error);
 }
 
 OPTION(add_tids)
 {
-    return add_ids(&options->sample.tids, value, "thread");
+    return add_ids(&options->sample.capture.tids, value, "thread", error);
 }
 
 OPTION(add_binary)
 {
     if (!*value)
-        return xstrdup("the name is empty");
-    VEC_PUSH(options->sample.binaries, value);
-    return NULL;
+        return fail_usage(error, "the name is empty");
+    VEC_PUSH(options->sample.capture.processes.binaries, value);
+    return true;
 }
 
 OPTION(set_rounds)
 {
     options->has_rounds = true;
-    return read_count(value, &options->sample.rounds);
+    return read_count(value, &options->sample.rounds, error);
 }
 
 OPTION(set_interval)
 {
     options->has_interval = true;
-    return read_time(value, &options->sample.interval);
+    return read_time(value, &options->sample.interval, error);
 }
 
 OPTION(set_duration)
 {
-    return read_span(value, &options->sample.duration);
+    return read_span(value, &options->sample.duration, error);
 }
 
 OPTION(set_stop)
 {
     size_t choice;
-    char *problem = read_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice);
-    options->sample.stop = (enum stop_policy)choice;
-    return problem;
+    bool good = read_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice, error);
+    options->sample.capture.stop = (enum stop_policy)choice;
+    return good;
+}
+
+static bool check_folder(const char *value, struct error *error)
+{
+    struct stat info;
+    int cause = stat(value, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
+    return !cause || fail_usage(error, "%s: %s", value, strerror(cause));
 }
 
 OPTION(add_debug_folder)
 {
-    struct stat info;
-    int error = stat(value, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
-    if (error)
-        return xasprintf("%s: %s", value, strerror(error));
     VEC_PUSH(options->sample.debug.folders, value);
-    return NULL;
+    return check_folder(value, error);
+}
+
+OPTION(set_sysroot)
+{
+    options->sysroot = value;
+    return check_folder(value, error);
 }
 
 OPTION(set_thread)
 {
-    return read_pattern(options, value, PATTERN_THREAD);
+    return read_pattern(options, value, PATTERN_THREAD, error);
 }
 
 OPTION(set_focus)
 {
-    return read_pattern(options, value, PATTERN_FOCUS);
+    return read_pattern(options, value, PATTERN_FOCUS, error);
 }
 
 OPTION(set_ignore)
 {
-    return read_pattern(options, value, PATTERN_IGNORE);
+    return read_pattern(options, value, PATTERN_IGNORE, error);
 }
 
 OPTION(set_root)
 {
-    return read_pattern(options, value, PATTERN_ROOT);
+    return read_pattern(options, value, PATTERN_ROOT, error);
 }
 
 static void take_state(struct view *view, size_t choice)
@@ -202,7 +216,7 @@ static void take_state(struct view *view, size_t choice)
 OPTION(add_states)
 {
     return read_choices(options, value, state_names + STATE_RUNNING, STATE_COUNT - STATE_RUNNING,
-                        take_state);
+                        take_state, error);
 }
 
 static void take_key(struct view *view, size_t choice)
@@ -213,85 +227,84 @@ static void take_key(struct view *view, size_t choice)
 
 OPTION(add_keys)
 {
-    return read_choices(options, value, view_key_names, BY_COUNT, take_key);
+    return read_choices(options, value, view_key_names, BY_COUNT, take_key, error);
 }
 
 OPTION(set_depth)
 {
-    return read_count(value, &options->view.depth);
+    return read_count(value, &options->outputs.view.depth, error);
 }
 
 OPTION(set_least_share)
 {
-    if (parse_percent(value, &options->least_share) && options->least_share <= 100)
-        return NULL;
-    return xasprintf("'%s' is not a percentage from 0 to 100, such as 0.5", value);
+    if (parse_percent(value, &options->outputs.least_share) && options->outputs.least_share <= 100)
+        return true;
+    return fail_usage(error, "'%s' is not a percentage from 0 to 100, such as 0.5", value);
 }
 
 OPTION(set_names)
 {
     static const char *const names[] = {"short", "full", "raw"};
     size_t choice;
-    char *problem = read_choice(value, names, COUNT_OF(names), &choice);
-    options->view.rename = choice == 0 ? name_short : choice == 1 ? name_full : NULL;
-    return problem;
+    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    options->outputs.view.rename = choice == 0 ? name_short : choice == 1 ? name_full : NULL;
+    return good;
 }
 
 OPTION(set_format)
 {
     options->format = format_named(value);
     if (options->format)
-        return NULL;
+        return true;
     AUTO_FREE struct text list = {0};
     for (const struct format *format = formats; format->name; format++)
         text_printf(&list, "%s%s", format == formats ? "" : ", ", format->name);
-    return xasprintf("unknown format '%s'; choose from %s", value, list.data);
+    return fail_usage(error, "unknown format '%s'; choose from %s", value, list.data);
 }
 
 OPTION(add_output)
 {
     if (!*value)
-        return xstrdup("the file name is empty");
-    VEC_PUSH(options->outputs, (struct output){.path = value});
-    return NULL;
+        return fail_usage(error, "the file name is empty");
+    VEC_PUSH(options->outputs.list, (struct output){.path = value});
+    return true;
 }
 
-static char *read_name(const char *value, const char **name)
+static bool read_name(const char *value, const char **name, struct error *error)
 {
     *name = value;
     if (strlen(value) > LONGEST_LABEL)
-        return xasprintf("it is longer than the limit of %d bytes", LONGEST_LABEL);
-    return *value ? NULL : xstrdup("it is empty");
+        return fail_usage(error, "it is longer than the limit of %d bytes", LONGEST_LABEL);
+    return *value || fail_usage(error, "it is empty");
 }
 
 OPTION(set_label)
 {
-    return read_name(value, &options->label);
+    return read_name(value, &options->outputs.save.label, error);
 }
 
 OPTION(set_executable)
 {
-    return read_name(value, &options->executable);
+    return read_name(value, &options->outputs.save.executable, error);
 }
 
 OPTION(set_every)
 {
-    return read_span(value, &options->every);
+    return read_span(value, &options->every, error);
 }
 
 OPTION(set_keep)
 {
     /* Whoever writes --keep 30 means days, and would lose all but the last half minute. */
     if (*value && !value[strspn(value, "0123456789.")])
-        return xasprintf("'%s' needs a unit, as in %sd or %sh", value, value, value);
-    return read_span(value, &options->keep);
+        return fail_usage(error, "'%s' needs a unit, as in %sd or %sh", value, value, value);
+    return read_span(value, &options->outputs.save.keep, error);
 }
 
 OPTION(set_fail_over)
 {
-    return parse_percent(value, &options->fail_over)
-               ? NULL
-               : xasprintf("'%s' is not a percentage, such as 20", value);
+    return parse_percent(value, &options->fail_over) ||
+           fail_usage(error, "'%s' is not a percentage, such as 20", value);
 }
 
 #define IN(command) (1U << COMMAND_##command)
@@ -301,6 +314,7 @@ enum {
     WRITERS = STORERS | IN(DIFF),
     LISTERS = IN(REGRESSIONS) | IN(RUNS) | IN(SEARCH),
     VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
+    NAMERS = VIEWERS | IN(SEARCH),
     ALL = VIEWERS | LISTERS,
 };
 
@@ -310,7 +324,7 @@ const struct option_spec option_specs[] = {
     {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary, SAMPLERS},
     {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children,
      SAMPLERS},
-    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, SAMPLERS},
+    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, NAMERS},
 
     {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)",
      set_rounds, SAMPLERS},
@@ -322,17 +336,18 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
      SAMPLERS},
 
-    {NULL, 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
-     SAMPLERS},
+    {"Names", 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
+     NAMERS},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
-     set_debuginfod, SAMPLERS},
+     set_debuginfod, NAMERS},
+    {NULL, 0, "sysroot", NULL, "DIR", "where the files of a core's machine are", set_sysroot,
+     IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
      VIEWERS},
     {NULL, 'k', "kernel", NULL, NULL, "show the kernel frames of sleeping threads", set_kernel,
      VIEWERS},
-    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names,
-     VIEWERS | IN(SEARCH)},
+    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS},
     {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread, VIEWERS},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},
     {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus, VIEWERS},

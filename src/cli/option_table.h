@@ -9,8 +9,7 @@ struct option_spec {     // NOLINT(clang-analyzer-optin.performance.Padding): in
     const char *name, *alias;
     const char *argument; /* NULL for a flag */
     const char *help;
-    /* Returns NULL, or what is wrong with the value; the caller frees that. */
-    char *(*apply)(struct options *options, const char *value);
+    bool (*apply)(struct options *options, const char *value, struct error *error);
     unsigned commands; /* a bit for each that takes it */
 };
 

@@ -1,158 +1,7 @@
 #include "cli/options.h"
 
-#include "cli/commands.h"
-#include "cli/complete.h"
-#include "cli/option_table.h"
-#include "symbol/names.h"
-#include "util/clock.h"
-
-#include <getopt.h>
 #include <stdlib.h>
-
-/* What getopt returns for a word that is no option, and for the first long option. */
-enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
-
-struct grammar {
-    struct text letters;
-    VEC(struct option) words;
-};
-
-static void grammar_deinit(struct grammar *grammar)
-{
-    free(grammar->letters.data);
-    free(grammar->words.items);
-}
-
-static void grammar_init(struct grammar *grammar)
-{
-    *grammar = (struct grammar){0};
-    text_add(&grammar->letters, "-:"); /* keep the words in order, and print nothing */
-    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        int code = FIRST_LONG + (int)(spec - option_specs), takes = spec->argument != NULL;
-        if (spec->letter)
-            text_printf(&grammar->letters, "%c%s", spec->letter, takes ? ":" : "");
-        VEC_PUSH(grammar->words, (struct option){spec->name, takes, NULL, code});
-        if (spec->alias)
-            VEC_PUSH(grammar->words, (struct option){spec->alias, takes, NULL, code});
-    }
-    VEC_PUSH(grammar->words, (struct option){0});
-}
-
-static const struct option_spec *spec_of(int code)
-{
-    if (code >= FIRST_LONG)
-        return &option_specs[code - FIRST_LONG];
-    for (const struct option_spec *spec = option_specs; code && spec->name; spec++)
-        if (spec->letter == code)
-            return spec;
-    return NULL;
-}
-
-/* Takes over `error`. */
-static bool fail(struct options *options, char *error)
-{
-    options->error = error;
-    return false;
-}
-
-static bool takes_ids(const struct option_spec *spec)
-{
-    return spec && (spec->letter == 'p' || spec->letter == 't');
-}
-
-static bool apply(struct options *options, const struct option_spec *spec, bool is_long,
-                  const char *value)
-{
-    if (!option_applies(spec, options->verb))
-        return fail(options, xasprintf("--%s is not for pmp %s", spec->name,
-                                       command_specs[options->verb].name));
-    /* In `-p $(pidof x) -n 20` with no such process, the next option lands here. */
-    bool swallowed = value && value[0] == '-' && (value[1] < '0' || value[1] > '9');
-    if (takes_ids(spec) && (!value || swallowed))
-        value = "";
-    AUTO_FREE char *problem = spec->argument && !value
-                                  ? xasprintf("its %s is missing", spec->argument)
-                                  : spec->apply(options, value);
-    VEC_PUSH(options->given, (struct given_option){spec, value});
-    if (!problem)
-        return true;
-    return fail(options, is_long ? xasprintf("--%s: %s", spec->name, problem)
-                                 : xasprintf("-%c: %s", spec->letter, problem));
-}
-
-static enum command command_named(const char *word)
-{
-    enum command command = 0;
-    while ((int)command < COMMAND_COUNT && strcmp(word, command_specs[command].name) != 0)
-        command++;
-    return command;
-}
-
-static char *explain_word(const char *word, bool first)
-{
-    if ((int)command_named(word) < COMMAND_COUNT)
-        return xasprintf("the command '%s' must come first", word);
-    if (strpbrk(word, "./"))
-        return xasprintf("unexpected argument '%s'; to read a file, use pmp report FILE", word);
-    if (*word >= '0' && *word <= '9')
-        return xasprintf("unexpected argument '%s'; name a process with -p PID", word);
-    return xasprintf("%s '%s'; name a process with -p PID or -b NAME, or start one with -- COMMAND",
-                     first ? "unknown command" : "unexpected argument", word);
-}
-
-static bool take_word(struct options *options, const char *word, bool first)
-{
-    if (first && (int)command_named(word) < COMMAND_COUNT)
-        options->verb = command_named(word);
-    else if (command_specs[options->verb].most_words)
-        VEC_PUSH(options->words, word);
-    else
-        return fail(options, explain_word(word, first));
-    return true;
-}
-
-static bool read_words(struct options *options, int argc, char **argv)
-{
-    CLEANUP(grammar_deinit) struct grammar grammar;
-    grammar_init(&grammar);
-    const struct option_spec *last = NULL;
-    optind = 0;
-    for (int code, at = 1;
-         (code = getopt_long(argc, argv, grammar.letters.data, grammar.words.items, NULL)) != -1;
-         at = optind) {
-        bool is_long = starts_with(argv[at], "--");
-        if (code == PLAIN_WORD && !takes_ids(last)) {
-            if (!take_word(options, optarg, at == 1))
-                return false;
-            continue;
-        }
-        if (code == '?' && is_long && spec_of(optopt))
-            return fail(options, xasprintf("--%s takes no value", spec_of(optopt)->name));
-        if (code == '?')
-            return fail(options, is_long ? xasprintf("unknown or ambiguous option '%s'", argv[at])
-                                         : xasprintf("unknown option '-%c'", optopt));
-        if (code != PLAIN_WORD)
-            last = spec_of(code == ':' ? optopt : code);
-        if (!last || !apply(options, last, is_long, code == ':' ? NULL : optarg))
-            return false;
-        if (options->action != ACTION_RUN)
-            return true;
-    }
-    if (options->verb == COMMAND_RECORD && optind < argc)
-        options->command = argv + optind;
-    while (!options->command && optind < argc)
-        VEC_PUSH(options->words, argv[optind++]);
-    return true;
-}
-
-bool options_parse(struct options *options, int argc, char **argv)
-{
-    *options = (struct options){
-        .sample.interval = 100 * MILLISECOND, .view.rename = name_short, .fail_over = -1};
-    if (read_words(options, argc, argv) && options->action == ACTION_RUN)
-        options->error = complete_options(options);
-    return !options->error;
-}
+#include <unistd.h>
 
 void options_deinit(struct options *options)
 {
@@ -161,12 +10,25 @@ void options_deinit(struct options *options)
             regfree(options->patterns[i]);
         free(options->patterns[i]);
     }
-    free(options->sample.pids.items);
-    free(options->sample.tids.items);
-    free(options->sample.binaries.items);
+    free(options->sample.capture.processes.pids.items);
+    free(options->sample.capture.tids.items);
+    free(options->sample.capture.processes.binaries.items);
     free(options->sample.debug.folders.items);
     free(options->words.items);
     free(options->given.items);
-    free(options->outputs.items);
-    free(options->error);
+    free(options->outputs.list.items);
+}
+
+struct input_settings options_inputs(const struct options *options)
+{
+    return (struct input_settings){.sample = &options->sample,
+                                   .sysroot = options->sysroot,
+                                   .keeps_offsets = options->verb == COMMAND_SHELL,
+                                   .verbose = options->verbose};
+}
+
+struct live_run_display options_display(const struct options *options)
+{
+    return (struct live_run_display){.progress = !options->quiet && !options->command,
+                                     .summary = options->verbose || isatty(STDERR_FILENO)};
 }

@@ -1,16 +1,8 @@
-/* The command line, as plain data. Parsing it prints nothing and touches nothing. */
+/* The command line, as plain data. */
 #pragma once
 
-#include "profile/view.h"
-#include "sample/settings.h"
-#include "write/format.h"
-
-enum { EXIT_USAGE = 2, EXIT_REGRESSION = 3 };
-
-struct output {
-    const char *path;
-    const struct format *format;
-};
+#include "job/live_run.h"
+#include "job/sources.h"
 
 enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
 
@@ -31,31 +23,28 @@ struct given_option {
     const char *value; /* NULL for a flag */
 };
 
-/* It points into argv, and into itself. */
+/* It points into argv. */
 struct options {
     enum command verb;
     enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
+    name_list words; /* those that are no options: sources, as a rule */
+    char **command;  /* what follows --, or NULL */
     struct sample_settings sample;
-    struct view view;
-    VEC(struct output) outputs;
-    double least_share; /* in percent */
-    name_list words;    /* those that are no options: sources, as a rule */
-    char **command;
+    struct outputs outputs;
+    const char *sysroot; /* or NULL */
+    int64_t every;
+    double fail_over; /* in percent; negative if it was not given */
     bool verbose, quiet;
 
-    bool stores, shows; /* some output is a store; some is not */
-    const char *label, *executable;
-    int64_t every, keep;
-    bool store_timeline;
-    double fail_over; /* in percent; negative if it was not given */
-
+    /* How it was spelled, for the defaults and for the shell's settings. */
     VEC(struct given_option) given;
-    const struct format *format;
+    const struct format *format; /* of -f, or NULL */
     bool has_rounds, has_interval;
-    regex_t *patterns[PATTERN_COUNT];
-    char *error;
+    regex_t *patterns[PATTERN_COUNT]; /* which the view and the sampler borrow */
 };
 
-/* On a mistake, returns false with one line in `error`. Needs options_deinit() either way. */
-bool options_parse(struct options *options, int argc, char **argv);
 void options_deinit(struct options *options);
+
+/* The parts of it that the jobs take. They borrow from the options. */
+struct input_settings options_inputs(const struct options *options);
+struct live_run_display options_display(const struct options *options);

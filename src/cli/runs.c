@@ -1,22 +1,19 @@
 /* pmp runs: lists the runs of a store. */
 #include "cli/commands.h"
 
-#include "cli/render.h"
-#include "cli/source.h"
+#include "write/writers.h"
 
-#include <stdlib.h>
-
-int runs_run(struct options *options)
+int runs_command(struct options *options, struct error *error)
 {
     CLEANUP(source_deinit) struct source source;
-    int status = source_init_store(&source, options->words.items[0]);
-    if (status)
-        return status;
     AUTO_PROFILE struct profile *listing = profile_create(false);
-    struct store store;
-    bool listed = source_list_runs(&source, &store, listing, &listing->runs);
+    struct store store = {0};
+    bool listed = source_init_store(&source, options->words.items[0], error) &&
+                  store_open(&store, source.path, STORE_READ, error) &&
+                  source_list_runs(&source, &store, listing, &listing->runs);
     store_close(&store);
-    return listed && render_table(options, write_runs, &(struct printout){.profile = listing})
-               ? EXIT_SUCCESS
-               : EXIT_FAILURE;
+    if (listed)
+        outputs_write_table(&options->outputs, write_runs, &(struct printout){.profile = listing},
+                            error);
+    return error->status;
 }

@@ -101,18 +101,37 @@ struct image *image_from_bytes(const void *bytes, size_t size)
     return copy ? adopt(memcpy(copy, bytes, size), size) : NULL;
 }
 
-struct image *image_from_process(const struct memory *memory, const struct maps *maps,
-                                 const struct mapping *mapping)
+static const struct mapping *first_of_file(const struct maps *maps, const struct mapping *mapping)
 {
-    const struct mapping *first = mapping, *last = mapping;
-    while (first > maps->list.items && maps_same_file(first - 1, mapping))
-        first--;
+    while (mapping > maps->list.items && maps_same_file(mapping - 1, mapping))
+        mapping--;
+    return mapping;
+}
+
+struct image *image_header_from_target(const struct target *target, const struct maps *maps,
+                                       const struct mapping *mapping)
+{
+    unsigned char page[4096];
+    const struct mapping *first = first_of_file(maps, mapping);
+    bool found =
+        !first->offset && target_read(target, first->start, page, sizeof(page)) == sizeof(page);
+    return found ? image_from_bytes(page, sizeof(page)) : NULL;
+}
+
+struct image *image_from_target(const struct target *target, const struct maps *maps,
+                                const struct mapping *mapping)
+{
+    const struct mapping *first = first_of_file(maps, mapping), *last = mapping;
     while (last + 1 < maps->list.items + maps->list.count && maps_same_file(last + 1, mapping))
         last++;
 
     char magic[SELFMAG];
-    if (first->offset || memory_read(memory, first->start, magic, SELFMAG) != SELFMAG ||
+    if (first->offset || target_read(target, first->start, magic, SELFMAG) != SELFMAG ||
         memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    /* A core file has the first page of most files, and none of their code. */
+    char byte;
+    if (target->is_recorded && target_read(target, mapping->end - 1, &byte, 1) != 1)
         return NULL;
     uint64_t size = 0;
     for (const struct mapping *part = first; part <= last; part++)
@@ -125,7 +144,7 @@ struct image *image_from_process(const struct memory *memory, const struct maps 
     /* Backwards: where two mappings share a page of the file, the first is the unchanged one. */
     for (size_t i = (size_t)(last - first) + 1; i-- > 0;)
         if (first[i].readable)
-            memory_read(memory, first[i].start, bytes + first[i].offset,
+            target_read(target, first[i].start, bytes + first[i].offset,
                         first[i].end - first[i].start);
     ((Elf64_Ehdr *)bytes)->e_shoff = 0;
     struct image *image = adopt(bytes, size);
@@ -225,4 +244,16 @@ void build_id_format(const struct build_id *id, struct text *text)
     text_add(text, "");
     for (size_t i = 0; i < id->size; i++)
         text_printf(text, "%02x", id->bytes[i]);
+}
+
+bool build_id_parse(struct build_id *id, const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdef");
+    if (text[digits] || digits < 4 || digits % 2 || digits > 2 * sizeof(id->bytes))
+        return false;
+    id->size = digits / 2;
+    for (size_t i = 0; i < id->size; i++)
+        id->bytes[i] =
+            (unsigned char)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+    return true;
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "target/maps.h"
-#include "target/memory.h"
+#include "target/target.h"
 
 #include <libelf.h>
 
@@ -19,19 +18,22 @@ struct image {
     size_t size;
     Elf *elf; /* NULL if its sections cannot be read */
     VEC(Elf64_Phdr) segments;
-    uint64_t entry;
+    uint64_t entry;     /* where a program starts */
     uint64_t loaded_at; /* for a copy from a process, where its first byte was */
     struct build_id build_id;
     uint64_t build_id_address;
-    bool damaged;
+    bool damaged; /* its section headers make no sense */
 };
 
 /* These return NULL for what is not such a file. The descriptor is not needed afterwards. */
 struct image *image_open(int fd);
 struct image *image_from_bytes(const void *bytes, size_t size);
 /* Pieces together the file of `mapping` from what is mapped of it. It has no sections. */
-struct image *image_from_process(const struct memory *memory, const struct maps *maps,
-                                 const struct mapping *mapping);
+struct image *image_from_target(const struct target *target, const struct maps *maps,
+                                const struct mapping *mapping);
+/* Just the first page of that file, which as a rule has its build id. A core file keeps this. */
+struct image *image_header_from_target(const struct target *target, const struct maps *maps,
+                                       const struct mapping *mapping);
 void image_destroy(struct image *image);
 
 const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
@@ -47,3 +49,6 @@ const Elf_Data *image_section_data(const struct image *image, const char *name);
 
 bool build_ids_equal(const struct build_id *a, const struct build_id *b);
 void build_id_format(const struct build_id *id, struct text *text);
+
+/* From hex digits. Returns false if they are none. */
+bool build_id_parse(struct build_id *id, const char *text);

@@ -23,12 +23,17 @@ static uint32_t copy_string(const struct profile *from, uint32_t id, struct prof
     return id ? profile_add_string(to, profile_string(from, id)) : NO_STRING;
 }
 
+struct frame derive_frame_value(const struct profile *from, struct frame frame, struct profile *to)
+{
+    uint32_t *strings[] = {&frame.name, &frame.file, &frame.module, &frame.build_id};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = copy_string(from, *strings[i], to);
+    return frame;
+}
+
 uint32_t derive_frame(const struct profile *from, uint32_t id, struct profile *to)
 {
-    struct frame frame = *profile_frame(from, id);
-    frame.name = copy_string(from, frame.name, to);
-    frame.file = copy_string(from, frame.file, to);
-    frame.module = copy_string(from, frame.module, to);
+    struct frame frame = derive_frame_value(from, *profile_frame(from, id), to);
     return profile_add_frame(to, &frame);
 }
 

@@ -24,14 +24,21 @@ enum frame_flags {
     FRAME_LABEL = 2,   /* no function, but a remark such as [truncated] or a thread's name */
     FRAME_KERNEL = 4,
     FRAME_LISTED = 8, /* a kernel frame that a dump lists, and that no view hides */
+
 };
 
+/*
+ * A frame is sampled as a module and an offset. Its name, file and line are looked up afterwards,
+ * and can be looked up again wherever a debug file with that build id is at hand. A frame from a
+ * dump, a JIT compiler or the kernel has a name from the start, and no build id.
+ */
 struct frame {
-    uint64_t address;            /* in the process; known only with a timeline */
-    uint32_t name, module, file; /* strings */
+    uint64_t address;  /* in the process; known only with a timeline */
+    uint64_t offset;   /* in the module; for a return address, one byte back */
+    uint64_t function; /* the offset at which its function starts, or 0 if that is not known */
+    uint32_t module, build_id, name, file; /* strings */
     uint32_t line;
     uint32_t flags;
-    uint32_t site; /* the sampler's handle on a frame that is not named yet, or 0 */
 };
 
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_SLEEPING, STATE_DISK, STATE_STOPPED };

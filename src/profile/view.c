@@ -1,7 +1,7 @@
 #include "profile/view.h"
 
-#include "analysis/findings.h"
 #include "profile/derive.h"
+#include "profile/lock_names.h"
 
 #include <stdlib.h>
 
@@ -29,7 +29,8 @@ bool view_groups_by(const struct view *view, enum view_key key)
 
 unsigned view_needs(const struct view *view)
 {
-    unsigned facts = (view->thread ? FACT_NAMES : 0) | (view->states ? FACT_STATES : 0);
+    unsigned facts = (view->thread ? FACT_NAMES : 0) | (view->states ? FACT_STATES : 0) |
+                     (view->tid_count ? FACT_TIDS : 0);
     for (size_t i = 0; i < view->by_count; i++)
         facts |= view_key_facts[view->by[i]];
     return facts;
@@ -141,18 +142,28 @@ static void reshape(const struct viewer *viewer, struct profile *to, uint32_t *f
         frames_reverse(frames, count);
 }
 
+bool view_keeps_thread(const struct view *view, const struct profile *profile,
+                       const struct context *context)
+{
+    bool is_listed = !view->tid_count;
+    for (size_t i = 0; i < view->tid_count; i++)
+        is_listed |= view->tids[i] == context->tid;
+    return is_listed &&
+           (!view->thread || found(view->thread, profile_string(profile, context->name)));
+}
+
 static bool edit_stack(void *arg, struct profile *to, struct context *context, frame_list *stack)
 {
     struct viewer *viewer = arg;
     const struct view *view = viewer->view;
     if ((view->states && !(view->states >> context->state & 1)) ||
-        (view->thread && !found(view->thread, profile_string(to, context->name))) ||
+        !view_keeps_thread(view, to, context) ||
         (view->focus && find_match(viewer, stack, MATCHES_FOCUS) == stack->count) ||
         (view->ignore && find_match(viewer, stack, MATCHES_IGNORE) < stack->count))
         return false;
 
     if (viewer->shape == SHAPE_WAITS)
-        findings_mark(to, context, stack);
+        lock_names_note(to, context, stack);
     size_t first = view->root ? find_match(viewer, stack, MATCHES_ROOT) : 0;
     if (first == stack->count)
         return false;

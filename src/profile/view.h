@@ -14,13 +14,15 @@ enum { BY_COUNT = BY_SYSCALL + 1 };
 extern const char *const view_key_names[BY_COUNT];
 extern const unsigned view_key_facts[BY_COUNT];
 
-/* All zeros shows every sample, under raw names. The patterns are borrowed. */
+/* All zeros shows every sample, under raw names. The patterns and the ids are borrowed. */
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
     bool lines;  /* inlined frames, files and lines */
     bool kernel; /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
+    const pid_t *tids; /* if there are any, only these threads */
+    size_t tid_count;
     unsigned states; /* a bit for each thread_state to keep; 0 keeps all */
     uint64_t depth;  /* 0 for no limit */
     enum view_key by[BY_COUNT];
@@ -39,6 +41,8 @@ enum view_shape {
 };
 
 bool view_groups_by(const struct view *view, enum view_key key);
+bool view_keeps_thread(const struct view *view, const struct profile *profile,
+                       const struct context *context);
 /* The facts that it goes by. */
 unsigned view_needs(const struct view *view);
 

@@ -1,8 +1,7 @@
 /* What a sleeping thread waits for, and who holds it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/syscalls.h"
 
 #define NO_WAIT 0
 
@@ -35,6 +34,9 @@ static inline bool wait_is_for_io(uint32_t kind)
 {
     return kind >= WAIT_READ;
 }
+
+/* For a call whose first argument is a descriptor that it can block on; otherwise WAIT_OTHER. */
+enum wait_kind wait_kind_of_call(const struct system_call *call);
 
 /* The thing waited for. */
 struct object {

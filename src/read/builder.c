@@ -3,17 +3,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void builder_init(struct builder *builder, struct profile *profile, bool keep_ids)
+void builder_init(struct builder *builder, struct profile *profile, bool keep_ids,
+                  struct error *error)
 {
     *builder = (struct builder){.profile = profile,
                                 .keep_ids = keep_ids,
+                                .error = error,
                                 .lacks = FACT_STATES | FACT_CALLS | FACT_WAITS | FACT_USAGE};
     intern_init(&builder->seen, sizeof(struct sighting));
 }
 
 void builder_deinit(struct builder *builder)
 {
-    free(builder->error);
     free(builder->stack.items);
     free(builder->last.items);
     intern_deinit(&builder->seen);
@@ -21,8 +22,9 @@ void builder_deinit(struct builder *builder)
 
 static void exceed(struct builder *builder, uint64_t limit, const char *what)
 {
-    if (!builder->error)
-        builder->error = xasprintf("more than the limit of %" PRIu64 " %s", limit, what);
+    if (!builder->failed)
+        fail(builder->error, "more than the limit of %" PRIu64 " %s", limit, what);
+    builder->failed = true;
 }
 
 static uint32_t builder_string(struct builder *builder, struct span span)
@@ -135,7 +137,7 @@ static void add_sample(struct builder *builder, uint64_t count)
 
 void builder_end(struct builder *builder, uint64_t count)
 {
-    if (builder->open && count && !builder->error)
+    if (builder->open && count && !builder->failed)
         add_sample(builder, count);
     builder->open = builder->truncated = false;
     builder->stack.count = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/error.h"
 
 #define BUILDER_DEEPEST_STACK 100000
 #define BUILDER_MOST_SAMPLES UINT64_C(1000000000000000)
@@ -36,22 +37,25 @@ struct builder {
     bool keep_ids;
     unsigned lacks; /* the facts that some sample came without */
     bool has_lines;
-    char *error;
+    struct error *error; /* borrowed */
+    bool failed;         /* a limit was passed */
 
     /* The sample that is being read. */
     struct context context;
     frame_list stack; /* innermost first */
-    bool open, truncated;
+    bool open;        /* there is such a sample */
+    bool truncated;
 
     VEC(struct path_step) last; /* the previous stack, from its root */
     uint32_t last_name;
-    size_t name_bytes;
+    size_t name_bytes;              /* of all distinct names, which have a limit */
     struct intern seen;             /* for each thread, its struct sighting */
     struct sighting *last_sighting; /* of the thread that was met last */
-    bool round_open;
+    bool round_open;                /* some thread has been met in this round */
 };
 
-void builder_init(struct builder *builder, struct profile *profile, bool keep_ids);
+void builder_init(struct builder *builder, struct profile *profile, bool keep_ids,
+                  struct error *error);
 void builder_deinit(struct builder *builder);
 
 /* A frame with no name is called [module], or failing that ??. */

@@ -101,7 +101,7 @@ static void detect_format(struct parser *parser)
 
 static void flush(struct parser *parser)
 {
-    if (parser->parts && !parser->reading.builder.error &&
+    if (parser->parts && !parser->reading.builder.failed &&
         !parser->reader->take(&parser->reading, parser->record.data, parser->record.length))
         note_stranger(parser, parser->first, parser->parts);
     parser->parts = parser->record.length = 0;
@@ -161,7 +161,7 @@ static void feed(struct parser *parser, struct line *line)
             text_add_char(&parser->record, ' ');
     } else {
         flush(parser);
-        if (parser->reading.builder.error)
+        if (parser->reading.builder.failed)
             return;
         parser->first = line->number;
         if (!parser->taken)
@@ -199,7 +199,7 @@ static char *parse(struct parser *parser)
         feed(parser, &line);
     }
     clear_window(parser);
-    for (struct line line; !parser->reading.builder.error && input_next(parser->input, &line);) {
+    for (struct line line; !parser->reading.builder.failed && input_next(parser->input, &line);) {
         feed(parser, &line);
         take_expected(parser);
     }
@@ -207,30 +207,25 @@ static char *parse(struct parser *parser)
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
 }
 
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids)
+bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
+               struct error *error)
 {
     CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
     struct builder *builder = &parser.reading.builder;
-    builder_init(builder, profile, keep_ids);
+    builder_init(builder, profile, keep_ids, error);
     line_cache_init(&parser.reading.cache);
     uint64_t before = profile->samples, rounds_before = profile->rounds;
     AUTO_FREE char *warning = parse(&parser);
 
-    if (builder->error) {
-        message_error("%s: line %" PRIu64 ": %s", name, parser.first, builder->error);
-        return false;
-    }
-    if (input_error(parser.input)) {
-        message_error("cannot read %s: %s", name, input_error(parser.input));
-        return false;
-    }
-    if (profile->samples == before || !parser.reader) {
-        message_error(
-            "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
-            "aggregations, folded stacks, and its own text and bt",
-            name);
-        return false;
-    }
+    if (builder->failed)
+        return error_prefix(error, "%s: line %" PRIu64, name, parser.first);
+    if (!input_was_read(parser.input, error))
+        return error_prefix(error, "cannot read %s", name);
+    if (profile->samples == before || !parser.reader)
+        return fail(error,
+                    "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
+                    "aggregations, folded stacks, its own text and bt, and core files",
+                    name);
     if (warning)
         message_warn("%s: %s", name, warning);
     if (parser.strangers)

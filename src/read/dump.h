@@ -2,10 +2,12 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/error.h"
 
 /*
  * Adds the samples from `fd`, which it takes over, to the profile, as one run whose settings name
- * the format. `name` is for messages. Returns false, having said why, if there were none or the
+ * the format. `name` is for messages. It fails if there were none or the
  * file was refused; some may have been added.
  */
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids);
+bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
+               struct error *error);

@@ -57,7 +57,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     if (!parse(record, &frames, &digits) || !builder_count(builder, digits, &count))
         return *record == '#';
     builder_begin(builder, 0, 0, (struct span){0});
-    for (const char *end = record + frames.length; end > record && !builder->error;) {
+    for (const char *end = record + frames.length; end > record && !builder->failed;) {
         const char *joint = memrchr(record, ';', (size_t)(end - record));
         struct span frame = SPAN(joint ? joint + 1 : record, end);
         if (frame.length)

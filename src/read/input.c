@@ -1,7 +1,7 @@
 #include "read/input.h"
 
 #include "read/scrub.h"
-#include "util/text.h"
+#include "util/file.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -13,10 +13,11 @@ enum { BLOCK = 64 << 10 };
 
 struct input {
     gzFile file;
-    bool started, ended, after_cr;
-    size_t nuls; /* since the last line; they are dropped, but count towards its length */
+    bool started, ended;
+    bool after_cr; /* the last block ended in one, so an LF is part of the same line end */
+    size_t nuls;   /* since the last line; they are dropped, but count towards its length */
     bool binary;
-    char *error;
+    struct error error;
     uint64_t number;
 
     size_t unit; /* the bytes in a unit of UTF-16 or UTF-32; 0 if no decoder is needed */
@@ -48,13 +49,13 @@ void input_destroy(struct input *input)
     if (input->unit)
         iconv_close(input->decoder);
     free(input->buffer.data);
-    free(input->error);
+    error_clear(&input->error);
     free(input);
 }
 
-const char *input_error(const struct input *input)
+bool input_was_read(const struct input *input, struct error *error)
 {
-    return input->error;
+    return !error_is_set(&input->error) || fail(error, "%s", input->error.lines.items[0]);
 }
 
 bool input_seems_binary(const struct input *input)
@@ -68,11 +69,36 @@ static size_t read_block(struct input *input, char *block)
     if (size <= 0)
         gzerror(input->file, &status);
     if (status != Z_OK)
-        input->error = xstrdup(status == Z_ERRNO       ? strerror(saved)
-                               : status == Z_BUF_ERROR ? "its gzip data is cut short"
-                                                       : "its gzip data is corrupt");
+        fail(&input->error, "%s",
+             status == Z_ERRNO       ? strerror(saved)
+             : status == Z_BUF_ERROR ? "its gzip data is cut short"
+                                     : "its gzip data is corrupt");
     input->ended = size <= 0;
     return (size_t)MAX(size, 0);
+}
+
+/* Cores are large, and so are often sent compressed. */
+static void refuse_packed(struct input *input, const char *start, size_t size)
+{
+    static const struct {
+        const char *program, *magic;
+    } packers[] = {{"zstd", "\x28\xb5\x2f\xfd"},
+                   {"xz", "\xfd"
+                          "7zXZ"},
+                   {"lz4", "\x04\x22\x4d\x18"},
+                   {"bzip2", "BZh91AY&SY"}};
+    for (size_t i = 0; i < COUNT_OF(packers); i++)
+        if (size >= strlen(packers[i].magic) &&
+            memcmp(start, packers[i].magic, strlen(packers[i].magic)) == 0)
+            fail(
+                &input->error,
+                "it is compressed with %s; unpack it with %s -d, or for a core of systemd's, use coredumpctl dump -o FILE",
+                packers[i].program, packers[i].program);
+    if (file_begins_as_core(start, size))
+        fail(&input->error, "%s",
+             gzdirect(input->file)
+                 ? "it is a core, which cannot be read from a pipe; save it to a file"
+                 : "it is a core that is compressed with gzip; unpack it with gzip -d");
 }
 
 /* By the byte-order mark; or without one, by where the zeros of ASCII characters fall. */
@@ -146,6 +172,7 @@ static void fill(struct input *input)
     size_t size = read_block(input, input->unit ? input->undecoded + input->undecoded_size : block);
     if (!input->started) {
         input->started = true;
+        refuse_packed(input, block, size);
         choose_decoder(input, block, size);
         memcpy(input->undecoded, block, input->unit ? size : 0);
     }
@@ -182,14 +209,14 @@ static bool is_blank(char c)
 bool input_next(struct input *input, struct line *line)
 {
     struct text *buffer = &input->buffer;
-    while (!input->error) {
+    while (!error_is_set(&input->error)) {
         char *start = buffer->data + input->next;
         char *end = memchr(buffer->data + input->searched, '\n', buffer->length - input->searched);
         input->searched = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
         input->binary |= input->nuls > 0;
         if (input->searched - input->next + input->nuls > INPUT_LONGEST_LINE + 1) {
-            input->error = xasprintf("line %" PRIu64 " is longer than the limit of %d MiB",
-                                     input->number + 1, INPUT_LONGEST_LINE >> 20);
+            fail(&input->error, "line %" PRIu64 " is longer than the limit of %d MiB",
+                 input->number + 1, INPUT_LONGEST_LINE >> 20);
         } else if (!end && input->ended) {
             break;
         } else if (!end) {

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "util/error.h"
 
 #define INPUT_LONGEST_LINE (16 << 20)
 
@@ -26,7 +24,7 @@ void input_destroy(struct input *input);
 bool input_next(struct input *input, struct line *line);
 /* A quick way past the next line, if it is exactly this text. It may also say false when it is. */
 bool input_skip(struct input *input, const char *text, size_t length);
-/* NULL, or why the lines ended early. */
-const char *input_error(const struct input *input);
+/* Fails if the lines ended early. */
+bool input_was_read(const struct input *input, struct error *error);
 /* Whether there have been NUL bytes, which are dropped. */
 bool input_seems_binary(const struct input *input);

@@ -42,7 +42,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     if (!frames || !builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &count))
         return false;
     builder_begin(builder, 0, 0, (struct span){0});
-    for (const char *start = frames, *c = frames; !builder->error; c++) {
+    for (const char *start = frames, *c = frames; !builder->failed; c++) {
         size_t group = *c ? bracket_group_length(start, c) : 0;
         if (group) {
             c += group - 1;

@@ -32,12 +32,12 @@ enum { RWLOCK_WRITE_HELD = 3, RWLOCK_FUTEX_IN_USE = 2, RWLOCK_MOST_FLAGS = 2 };
 /* A joiner waits on the id in the thread's descriptor, whose first word points to itself. */
 enum { DESCRIPTOR_TID = 0x2d0, LOCK_PI2 = 13 };
 
-#define READ(memory, address, variable)                                                            \
-    (memory_read(memory, address, &(variable), sizeof(variable)) == sizeof(variable))
+#define READ(target, address, variable)                                                            \
+    (target_read(target, address, &(variable), sizeof(variable)) == sizeof(variable))
 
-static bool read_mutex(const struct memory *memory, uint64_t address, struct mutex *mutex)
+static bool read_mutex(const struct target *target, uint64_t address, struct mutex *mutex)
 {
-    if (address % sizeof(uint64_t) || !READ(memory, address, *mutex) ||
+    if (address % sizeof(uint64_t) || !READ(target, address, *mutex) ||
         (mutex->kind &
          ~(uint32_t)(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERIT | MUTEX_SHARED | MUTEX_ELISION)))
         return false;
@@ -47,21 +47,21 @@ static bool read_mutex(const struct memory *memory, uint64_t address, struct mut
            (!mutex->count || (mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE);
 }
 
-static bool read_rwlock(const struct memory *memory, uint64_t address, struct rwlock *rwlock)
+static bool read_rwlock(const struct target *target, uint64_t address, struct rwlock *rwlock)
 {
-    return address % sizeof(uint64_t) == 0 && READ(memory, address, *rwlock) && rwlock->readers &&
+    return address % sizeof(uint64_t) == 0 && READ(target, address, *rwlock) && rwlock->readers &&
            rwlock->phase_futex <= 3 && rwlock->writers_futex <= 3 && !rwlock->unused[0] &&
            !rwlock->unused[1] && rwlock->writer >= 0 && rwlock->shared <= 1 &&
            !rwlock->more_unused && rwlock->flags <= RWLOCK_MOST_FLAGS;
 }
 
-static bool is_thread_id(const struct memory *memory, uint64_t address)
+static bool is_thread_id(const struct target *target, uint64_t address)
 {
     uint64_t self;
-    return READ(memory, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
+    return READ(target, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
 }
 
-struct lock lock_identify(const struct memory *memory, const struct system_call *call)
+struct lock lock_identify(const struct target *target, const struct system_call *call)
 {
     uint64_t address = call->args[0];
     int operation = (int)call->args[1] & FUTEX_CMD_MASK;
@@ -72,7 +72,7 @@ struct lock lock_identify(const struct memory *memory, const struct system_call 
 
     struct mutex mutex;
     if ((inherits || expected == 2 || (expected & FUTEX_WAITERS)) &&
-        read_mutex(memory, address, &mutex)) {
+        read_mutex(target, address, &mutex)) {
         uint32_t special = inherits ? MUTEX_INHERIT : expected == 2 ? 0 : MUTEX_ROBUST;
         /* Zeros pass for an idle mutex, so a timed wait, which others use too, needs a user. */
         if ((special ? mutex.kind & special : !(mutex.kind & (MUTEX_ROBUST | MUTEX_INHERIT))) &&
@@ -81,12 +81,12 @@ struct lock lock_identify(const struct memory *memory, const struct system_call 
     }
     if (inherits)
         return (struct lock){0};
-    if (!(call->args[1] & FUTEX_PRIVATE_FLAG) && is_thread_id(memory, address))
+    if (!(call->args[1] & FUTEX_PRIVATE_FLAG) && is_thread_id(target, address))
         return (struct lock){LOCK_JOIN, address};
 
     struct rwlock rwlock;
     uint64_t start = address - address % sizeof(uint64_t) - offsetof(struct rwlock, phase_futex);
-    if ((expected | 1) == (RWLOCK_FUTEX_IN_USE | 1) && read_rwlock(memory, start, &rwlock) &&
+    if ((expected | 1) == (RWLOCK_FUTEX_IN_USE | 1) && read_rwlock(target, start, &rwlock) &&
         (rwlock.readers & RWLOCK_WRITE_HELD))
         return (struct lock){LOCK_RWLOCK, start};
     return (struct lock){0};
@@ -99,22 +99,29 @@ uint64_t lock_owner_address(const struct lock *lock)
                                                         : 0);
 }
 
-pid_t lock_owner(const struct memory *memory, const struct lock *lock, bool *shared)
+pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *shared)
 {
     struct mutex mutex;
     struct rwlock rwlock;
     pid_t joined;
     *shared = false;
-    if (lock->type == LOCK_MUTEX && read_mutex(memory, lock->address, &mutex) && mutex.word &&
+    if (lock->type == LOCK_MUTEX && read_mutex(target, lock->address, &mutex) && mutex.word &&
         mutex.users) {
         *shared = mutex.kind & MUTEX_SHARED;
         bool word_is_id = mutex.kind & (MUTEX_ROBUST | MUTEX_INHERIT);
         return !word_is_id || (mutex.word & FUTEX_TID_MASK) == (uint32_t)mutex.owner ? mutex.owner
                                                                                      : 0;
     }
-    if (lock->type == LOCK_RWLOCK && read_rwlock(memory, lock->address, &rwlock)) {
+    if (lock->type == LOCK_RWLOCK && read_rwlock(target, lock->address, &rwlock)) {
         *shared = rwlock.shared;
         return (rwlock.readers & RWLOCK_WRITE_HELD) == RWLOCK_WRITE_HELD ? rwlock.writer : 0;
     }
-    return lock->type == LOCK_JOIN && READ(memory, lock->address, joined) ? joined : 0;
+    return lock->type == LOCK_JOIN && READ(target, lock->address, joined) ? joined : 0;
+}
+
+pid_t glibc_thread_id(const struct target *target, uint64_t thread_pointer)
+{
+    pid_t id;
+    uint64_t address = thread_pointer + DESCRIPTOR_TID;
+    return is_thread_id(target, address) && READ(target, address, id) && id > 0 ? id : 0;
 }

@@ -1,8 +1,8 @@
 /* Tells glibc's locks from other futexes, by how they are waited for and by their memory. */
 #pragma once
 
-#include "target/memory.h"
-#include "target/task.h"
+#include "arch/syscalls.h"
+#include "target/target.h"
 
 enum lock_type { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK, LOCK_JOIN };
 
@@ -12,9 +12,13 @@ struct lock {
 };
 
 /* `call` is a futex call that a thread sleeps in. */
-struct lock lock_identify(const struct memory *memory, const struct system_call *call);
+struct lock lock_identify(const struct target *target, const struct system_call *call);
 /* Where the lock has its holder's id, a 32-bit number of the holder's own namespace. */
 uint64_t lock_owner_address(const struct lock *lock);
 /* That id, if the memory still looks like such a lock; or 0. *shared: other processes can hold it.
  */
-pid_t lock_owner(const struct memory *memory, const struct lock *lock, bool *shared);
+pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *shared);
+
+/* The id that the thread with that thread pointer has in its own namespace; 0 if it is not known.
+ */
+pid_t glibc_thread_id(const struct target *target, uint64_t thread_pointer);

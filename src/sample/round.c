@@ -1,186 +1,238 @@
 #include "sample/round.h"
 
-#include "sample/holders.h"
+#include "capture/syscall_restart.h"
 #include "util/clock.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 
-/* While stops are pending, copies pile up. Past this, the round waits for those stops. */
-enum { MOST_CAPTURED_BYTES = 8 << 20 };
+/* A call that went on as restart_syscall, and whose own number nothing tells. */
+enum { UNKNOWN_CALL = -2 };
 
-bool round_init(struct round *round, const struct sample_settings *settings,
-                struct catalog *catalog)
+/* What the driver remembers of a thread. */
+struct thread_history {
+    struct sample last;            /* with no holder in its wait */
+    uint64_t last_round;           /* of that sample, or 0 */
+    bool has_stack;                /* that sample's is one that CAPTURE_UNCHANGED can refer to */
+    uint32_t asleep_wait;          /* what it waited for when that stack was copied */
+    struct task_counters counters; /* at that sample */
+    struct stopped_registers registers;
+    /* The last call other than restart_syscall that it was seen in; only its number, SP and PC. */
+    struct system_call call;
+};
+
+void round_driver_init(struct round_driver *driver, const struct sample_settings *settings,
+                       struct capturer *capturer, struct profile *dictionary,
+                       struct sample_sink *sink)
 {
-    round->settings = settings;
-    round->buffer = copy_buffer_create();
-    ledger_init(&round->ledger, settings);
-    rules_init(&round->rules);
-    tracer_init(&round->tracer, &round->captures, &round->ledger.cost, round->buffer);
-    return roster_init(&round->roster, settings, catalog);
+    *driver = (struct round_driver){
+        .settings = settings,
+        .capturer = capturer,
+        .sink = sink,
+        .interner = {.dictionary = dictionary, .keeps_addresses = settings->timeline},
+        .histories.value_size = sizeof(struct thread_history)};
+    resolver_init(&driver->resolver);
+    wait_classifier_init(&driver->classifier, dictionary);
+    lock_holders_init(&driver->holders, capturer, dictionary);
 }
 
-void round_deinit(struct round *round)
+void round_driver_deinit(struct round_driver *driver)
 {
-    roster_deinit(&round->roster);
-    ledger_deinit(&round->ledger);
-    rules_deinit(&round->rules);
-    copy_buffer_destroy(round->buffer);
-    free(round->walk.frames.items);
-    free(round->queue.items);
-    free(round->captures.items);
+    resolver_deinit(&driver->resolver);
+    wait_classifier_deinit(&driver->classifier);
+    lock_holders_deinit(&driver->holders);
+    thread_map_deinit(&driver->histories);
+    thread_map_deinit(&driver->processes);
+    free(driver->interner.last.items);
+    free(driver->samples.items);
 }
 
-bool round_retry(struct round *round, struct thread *thread)
+struct capture_feedback round_decide_retry(const struct capture *capture,
+                                           enum resolution resolution,
+                                           const struct resolver *resolver)
 {
-    if (++thread->attempts >= MOST_ATTEMPTS)
+    const struct capture_request *request = &capture->request;
+    bool wants_more =
+        resolution != RESOLVED && !(resolution == NEEDS_REGISTERS && request->needs_registers);
+    bool may_retry = request->attempt + 1 < MOST_ATTEMPTS;
+    /* A stack that was cut short by a passing trouble deserves a new try in the next round. */
+    bool is_passing = resolver->walk.end == WALK_UNMAPPED || (wants_more && !may_retry) ||
+                      resolution == STALE_MAP;
+    return (struct capture_feedback){
+        .hints = resolver->hints,
+        .may_reuse = !is_passing,
+        .again = wants_more && may_retry,
+        .request = {request->attempt + 1,
+                    request->needs_registers || resolution == NEEDS_REGISTERS}};
+}
+
+/* After anybody's stop, a timed wait goes on as restart_syscall. */
+static long original_call(struct thread_history *history, struct space *space,
+                          const struct captured_stack *stack, const struct walk *walk)
+{
+    const uint64_t *registers = stack->copy.registers.value;
+    if (stack->call == NO_SYSTEM_CALL)
+        return NO_SYSTEM_CALL;
+    if (stack->call != SYS_restart_syscall)
+        history->call = (struct system_call){
+            .number = stack->call, .sp = registers[CPU_SP], .pc = registers[CPU_PC]};
+    if (history->call.sp == registers[CPU_SP] && history->call.pc == registers[CPU_PC])
+        return history->call.number;
+    if (!walk->frames.count)
+        return UNKNOWN_CALL;
+
+    struct code_window code;
+    code_window_read(
+        &code, &(struct flow_place){space, walk->frames.items[0].code, registers[CPU_PC], true});
+    struct system_call spelled = {.number = cpu_call_number(&code)};
+    return restart_is_unseen(&spelled) ? spelled.number : UNKNOWN_CALL;
+}
+
+/* Returns false if the thread is to be captured again instead. */
+static bool fill_from_stack(struct round_driver *driver, struct process *process,
+                            const struct capture *capture, struct thread_history *history,
+                            struct sample *sample)
+{
+    struct resolver *resolver = &driver->resolver;
+    const struct walk *walk = &resolver->walk;
+    enum resolution resolution = resolve(resolver, &process->space, capture, &history->registers);
+    struct capture_feedback feedback = round_decide_retry(capture, resolution, resolver);
+    history->has_stack = false;
+    if (driver->capturer->ops->take_feedback(driver->capturer, capture, &feedback))
         return false;
-    VEC_PUSH(round->queue, thread);
+
+    sample->is_truncated = walk->end != WALK_ROOT;
+    sample->stack = stack_interner_add(&driver->interner, &process->space, walk);
+    if (capture->stack->kernel)
+        sample->stack =
+            stack_interner_add_kernel(&driver->interner, capture->stack->kernel, sample->stack);
+    long call = original_call(history, &process->space, capture->stack, walk);
+    if (call != NO_SYSTEM_CALL)
+        sample->context.syscall =
+            profile_add_string(driver->interner.dictionary, syscall_name(call));
+    if (driver->settings->capture.waits)
+        sample->context.wait = wait_classify(&driver->classifier, process, capture, walk, call);
+    history->has_stack = true;
+    history->asleep_wait = sample->context.wait;
     return true;
 }
 
-void round_count_unread(struct round *round, struct thread *thread, enum thread_state state,
-                        const char *label)
+/* Returns false if the stack is not known any more, and so must be captured again. */
+static bool fill_from_history(struct round_driver *driver, const struct capture *capture,
+                              const struct thread_history *history, struct sample *sample)
 {
-    struct ledger *ledger = &round->ledger;
-    uint32_t tally =
-        ledger_tally(ledger, thread, state, NO_SYSTEM_CALL, NO_WAIT, ledger_label(ledger, label));
-    ledger_count(ledger, thread, tally, SOURCE_UNREAD, strcmp(label, LABEL_TRUNCATED) == 0);
-}
-
-static void enqueue(struct round *round, struct process *process)
-{
-    const pid_list *tids = &round->settings->tids;
-    VEC_FOR (entry, process->threads) {
-        struct thread *thread = entry->thread;
-        if (thread->queued_in == round->number)
-            continue;
-        thread->queued_in = round->number;
-        thread->attempts = 0;
-        thread->wants_stop = thread->cannot_stop = thread->watched = thread->has_moved_on = false;
-        /* Even a thread that is not wanted must be looked at some time, to learn of its death. */
-        thread->unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
-        VEC_PUSH(round->queue, thread);
-    }
-}
-
-static void begin(struct round *round)
-{
-    round->open = true;
-    round->number++;
-    round->began = clock_now();
-    round->began_by_wall = clock_wall();
-    round->watching = 0;
-    round->next = round->queue.count = 0;
-    round->samples_before = round->ledger.cost.samples;
-    roster_update(&round->roster);
-    VEC_FOR (entry, round->roster.processes) {
-        if (round->number > 1)
-            process_check_tracer(entry->process);
-        if (process_begin_round(entry->process)) {
-            if (round->settings->waits && entry->process->watch.round++ == 0)
-                holders_scout(entry->process);
-            enqueue(round, entry->process);
-        }
-    }
-}
-
-/* A birth and a death leave the number of threads as it was, so a death calls for a listing. */
-static void enqueue_latecomers(struct round *round)
-{
-    VEC_FOR (entry, round->roster.processes) {
-        struct process *process = entry->process;
-        if (process->saw_death && !process->listed && process_list_threads(process))
-            enqueue(round, process);
-    }
-}
-
-static void settle_all(struct round *round)
-{
-    VEC_FOR (capture, round->captures) {
-        settle(round, *capture);
-        capture_destroy(*capture);
-    }
-    round->captures.count = round->captured_bytes = 0;
-}
-
-static bool may_look_at_next(const struct round *round)
-{
-    const struct tracer *tracer = &round->tracer;
-    if (round->next == round->queue.count || tracer->must_exit)
+    if (!history->has_stack) {
+        driver->capturer->ops->take_feedback(
+            driver->capturer, capture,
+            &(struct capture_feedback){.again = true, .request = capture->request});
         return false;
-    if (!tracer->awaited)
-        return true;
-    /* Where reads have been seen to block, the threads of other processes must not wait on them. */
-    const struct process *process = round->queue.items[round->next]->process;
-    bool may_block = process != round->queue.items[round->next - 1]->process &&
-                     clock_now() < process->slow_until;
-    return !may_block && tracer->count < TRACER_MOST_PENDING &&
-           round->captured_bytes < MOST_CAPTURED_BYTES;
-}
-
-/* Returns false if the tracing thread must exit first. */
-static bool work_off_queue(struct round *round)
-{
-    struct tracer *tracer = &round->tracer;
-    for (settle_all(round); round->next < round->queue.count || tracer->awaited;) {
-        if (may_look_at_next(round)) {
-            struct thread *thread = round->queue.items[round->next++];
-            look_at(round, thread);
-            if (round->is_last)
-                task_close(&thread->task);
-            tracer_poll(tracer);
-        } else {
-            tracer_drain(tracer);
-        }
-        /* A walk can open files and take milliseconds, so nobody may be waiting on it. */
-        if (!tracer->awaited && tracer->must_exit)
-            return false;
-        if (!tracer->awaited) {
-            priority_raise(&tracer->priority, false);
-            settle_all(round);
-        }
     }
+    sample->stack = history->last.stack;
+    sample->is_truncated = history->last.is_truncated;
+    sample->context.syscall = history->last.context.syscall;
+    sample->context.wait = capture->state == STATE_RUNNING ? NO_WAIT : history->asleep_wait;
     return true;
 }
 
-void round_abandon(struct round *round)
+static struct cpu_interval interval_since(const struct thread_history *history,
+                                          const struct capture *capture)
 {
-    struct ledger *ledger = &round->ledger;
-    VEC_FOR (thread, ledger->held_back)
-        ledger_enter(ledger, *thread, (*thread)->now.tally);
-    if (ledger->cost.samples > round->samples_before)
-        ledger_end_round(ledger, round->began_by_wall);
+    const struct task_counters *before = &history->counters, *now = &capture->counters;
+    /* The times fall if an exec has given this id to another thread. */
+    if (!before->run_time || now->run_time < before->run_time ||
+        now->wait_time < before->wait_time || now->switches < before->switches)
+        return (struct cpu_interval){0};
+    return (struct cpu_interval){.span = (uint64_t)(capture->time - history->last.time),
+                                 .on_cpu = now->run_time - before->run_time,
+                                 .queued = now->wait_time - before->wait_time,
+                                 .slices = now->switches - before->switches};
 }
 
-static void note_program(struct round *round, struct process *principal)
+/* Names seldom change, and to compare one is cheaper than to look it up. */
+static uint32_t add_name(struct profile *dictionary, const char *name, uint32_t last)
 {
-    ledger_note_program(&round->ledger, &principal->space);
-    VEC_FOR (entry, round->roster.processes)
-        if (strcmp(entry->process->name, principal->name) != 0)
-            round->ledger.strangers_samples += entry->process->threads.count;
+    return strcmp(profile_string(dictionary, last), name) == 0
+               ? last
+               : profile_add_string(dictionary, name);
 }
 
-bool round_run(struct round *round)
+static void take_capture(struct round_driver *driver, const struct capture *capture)
 {
-    if (!round->open)
-        begin(round);
-    if (!work_off_queue(round))
-        return false;
-    enqueue_latecomers(round);
-    if (!work_off_queue(round))
-        return false;
+    struct profile *dictionary = driver->interner.dictionary;
+    struct process *process = driver->capturer->ops->process(driver->capturer, capture->pid);
+    bool is_new;
+    struct thread_history *history = thread_map_get(&driver->histories, capture->tid, &is_new);
+    const struct context *last = &history->last.context;
+    struct sample sample = {
+        .context = {.pid = capture->pid,
+                    .tid = capture->tid,
+                    .process = add_name(dictionary, process->name, last->process),
+                    .name = add_name(dictionary, capture->name, last->name),
+                    .state = capture->state},
+        .method = capture->method,
+        .time = capture->time,
+        .cpu = interval_since(history, capture)};
+    if (capture->method == CAPTURE_UNREAD) {
+        sample.stack = stack_interner_add_label(&driver->interner, capture->label);
+        sample.is_truncated = strcmp(capture->label, LABEL_TRUNCATED) == 0;
+        history->has_stack = false;
+    } else if (capture->stack ? !fill_from_stack(driver, process, capture, history, &sample)
+                              : !fill_from_history(driver, capture, history, &sample)) {
+        return;
+    }
 
-    holders_settle(&round->ledger, &round->roster);
-    VEC_FOR (entry, round->roster.processes)
-        if (round->settings->identify_program && entry->process->pid == round->roster.principal)
-            note_program(round, entry->process);
+    bool waits_on = history->last_round && history->last_round + 1 == driver->number &&
+                    capture->state != STATE_RUNNING && sample.stack == history->last.stack;
+    sample.streak = waits_on ? history->last.streak + 1 : 1;
+    thread_map_get(&driver->processes, capture->pid, &is_new);
+    driver->round.new_processes += is_new;
+    driver->round.new_threads += !history->last_round;
+    history->last = sample;
+    history->last_round = driver->number;
+    history->counters = capture->counters;
+    if (driver->settings->capture.waits)
+        lock_holders_note(&driver->holders, capture, driver->samples.count);
+    VEC_PUSH(driver->samples, sample);
+}
 
+void round_begin(struct round_driver *driver, bool is_last)
+{
+    driver->is_open = true;
+    driver->number++;
+    driver->round = (struct sample_round){.time = clock_wall()};
+    driver->samples.count = 0;
+    driver->capturer->ops->begin_round(driver->capturer, is_last);
+}
+
+void round_collect(struct round_driver *driver)
+{
+    for (struct capture *capture; (capture = driver->capturer->ops->next(driver->capturer));) {
+        take_capture(driver, capture);
+        capture_destroy(capture);
+    }
+}
+
+static void give_to_sink(struct round_driver *driver)
+{
+    driver->round.samples = driver->samples.items;
+    driver->round.count = driver->samples.count;
+    driver->sink->take_round(driver->sink, &driver->round);
+}
+
+void round_finish(struct round_driver *driver)
+{
+    if (driver->settings->capture.waits)
+        lock_holders_fill_in(&driver->holders, driver->samples.items, driver->samples.count);
+    thread_map_end_round(&driver->histories);
+    thread_map_end_round(&driver->processes);
+    driver->is_open = false;
     /* A round that found its targets gone, or in the middle of an exec, is no round. */
-    round->open = false;
-    bool any_alive = round->ledger.cost.samples > round->samples_before;
-    VEC_FOR (thread, round->queue)
-        any_alive = any_alive || !((*thread)->gone || (*thread)->process->needs_reset);
-    if (any_alive)
-        ledger_end_round(&round->ledger, round->began_by_wall);
-    return true;
+    if (driver->samples.count || driver->capturer->found_threads)
+        give_to_sink(driver);
+}
+
+void round_abandon(struct round_driver *driver)
+{
+    if (driver->samples.count)
+        give_to_sink(driver);
 }

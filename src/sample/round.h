@@ -1,52 +1,51 @@
 /*
- * One round takes one sample of each thread. look.c decides how a thread is to be read, and reads
- * it; settle.c walks the copy, and counts it or asks for another; round.c drives both.
+ * The driver of a round. It takes captures from a capturer, has each unwound, and asks for another
+ * where that falls short; nothing else retries. What results is one sample a thread, and the round
+ * goes to a sink as a whole, once the holders of its locks are known.
  */
 #pragma once
 
-#include "sample/ledger.h"
-#include "sample/roster.h"
-#include "sample/tracer.h"
+#include "capture/capturer.h"
+#include "sample/resolve.h"
+#include "sample/settings.h"
+#include "sample/stack_interner.h"
+#include "wait/classify.h"
+#include "wait/lock_holders.h"
 
-/* How often a thread may be read in one round, before it is counted with what there is. */
+/* How often a thread may be captured in one round, before it is counted with what there is. */
 enum { MOST_ATTEMPTS = 6 };
 
-struct round {
+struct round_driver {
     const struct sample_settings *settings;
-    struct roster roster;
-    struct ledger ledger;
-    struct rules rules;
-    struct walk walk;
-    struct tracer tracer;
-    unsigned char *buffer;
+    struct capturer *capturer;
+    struct sample_sink *sink;
+    struct resolver resolver;
+    struct stack_interner interner;
+    struct wait_classifier classifier;
+    struct lock_holders holders;
+    struct thread_map histories; /* a struct thread_history for each */
+    struct thread_map processes; /* those that have had a sample */
 
-    bool open, is_last, warned_of_refusal;
-    uint64_t number, samples_before;
-    int64_t began, began_by_wall, looked_at;
-    int64_t watching; /* the time spent on threads that may be in a transfer */
-    VEC(struct thread *) queue;
-    size_t next;
-    capture_list captures; /* to be walked once no thread is being stopped */
-    size_t captured_bytes;
+    uint64_t number; /* of the present round, from 1 */
+    bool is_open;    /* it has begun, and has not gone to the sink */
+    struct sample_round round;
+    VEC(struct sample) samples;
 };
 
-/* Returns false, having said why, if there is nothing to sample. Needs round_deinit() anyway. */
-bool round_init(struct round *round, const struct sample_settings *settings,
-                struct catalog *catalog);
-void round_deinit(struct round *round);
+/* All four are borrowed. The samples' ids will be those of the dictionary. */
+void round_driver_init(struct round_driver *driver, const struct sample_settings *settings,
+                       struct capturer *capturer, struct profile *dictionary,
+                       struct sample_sink *sink);
+void round_driver_deinit(struct round_driver *driver);
 
-/* Returns false if the calling thread must exit. A new one then calls again, to go on. */
-bool round_run(struct round *round);
+void round_begin(struct round_driver *driver, bool is_last);
+/* Makes samples for as long as the capturer has captures. */
+void round_collect(struct round_driver *driver);
+void round_finish(struct round_driver *driver);
+/* For another thread, when the one in round_collect() is stuck: ends the round with what it has. */
+void round_abandon(struct round_driver *driver);
 
-/* For another thread, when the calling one is stuck: closes the round with what it has. */
-void round_abandon(struct round *round);
-
-/* Counts the thread, or leaves a capture of it in `captures` or with the tracer. */
-void look_at(struct round *round, struct thread *thread);
-/* Counts the capture, or puts its thread back in the queue. */
-void settle(struct round *round, struct capture *capture);
-/* Puts a thread back in the queue, unless it has had its attempts. */
-bool round_retry(struct round *round, struct thread *thread);
-/* Counts a thread whose stack is not known under a label. */
-void round_count_unread(struct round *round, struct thread *thread, enum thread_state state,
-                        const char *label);
+/* What to ask of the capturer after that result. It is a pure function. */
+struct capture_feedback round_decide_retry(const struct capture *capture,
+                                           enum resolution resolution,
+                                           const struct resolver *resolver);

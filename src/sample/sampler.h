@@ -1,30 +1,45 @@
 /*
- * Runs rounds on the clock. They run in a thread of their own, which can be replaced, while the
- * caller's thread minds signals, shows progress, and sees to it that nothing hangs.
+ * Samples live processes: it runs rounds on the clock. They run in a thread of their own, which can
+ * be replaced, while the caller's thread minds signals, shows progress, and sees that nothing
+ * hangs.
  */
 #pragma once
 
-#include "sample/ledger.h"
+#include "sample/settings.h"
+#include "util/error.h"
 
 struct progress {
     uint64_t rounds, samples;
     int64_t elapsed;
 };
 
-/* Returns NULL, having said why, if there is nothing to sample. Call interrupt_catch() first. */
-struct sampler *sampler_create(const struct sample_settings *settings);
+/* Fails if there is nothing to sample. Call interrupt_catch() first. */
+struct sampler *sampler_create(const struct sample_settings *settings, struct error *error);
 void sampler_destroy(struct sampler *sampler);
 
 /*
  * Returns when the rounds or the time are up, the targets have ended, or a signal says so. `show`
- * may be NULL. False means that a round got stuck in the kernel: what was taken is good, but the
- * sampler must not be destroyed, and the caller is now in another process; see escape.h.
+ * may be NULL. It fails only if it cannot begin.
  */
 bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
-                 void *arg);
+                 void *arg, struct error *error);
 
-/* Whether any process was left at the end of the last round. If so, it can run again. */
-bool sampler_has_targets(const struct sampler *sampler);
+/* What has come of the rounds so far. */
+struct sampler_status {
+    uint64_t rounds, samples;
+    uint64_t
+        samples_of_others; /* about how many are of processes that are named unlike the first */
+    bool has_targets;      /* some process was left, so it can run again */
+    /* A round got stuck in the kernel. What was taken is good, but the sampler must not be run or
+     * destroyed, and the caller is now in another process; see watchdog.h. */
+    bool is_stuck;
+};
+struct sampler_status sampler_status(const struct sampler *sampler);
 
-/* What was taken, with frames that are not named yet. It belongs to the sampler. */
-struct ledger *sampler_ledger(struct sampler *sampler);
+/* Returns a new profile of one run, with names; or NULL if there are no samples. */
+struct profile *sampler_make_run(struct sampler *sampler);
+/* Appends the lines of the closing summary of that run. */
+void sampler_summarize(const struct sampler *sampler, const struct profile *run,
+                       struct text *lines);
+/* Starts over with no samples, but keeps what makes the next ones cheap. */
+void sampler_clear(struct sampler *sampler);

@@ -8,9 +8,9 @@
 struct schedule {
     const struct sample_settings *settings;
     int64_t start;
-    uint64_t tick; /* the interval of the next round */
-    uint64_t dropped;
-    unsigned short random[3];
+    uint64_t tick;            /* the interval of the next round */
+    uint64_t dropped;         /* the intervals that had no round */
+    unsigned short random[3]; /* the state of the jitter */
 };
 
 void schedule_init(struct schedule *schedule, const struct sample_settings *settings, int64_t now);

@@ -16,7 +16,8 @@ struct appender {
     struct store *store;
     const struct profile *profile;
     int64_t run;
-    int64_t *strings, *frames, *nodes; /* the store's id for each of the profile's, or 0 */
+    /* The store's id for each of the profile's, or 0. A node also has that of its plain twin. */
+    int64_t *strings, *frames, *nodes, *plain_nodes;
 };
 
 static int64_t put_text(struct store *store, const char *text)
@@ -50,27 +51,54 @@ static int64_t put_frame(struct appender *appender, uint32_t id)
     if (!found) {
         AUTO_FREE struct text name = {0};
         const char *raw = profile_frame_name(appender->profile, id);
-        frame->flags &FRAME_LABEL ? text_add(&name, raw) : name_short(raw, &name);
+        if (frame->flags & FRAME_LABEL)
+            text_add(&name, raw);
+        else
+            name_short(raw, &name);
         values[5] = NUMBER(put_text(store, name.data));
         found = db_insert(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?)", values);
     }
     return appender->frames[id] = found;
 }
 
+static int64_t put_site(struct appender *appender, const struct frame *frame)
+{
+    if (!frame->build_id)
+        return 0;
+    return db_intern(appender->store,
+                     "SELECT id FROM site WHERE (build_id, address, function) = (?, ?, ?)",
+                     "INSERT INTO site VALUES(NULL, ?, ?, ?)",
+                     VALUES(put_string(appender, frame->build_id), NUMBER(frame->offset),
+                            NUMBER(frame->function)));
+}
+
+static int64_t put_node_row(struct store *store, int64_t parent, int64_t frame, int64_t site,
+                            int64_t plain)
+{
+    int64_t id = db_number(store, "SELECT id FROM node WHERE (parent, frame, site) = (?, ?, ?)",
+                           VALUES(NUMBER(parent), NUMBER(frame), NUMBER(site)));
+    return id ? id
+              : db_insert(store, "INSERT INTO node VALUES(NULL, ?, ?, ?, nullif(?, 0))",
+                          VALUES(NUMBER(parent), NUMBER(frame), NUMBER(site), NUMBER(plain)));
+}
+
 static int64_t put_node(struct appender *appender, uint32_t leaf)
 {
+    const struct profile *profile = appender->profile;
     AUTO_FREE VEC(uint32_t) missing = {0};
     uint32_t id = leaf;
-    for (; id != NO_NODE && !appender->nodes[id]; id = profile_node(appender->profile, id)->parent)
+    for (; id != NO_NODE && !appender->nodes[id]; id = profile_node(profile, id)->parent)
         VEC_PUSH(missing, id);
-    int64_t stored = id == NO_NODE ? 0 : appender->nodes[id];
+    int64_t stored = id == NO_NODE ? 0 : appender->nodes[id],
+            plain = id == NO_NODE ? 0 : appender->plain_nodes[id];
     while (missing.count) {
         id = missing.items[--missing.count];
-        stored = appender->nodes[id] = db_intern(
-            appender->store, "SELECT id FROM node WHERE (parent, frame) = (?, ?)",
-            "INSERT INTO node VALUES(NULL, ?, ?)",
-            VALUES(NUMBER(stored),
-                   NUMBER(put_frame(appender, profile_node(appender->profile, id)->frame))));
+        int64_t frame = put_frame(appender, profile_node(profile, id)->frame);
+        int64_t site = put_site(appender, profile_frame(profile, profile_node(profile, id)->frame));
+        bool is_plain = !site && stored == plain;
+        plain = appender->plain_nodes[id] = put_node_row(appender->store, plain, frame, 0, 0);
+        stored = appender->nodes[id] =
+            is_plain ? plain : put_node_row(appender->store, stored, frame, site, plain);
     }
     return stored;
 }
@@ -95,9 +123,8 @@ static int64_t put_wait(struct appender *appender, uint32_t id)
     return db_intern(
         appender->store,
         "SELECT id FROM wait WHERE (object, holder_tid, holder_name, holder_node, holder_state, "
-        "holder_syscall, "
-        "holder_awaits, deadlocked) = (?, ?, ?, ?, ?, ?, ?, ?)",
-        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "holder_syscall, holder_awaits, deadlocked, waker) = (?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         VALUES(NUMBER(put_object(appender, &wait->object)), NUMBER(holder->tid),
                put_string(appender, holder->name), NUMBER(put_node(appender, holder->node)),
                NUMBER(holder->state), put_string(appender, holder->syscall),
@@ -111,9 +138,9 @@ static struct entry put_tally(struct appender *appender, uint32_t id)
     return (struct entry){
         put_node(appender, tally->node),
         db_intern(appender->store,
-                  "SELECT id FROM context WHERE (process, thread, state, syscall, wait) = (?, ?, "
-                  "?, ?, ?)",
-                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?)",
+                  "SELECT id FROM context WHERE (process, thread, state, syscall, wait, activity, "
+                  "session) = (?, ?, ?, ?, ?, 0, 0)",
+                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, 0, 0)",
                   VALUES(put_string(appender, context->process),
                          put_string(appender, context->name), NUMBER(context->state),
                          put_string(appender, context->syscall),
@@ -211,14 +238,15 @@ static void put_run(struct appender *appender, const struct run *run, const int6
                          TEXT(profile_string(profile, run_version(run)))));
     struct packed cpu_use = schema_pack(run->cpu_use, CPU_BUCKETS),
                   delays = schema_pack(run->delays, DELAY_BUCKETS);
-    appender->run = db_insert(
-        appender->store,
-        "INSERT INTO run VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?" RUN_NUMBERS(RUN_PLACE) ")",
-        VALUES(NUMBER(program), put_string(appender, run->host),
-               put_string(appender, run->build_id), put_string(appender, run->label),
-               put_string(appender, run->settings), NUMBER(sheets[0]), NUMBER(sheets[1]),
-               BLOB(cpu_use.bytes, cpu_use.size),
-               BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE)));
+    appender->run =
+        db_insert(appender->store,
+                  "INSERT INTO run VALUES(nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?" RUN_NUMBERS(
+                      RUN_PLACE) ", 0)",
+                  VALUES(NUMBER(appender->run), NUMBER(program), put_string(appender, run->host),
+                         put_string(appender, run->build_id), put_string(appender, run->label),
+                         put_string(appender, run->settings), NUMBER(sheets[0]), NUMBER(sheets[1]),
+                         BLOB(cpu_use.bytes, cpu_use.size),
+                         BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE)));
     for (uint32_t id = 0; id < profile->queues.count; id++) {
         const struct lock_id *lock = intern_key(&profile->queues, id);
         const struct queue *queue = intern_value(&profile->queues, id);
@@ -252,29 +280,31 @@ static void put_traces(const struct appender *appender, const entry_list *tallie
 }
 
 /* Samples of one trace in consecutive rounds. */
-struct spell {
+struct stretch {
     uint32_t trace, tick, ticks, cpu;
 };
 
 static void put_history(const struct appender *appender)
 {
     const struct profile *profile = appender->profile;
-    AUTO_FREE VEC(struct spell) spells = {0};
+    AUTO_FREE VEC(struct stretch) stretches = {0};
     AUTO_FREE size_t *latest = xcalloc(profile->tallies.count, sizeof(*latest)); /* plus one */
     VEC_FOR (moment, profile->timeline) {
-        struct spell *last =
-            latest[moment->tally] && spells.items ? &spells.items[latest[moment->tally] - 1] : NULL;
+        struct stretch *last = latest[moment->tally] && stretches.items
+                                   ? &stretches.items[latest[moment->tally] - 1]
+                                   : NULL;
         if (last && last->tick + last->ticks == moment->tick && last->cpu == moment->cpu) {
             last->ticks++;
         } else {
-            VEC_PUSH(spells, (struct spell){moment->tally, moment->tick, 1, moment->cpu});
-            latest[moment->tally] = spells.count;
+            VEC_PUSH(stretches, (struct stretch){moment->tally, moment->tick, 1, moment->cpu});
+            latest[moment->tally] = stretches.count;
         }
     }
-    VEC_FOR (spell, spells)
+    VEC_FOR (stretch, stretches)
         db_insert(appender->store, "INSERT INTO spell VALUES(?, ?, ?, ?, ?, ?)",
-                  VALUES(NUMBER(appender->run), NUMBER(spell - spells.items), NUMBER(spell->trace),
-                         NUMBER(spell->tick), NUMBER(spell->ticks), NUMBER(spell->cpu)));
+                  VALUES(NUMBER(appender->run), NUMBER(stretch - stretches.items),
+                         NUMBER(stretch->trace), NUMBER(stretch->tick), NUMBER(stretch->ticks),
+                         NUMBER(stretch->cpu)));
     VEC_FOR (tick, profile->ticks)
         db_insert(appender->store, "INSERT INTO tick VALUES(?, ?, ?, ?)",
                   VALUES(NUMBER(appender->run), NUMBER(tick - profile->ticks.items),
@@ -295,26 +325,49 @@ bool store_has_run(struct store *store, int64_t uid)
     return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid))) != 0;
 }
 
-bool store_append(struct store *store, const struct profile *profile)
+/* An id of 0 takes the next that is free. */
+static void put_all(struct store *store, const struct profile *profile, int64_t id)
 {
     const struct run *run = &profile->runs.items[0];
     AUTO_FREE int64_t *strings = xcalloc(profile->strings.count, sizeof(*strings));
     AUTO_FREE int64_t *frames = xcalloc(profile->frames.count, sizeof(*frames));
-    AUTO_FREE int64_t *nodes = xcalloc(profile->nodes.count, sizeof(*nodes));
-    db_script(store, "BEGIN IMMEDIATE");
-    struct appender appender = {store, profile, 0, strings, frames, nodes};
-    bool is_new = !store_has_run(store, run->uid);
-    if (is_new) {
-        AUTO_FREE entry_list tallies = {0};
-        for (uint32_t id = 0; id < profile->tallies.count; id++)
-            VEC_PUSH(tallies, put_tally(&appender, id));
-        int64_t sheets[2];
-        put_counts(&appender, &tallies, sheets);
-        put_run(&appender, run, sheets);
-        if (!(run->lacks & FACT_ORDER)) {
-            put_traces(&appender, &tallies);
-            put_history(&appender);
-        }
+    AUTO_FREE int64_t *nodes = xcalloc(2UL * profile->nodes.count, sizeof(*nodes));
+    struct appender appender = {
+        store, profile, id, strings, frames, nodes, nodes + profile->nodes.count};
+    schema_upgrade(store);
+    AUTO_FREE entry_list tallies = {0};
+    for (uint32_t tally = 0; tally < profile->tallies.count; tally++)
+        VEC_PUSH(tallies, put_tally(&appender, tally));
+    int64_t sheets[2];
+    put_counts(&appender, &tallies, sheets);
+    put_run(&appender, run, sheets);
+    if (!(run->lacks & FACT_ORDER)) {
+        put_traces(&appender, &tallies);
+        put_history(&appender);
     }
+}
+
+bool store_append(struct store *store, const struct profile *profile)
+{
+    db_script(store, "BEGIN IMMEDIATE");
+    bool is_new = !store_has_run(store, profile->runs.items[0].uid);
+    if (is_new)
+        put_all(store, profile, 0);
     return db_finish(store) && is_new;
+}
+
+void store_replace(struct store *store, const struct profile *profile)
+{
+    static const char *const deletions[] = {
+        "DELETE FROM run WHERE id = ?",    "DELETE FROM queue WHERE run = ?",
+        "DELETE FROM tick WHERE run = ?",  "DELETE FROM trace WHERE run = ?",
+        "DELETE FROM spell WHERE run = ?", "DELETE FROM usage WHERE run = ?"};
+    const struct run *run = &profile->runs.items[0];
+    db_script(store, "BEGIN IMMEDIATE");
+    if (store_has_run(store, run->uid)) { /* another writer may have dropped it */
+        for (size_t i = 0; i < COUNT_OF(deletions); i++)
+            db_number(store, deletions[i], VALUES(NUMBER(run->id)));
+        put_all(store, profile, run->id);
+    }
+    db_finish(store);
 }

@@ -8,9 +8,11 @@ void db_fail(struct store *store, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    if (!store->error && vasprintf(&store->error, format, args) < 0)
-        out_of_memory();
+    AUTO_FREE char *cause = xvasprintf(format, args);
     va_end(args);
+    if (!store->failed)
+        fail(store->error, "%s: %s", store->purpose, cause);
+    store->failed = true;
 }
 
 void db_fail_as_corrupt(struct store *store)
@@ -35,13 +37,13 @@ void db_fail_as_sqlite(struct store *store)
 
 void db_script(struct store *store, const char *sql)
 {
-    if (!store->error && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+    if (!store->failed && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         db_fail_as_sqlite(store);
 }
 
 sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *values)
 {
-    if (store->error)
+    if (store->failed)
         return NULL;
     sqlite3_stmt **statement = intern_slot(&store->statements, &sql, sizeof(sql), NULL);
     if (!*statement && sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) != SQLITE_OK) {
@@ -63,7 +65,7 @@ sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value 
 
 bool db_next(struct store *store, sqlite3_stmt *rows)
 {
-    int status = store->error ? SQLITE_DONE : sqlite3_step(rows);
+    int status = store->failed ? SQLITE_DONE : sqlite3_step(rows);
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         db_fail_as_sqlite(store);
     return status == SQLITE_ROW;
@@ -86,7 +88,7 @@ int64_t db_number(struct store *store, const char *sql, const struct value *valu
 int64_t db_insert(struct store *store, const char *sql, const struct value *values)
 {
     db_number(store, sql, values);
-    return store->error ? 0 : sqlite3_last_insert_rowid(store->db);
+    return store->failed ? 0 : sqlite3_last_insert_rowid(store->db);
 }
 
 int64_t db_intern(struct store *store, const char *find, const char *insert,
@@ -101,9 +103,9 @@ bool db_finish(struct store *store)
     for (uint32_t id = 0; id < store->statements.count; id++)
         sqlite3_reset(*(sqlite3_stmt **)intern_value(&store->statements, id));
     db_script(store, "COMMIT");
-    if (store->error && store->db)
+    if (store->failed && store->db)
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    return !store->error;
+    return !store->failed;
 }
 
 void db_forget_statements(struct store *store)

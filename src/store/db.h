@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "util/error.h"
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -11,8 +12,11 @@
 
 struct store {
     sqlite3 *db;
+    int64_t format; /* as last read from the file */
     struct intern statements;
-    char *error;
+    struct error *error; /* borrowed */
+    char *purpose;       /* what a failure's line begins with */
+    bool failed;
     /* Where no lock can be taken: the file, and its state when it was opened. */
     char *unlocked_path;
     int64_t unlocked_stamp;

@@ -12,6 +12,7 @@ enum { MOST_MOMENTS = 200000000 };
 struct loader {
     struct store *store;
     struct profile *profile;
+    unsigned details;
     struct intern strings, frames, nodes, contexts;
 };
 
@@ -46,10 +47,10 @@ static uint32_t get_string(struct loader *loader, int64_t id)
     return *string;
 }
 
-static uint32_t get_frame(struct loader *loader, int64_t id)
+static uint32_t get_frame(struct loader *loader, int64_t id, int64_t site)
 {
     bool added;
-    uint32_t *known = intern_slot(&loader->frames, &id, sizeof(id), &added);
+    uint32_t *known = intern_slot(&loader->frames, (int64_t[]){id, site}, 2 * sizeof(id), &added);
     if (!added)
         return *known;
     struct frame frame = {0};
@@ -61,30 +62,56 @@ static uint32_t get_frame(struct loader *loader, int64_t id)
                                .file = get_string(loader, COLUMN(row, 2)),
                                .line = (uint32_t)COLUMN(row, 3),
                                .flags = (uint32_t)COLUMN(row, 4)};
+    row = site ? fetch(loader->store, "SELECT build_id, address, function FROM site WHERE id = ?",
+                       site)
+               : NULL;
+    if (row) {
+        frame.build_id = get_string(loader, COLUMN(row, 0));
+        frame.offset = (uint64_t)COLUMN(row, 1);
+        frame.function = (uint64_t)COLUMN(row, 2);
+    }
+    if (frame.build_id && !frame.name) /* only a frame that is just being sampled has none */
+        db_fail_as_corrupt(loader->store);
     return *known = profile_add_frame(loader->profile, &frame);
 }
 
+/* A node that is yet to be added: a frame under the next step, or the same node as that. */
+#define SAME_NODE INTERN_NONE
 struct step {
     int64_t node;
     uint32_t frame;
 };
+
+/* A node's parent, frame, site and plain twin. */
+static sqlite3_stmt *fetch_node(struct store *store, int64_t id)
+{
+    return fetch(
+        store,
+        store->format < 2
+            ? "SELECT parent, frame, 0, NULL FROM node WHERE id = ?1 AND parent < ?1"
+            : "SELECT parent, frame, site, plain FROM node WHERE id = ?1 AND parent < ?1 AND ifnull(plain, 0) < ?1",
+        id);
+}
 
 static uint32_t get_node(struct loader *loader, int64_t id)
 {
     AUTO_FREE VEC(struct step) missing = {0};
     uint32_t known = INTERN_NONE;
     while (id && (known = intern_find(&loader->nodes, &id, sizeof(id))) == INTERN_NONE) {
-        sqlite3_stmt *row = fetch(
-            loader->store, "SELECT parent, frame FROM node WHERE id = ?1 AND parent < ?1", id);
+        sqlite3_stmt *row = fetch_node(loader->store, id);
         if (!row)
             return NO_NODE;
-        VEC_PUSH(missing, (struct step){id, get_frame(loader, COLUMN(row, 1))});
-        id = COLUMN(row, 0);
+        int64_t plain = loader->details & LOAD_OFFSETS ? 0 : COLUMN(row, 3);
+        VEC_PUSH(missing,
+                 (struct step){id, plain ? SAME_NODE
+                                         : get_frame(loader, COLUMN(row, 1), COLUMN(row, 2))});
+        id = plain ? plain : COLUMN(row, 0);
     }
     uint32_t node = id ? *(uint32_t *)intern_value(&loader->nodes, known) : NO_NODE;
     while (missing.count) {
         const struct step *step = &missing.items[--missing.count];
-        node = profile_add_node(loader->profile, node, step->frame);
+        if (step->frame != SAME_NODE)
+            node = profile_add_node(loader->profile, node, step->frame);
         *(uint32_t *)intern_slot(&loader->nodes, &step->node, sizeof(step->node), NULL) = node;
     }
     return node;
@@ -172,7 +199,7 @@ static uint32_t get_count(struct loader *loader, const struct run *run,
         schema_spread_evenly(&count, (uint64_t)run->rounds, batching);
     if (tally.node == NO_NODE || !count.samples || count.samples > MOST_SAMPLES - profile->samples)
         db_fail_as_corrupt(loader->store);
-    if (loader->store->error)
+    if (loader->store->failed)
         return NO_TALLY;
     if (sqlite3_column_count(row) > PID) {
         tally.context.pid = (int32_t)COLUMN(row, PID);
@@ -220,7 +247,7 @@ static void get_history(struct loader *loader, const struct value *run, uint64_t
             db_fail(store,
                     "the timelines have more than the limit of %d samples; select fewer runs",
                     MOST_MOMENTS);
-        for (uint32_t i = 0; i < length && trace < count && !store->error; i++)
+        for (uint32_t i = 0; i < length && trace < count && !store->failed; i++)
             VEC_PUSH(profile->timeline, (struct moment){(uint32_t)first + tick + i, tallies[trace],
                                                         1, (uint8_t)COLUMN(row, 3)});
     }
@@ -256,13 +283,13 @@ static void get_traces(struct loader *loader, const struct run *run,
         get_history(loader, key, (uint64_t)run->samples, tallies.items, tallies.count);
 }
 
-static void get_run(struct loader *loader, struct run run, bool ids)
+static void get_run(struct loader *loader, struct run run)
 {
     struct store *store = loader->store;
     struct profile *profile = loader->profile;
     struct batching batching = batching_of(below(store, run.rounds, UINT32_MAX));
     uint64_t before = profile->samples;
-    if (ids && !(run.lacks & FACT_ORDER)) {
+    if ((loader->details & LOAD_IDS) && !(run.lacks & FACT_ORDER)) {
         get_traces(loader, &run, &batching);
     } else {
         get_sums(loader, &run, &batching);
@@ -283,15 +310,15 @@ static void get_run(struct loader *loader, struct run run, bool ids)
 }
 
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
-                bool ids)
+                unsigned details)
 {
-    struct loader loader = {.store = store, .profile = profile};
+    struct loader loader = {.store = store, .profile = profile, .details = details};
     struct intern *tables[] = {&loader.strings, &loader.frames, &loader.nodes, &loader.contexts};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_init(tables[i],
                     tables[i] == &loader.contexts ? sizeof(struct context) : sizeof(uint32_t));
-    for (size_t i = 0; i < count && !store->error; i++)
-        get_run(&loader, runs[i], ids);
+    for (size_t i = 0; i < count && !store->failed; i++)
+        get_run(&loader, runs[i]);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
 }

@@ -15,7 +15,7 @@
 /* A larger file is checked only where it is used, so that a run's cost does not grow with it. */
 enum { LARGEST_CHECKED_WHOLE = 4 << 20 };
 
-static void check_marks(struct store *store, int64_t application, int64_t version)
+static void check_identity(struct store *store, int64_t application, int64_t version)
 {
     if (application != SCHEMA_APPLICATION_ID)
         db_fail(store, "it is another program's SQLite database, not a pmp store");
@@ -44,14 +44,15 @@ static void check_header(struct store *store, const char *path)
         db_fail_as_corrupt(store);
     else if (header[AT_APPLICATION] || header[AT_VERSION] ||
              memcmp((char *)header + AT_SCHEMA_PAGE, empty_page, sizeof(empty_page)) != 0)
-        check_marks(store, be32toh(header[AT_APPLICATION]), (int32_t)be32toh(header[AT_VERSION]));
+        check_identity(store, be32toh(header[AT_APPLICATION]),
+                       (int32_t)be32toh(header[AT_VERSION]));
 }
 
-/* SQLite keeps a log and its index beside the file. Returns an errno. */
+/* SQLite keeps a log and its index beside the file. Returns 0 or a negative errno. */
 static int access_to(const char *path, const char *suffix, int mode)
 {
     AUTO_FREE char *name = xasprintf("%s%s", path, suffix);
-    return faccessat(AT_FDCWD, name, mode, AT_EACCESS) < 0 ? errno : 0;
+    return faccessat(AT_FDCWD, name, mode, AT_EACCESS) < 0 ? -errno : 0;
 }
 
 /* Returns NULL, or what stands in the way. */
@@ -61,11 +62,11 @@ static char *explain_unwritable(const char *path)
     static const char *const suffixes[] = {"", "-wal", "-shm"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         int error = access_to(path, suffixes[i], R_OK | W_OK);
-        if (error && error != ENOENT)
-            return i ? xasprintf("%s%s: %s", path, suffixes[i], strerror(error))
-                     : xstrdup(strerror(error));
+        if (error && error != -ENOENT)
+            return i ? xasprintf("%s%s: %s", path, suffixes[i], strerror(-error))
+                     : xstrdup(strerror(-error));
         if (error && (error = access_to(folder, "", W_OK)))
-            return xasprintf("its folder: %s", strerror(error));
+            return xasprintf("its folder: %s", strerror(-error));
     }
     return NULL;
 }
@@ -120,7 +121,7 @@ static void create_if_empty(struct store *store)
  */
 static void switch_to_log(struct store *store)
 {
-    for (int64_t until = clock_now() + PATIENCE; !store->error; clock_sleep(5 * MILLISECOND)) {
+    for (int64_t until = clock_now() + PATIENCE; !store->failed; clock_sleep(5 * MILLISECOND)) {
         int status = sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
         if (status == SQLITE_OK)
             break;
@@ -138,7 +139,7 @@ static void open_existing(struct store *store, const char *path, off_t size,
         db_fail(store, "%s", obstacle);
     if (size > 0 || access > STORE_WRITE)
         check_header(store, path);
-    if (store->error || (access == STORE_CHECK && !size))
+    if (store->failed || (access == STORE_CHECK && !size))
         return;
 
     /* Without the log's files, and with no right to make them, there is nothing to lock with. */
@@ -163,7 +164,8 @@ static void open_existing(struct store *store, const char *path, off_t size,
             db_fail(store, "the store has no runs");
         return;
     }
-    check_marks(store, application, db_number(store, "PRAGMA user_version", NULL));
+    store->format = db_number(store, "PRAGMA user_version", NULL);
+    check_identity(store, application, store->format);
     if (access == STORE_WRITE) {
         switch_to_log(store);
     } else if (size <= LARGEST_CHECKED_WHOLE) {
@@ -173,38 +175,41 @@ static void open_existing(struct store *store, const char *path, off_t size,
     }
 }
 
-bool store_open(struct store *store, const char *path, enum store_access access)
+bool store_open(struct store *store, const char *path, enum store_access access,
+                struct error *error)
 {
-    *store = (struct store){0};
+    *store = (struct store){
+        .error = error,
+        .purpose = xasprintf("cannot %s %s", access > STORE_WRITE ? "read" : "write", path)};
     intern_init(&store->statements, sizeof(sqlite3_stmt *));
     /* SQLite follows links by itself; stat() first applies the kernel's rule on those in /tmp. */
     struct stat info = {.st_mode = S_IFREG};
-    int error = stat(path, &info) < 0 ? errno : 0;
+    int cause = stat(path, &info) < 0 ? errno : 0;
     AUTO_FREE char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
     AUTO_FREE char *real = file_follow_links(plain);
-    if (!real || (error && (error != ENOENT || access > STORE_WRITE)))
-        db_fail(store, "%s", strerror(real ? error : EACCES));
+    if (!real || (cause && (cause != ENOENT || access > STORE_WRITE)))
+        db_fail(store, "%s", strerror(real ? cause : EACCES));
     else if (!S_ISREG(info.st_mode) || ends_with(path, "/"))
         db_fail(store, "a store must be a regular file");
     else
         open_existing(store, real, info.st_size, access);
-    return !store->error;
+    return !store->failed;
 }
 
 bool store_was_sound(struct store *store)
 {
     if (store->unlocked_path && stamp_of(store->unlocked_path) != store->unlocked_stamp) {
-        free(store->error);
-        store->error = xstrdup("it was written to while it was being read; try again");
+        store->failed = false; /* this is the cause of any failure so far, so it must be said */
+        db_fail(store, "it was written to while it was being read; try again");
     }
-    return !store->error;
+    return !store->failed;
 }
 
 void store_close(struct store *store)
 {
     db_forget_statements(store);
     sqlite3_close(store->db);
-    free(store->error);
+    free(store->purpose);
     free(store->unlocked_path);
     *store = (struct store){0};
 }

@@ -21,9 +21,12 @@ static const char sweep[] =
     "DELETE FROM object WHERE id NOT IN"
     " (SELECT object FROM wait UNION SELECT holder_awaits FROM wait);"
     "WITH RECURSIVE used(id) AS (SELECT node FROM entry UNION SELECT holder_node FROM wait"
-    " UNION SELECT parent FROM node JOIN used USING (id)) DELETE FROM node WHERE id NOT IN used;"
+    " UNION SELECT parent FROM node JOIN used USING (id)) DELETE FROM node WHERE id NOT IN used"
+    " AND id NOT IN (SELECT plain FROM node JOIN used USING (id) WHERE plain);"
+    "DELETE FROM site WHERE id NOT IN (SELECT site FROM node);"
     "DELETE FROM frame WHERE id NOT IN (SELECT frame FROM node);"
     "DELETE FROM string WHERE id NOT IN (SELECT name FROM object"
+    " UNION SELECT build_id FROM site"
     " UNION SELECT raw_name FROM frame UNION SELECT short_name FROM frame"
     " UNION SELECT module FROM frame UNION SELECT file FROM frame"
     " UNION SELECT holder_name FROM wait UNION SELECT holder_syscall FROM wait"
@@ -40,12 +43,19 @@ void store_prune(struct store *store, const char *host, const char *executable, 
               "DELETE FROM run WHERE label = 0 AND host = (SELECT id FROM string WHERE text = ?) "
               "AND program IN (SELECT id FROM program WHERE name = ?) AND started < ?",
               VALUES(TEXT(host), TEXT(executable), NUMBER(before)));
-    if (!store->error && sqlite3_changes(store->db) > 0) {
+    if (!store->failed && sqlite3_changes(store->db) > 0) {
         db_script(store, "UPDATE upkeep SET unswept_runs = unswept_runs + changes()");
         int64_t left = db_number(store, "SELECT count(*) FROM run", NULL);
         if (left <= FEW_RUNS ||
             db_number(store, "SELECT unswept_runs FROM upkeep", NULL) >= left / RUNS_PER_UNSWEPT)
             db_script(store, sweep);
     }
+    db_finish(store);
+}
+
+void store_sweep(struct store *store)
+{
+    db_script(store, "BEGIN IMMEDIATE");
+    db_script(store, sweep);
     db_finish(store);
 }

@@ -10,6 +10,28 @@ void schema_create(struct store *store)
     db_script(store, marks);
 }
 
+void schema_upgrade(struct store *store)
+{
+    /* Another writer may have done it since this one opened the store. */
+    store->format = db_number(store, "PRAGMA user_version", NULL);
+    if (store->format > SCHEMA_VERSION)
+        db_fail(store, "a newer pmp has just changed its format; use that one");
+    if (store->format != 1)
+        return;
+    /* The tables whose keys have changed are set aside, and made anew. Their rows keep their ids.
+     */
+    db_script(store, "DROP VIEW IF EXISTS stack_node; DROP VIEW IF EXISTS stack_sample;"
+                     "CREATE TABLE node_1 AS SELECT * FROM node; DROP TABLE node;"
+                     "CREATE TABLE wait_1 AS SELECT * FROM wait; DROP TABLE wait;"
+                     "CREATE TABLE context_1 AS SELECT * FROM context; DROP TABLE context;"
+                     "ALTER TABLE run ADD COLUMN capture INT DEFAULT 0");
+    schema_create(store);
+    db_script(store, "INSERT INTO node SELECT *, 0, NULL FROM node_1; DROP TABLE node_1;"
+                     "INSERT INTO wait SELECT *, 0 FROM wait_1; DROP TABLE wait_1;"
+                     "INSERT INTO context SELECT *, 0, 0 FROM context_1; DROP TABLE context_1");
+    store->format = SCHEMA_VERSION;
+}
+
 struct packed schema_pack(const uint32_t *numbers, size_t count)
 {
     struct packed packed = {0};

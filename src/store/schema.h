@@ -5,9 +5,12 @@
 #include "store/db.h"
 
 #define SCHEMA_APPLICATION_ID 0x706d7021 /* "pmp!" */
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 
+/* Both must be called in a transaction. The second does nothing to a store of the present format.
+ */
 void schema_create(struct store *store);
+void schema_upgrade(struct store *store);
 
 /* The columns of a run that are plain numbers, and members of struct run under the same names. */
 // clang-format off

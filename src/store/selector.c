@@ -36,26 +36,27 @@ static bool parse_moment(const char *text, int64_t *moment)
     return parse_date(text, moment);
 }
 
-static char *parse_condition(struct condition *condition)
+static bool parse_condition(struct condition *condition, struct error *error)
 {
     uint64_t id;
     if (condition->key == SELECT_RUN) {
         if (parse_count(condition->text, INT64_MAX, &id))
-            return xasprintf("'%s' is not the id of a run", condition->text);
+            return fail_usage(error, "'%s' is not the id of a run", condition->text);
         condition->number = (int64_t)id;
     } else if (condition->key >= SELECT_SINCE) {
         if (!parse_moment(condition->text, &condition->number))
-            return xasprintf(
+            return fail_usage(
+                error,
                 "'%s' is neither an age, such as 2h, nor a date and time, such as 2026-03-01T03:10",
                 condition->text);
         /* A time that was copied from a list of runs takes in that run. */
         if (condition->key == SELECT_UNTIL && condition->number % MICROSECONDS == 0)
             condition->number += MICROSECONDS - 1;
     }
-    return NULL;
+    return true;
 }
 
-char *selector_parse(struct selector *selector, const char *text)
+bool selector_parse(struct selector *selector, const char *text, struct error *error)
 {
     *selector = (struct selector){0};
     for (const char *end = text; end; text = end ? end + 1 : text) {
@@ -66,7 +67,8 @@ char *selector_parse(struct selector *selector, const char *text)
             continue;
         }
         if (key == COUNT_OF(keys))
-            return xasprintf(
+            return fail_usage(
+                error,
                 "'%.*s' selects nothing; use last, run=, label=, exe=, host=, since= or until=",
                 (int)strcspn(text, ","), text);
         /* A label may have commas in it. */
@@ -76,12 +78,12 @@ char *selector_parse(struct selector *selector, const char *text)
         struct condition condition = {
             .key = (enum selector_key)key,
             .text = xasprintf("%.*s", (int)(end ? (size_t)(end - text) : strlen(text)), text)};
-        char *problem = parse_condition(&condition);
+        bool good = parse_condition(&condition, error);
         VEC_PUSH(selector->conditions, condition);
-        if (problem)
-            return problem;
+        if (!good)
+            return false;
     }
-    return NULL;
+    return true;
 }
 
 void selector_deinit(struct selector *selector)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/error.h"
 
 enum selector_key { SELECT_RUN, SELECT_LABEL, SELECT_EXE, SELECT_HOST, SELECT_SINCE, SELECT_UNTIL };
 
@@ -18,8 +19,8 @@ struct selector {
     VEC(struct condition) conditions;
 };
 
-/* Returns NULL, or what is wrong; the caller frees that. Needs selector_deinit() either way. */
-char *selector_parse(struct selector *selector, const char *text);
+/* It needs selector_deinit() either way. */
+bool selector_parse(struct selector *selector, const char *text, struct error *error);
 void selector_deinit(struct selector *selector);
 
 bool selector_matches(const struct selector *selector, const struct profile *profile,

@@ -1,6 +1,7 @@
 /*
  * A store: many runs in one SQLite file, which share their frames and call paths. docs/store.md has
- * the format. A failure is left in `error`, and makes every later call do nothing.
+ * the format. A failure goes to the error that it was opened with, and makes every later call do
+ * nothing.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ enum store_access {
 };
 
 /* Needs store_close() even if it fails. A file must not be open twice in one process. */
-bool store_open(struct store *store, const char *path, enum store_access access);
+bool store_open(struct store *store, const char *path, enum store_access access,
+                struct error *error);
 void store_close(struct store *store);
 /* After reading: whether all went well. */
 bool store_was_sound(struct store *store);
@@ -24,6 +26,9 @@ bool store_was_sound(struct store *store);
 /* Adds a profile of one run, in one transaction, unless a run with its uid is there. Returns
  * whether it did. */
 bool store_append(struct store *store, const struct profile *profile);
+/* Writes a run of this store anew, under its id. What only the old one used stays until a sweep. */
+void store_replace(struct store *store, const struct profile *profile);
+void store_sweep(struct store *store);
 bool store_has_run(struct store *store, int64_t uid);
 /* Drops the unlabelled runs of that host and executable that began earlier, and what only they
  * used. */
@@ -32,7 +37,11 @@ void store_prune(struct store *store, const char *host, const char *executable, 
 /* Appends the runs that match, oldest first. Their strings go into `profile`. */
 void store_list(struct store *store, const struct selector *selector, struct profile *profile,
                 run_list *runs);
-/* Adds runs, as they were listed for this profile. With `ids`, it takes the runs' timelines where
- * they have them. */
+enum load_details {
+    LOAD_IDS = 1, /* the runs' timelines, where they have them */
+    LOAD_OFFSETS =
+        2, /* the frames' build ids and offsets, which make for far more distinct stacks */
+};
+/* Adds runs, as they were listed for this profile. */
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
-                bool ids);
+                unsigned details);

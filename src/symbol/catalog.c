@@ -1,86 +1,32 @@
 #include "symbol/catalog.h"
 
-#include "target/procfs.h"
-#include "target/task.h"
+#include "symbol/debuginfod.h"
 #include "util/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-struct root {
-    dev_t device;
-    ino_t inode;
-    char mounts[32]; /* the mount namespace */
-    int fd;
-};
-
-struct catalog {
-    const struct debug_options *options;
-    VEC(struct module *) modules;
-    VEC(struct root) roots; /* pmp's own is the first */
-};
-
-/* What is being looked for. */
+/* What is being looked for, and what has come of it so far. */
 struct request {
-    const struct memory *memory;
+    struct catalog *catalog;
+    const struct target *target;
     const struct maps *maps;
     const struct mapping *mapping;
-    const char *path; /* as the process would spell it */
-    struct module_origin origin;
+    const char *path; /* as the target would spell it */
+    struct file_origin origin;
+
     uint64_t bias;
-    bool same_inode, stale;
+    bool is_proven; /* see struct file_offer */
+    bool is_unmapped;
+    bool met_other_build; /* a file was there, but not the one that was mapped */
 };
 
-int catalog_root(struct catalog *catalog, pid_t tid)
+void catalog_deinit(struct catalog *catalog)
 {
-    char mounts[PATH_MAX];
-    struct stat info;
-    int fd = procfs_open(O_PATH | O_DIRECTORY, "%d/root", tid);
-    if (fd < 0 || fstat(fd, &info) < 0) {
-        close_descriptor(&fd);
-        return AT_FDCWD;
-    }
-    procfs_readlink(mounts, "%d/ns/mnt", tid);
-    struct root found = {.device = info.st_dev, .inode = info.st_ino, .fd = fd};
-    memcpy(found.mounts, mounts, MIN(strlen(mounts), sizeof(found.mounts) - 1));
-
-    VEC_FOR (root, catalog->roots)
-        if (root->device == found.device && root->inode == found.inode &&
-            strcmp(root->mounts, found.mounts) == 0) {
-            close(fd);
-            return root->fd;
-        }
-    if (tid == getpid()) {
-        close(fd);
-        found.fd = AT_FDCWD;
-    }
-    VEC_PUSH(catalog->roots, found);
-    return found.fd;
-}
-
-struct catalog *catalog_create(const struct debug_options *options)
-{
-    struct catalog *catalog = xcalloc(1, sizeof(*catalog));
-    catalog->options = options;
-    catalog_root(catalog, getpid());
-    return catalog;
-}
-
-void catalog_destroy(struct catalog *catalog)
-{
-    if (!catalog)
-        return;
     VEC_FOR (module, catalog->modules)
         module_destroy(*module);
-    VEC_FOR (root, catalog->roots)
-        close_descriptor(&root->fd);
     free(catalog->modules.items);
-    free(catalog->roots.items);
-    free(catalog);
 }
 
 static bool fits(const struct module *module, struct request *request)
@@ -90,74 +36,74 @@ static bool fits(const struct module *module, struct request *request)
     if (!image_bias(image, mapping, &request->bias))
         return false;
     if (!maps_is_excerpt(request->maps, mapping))
-        return module_is_mapped(module, request->memory, request->bias);
+        return module_is_mapped(module, request->target, request->bias);
     return mapping->offset < image->size &&
-           !memory_differs(request->memory, mapping->start, image->bytes + mapping->offset,
+           !target_differs(request->target, mapping->start, image->bytes + mapping->offset,
                            MIN(image->size - mapping->offset, 256));
 }
 
-static struct module *try_image(struct request *request, struct image *image)
+/* A file that is not known by its inode will do only if the target is seen to hold its bytes. */
+static bool is_seen_in_memory(const struct module *module, const struct request *request)
+{
+    char byte;
+    /* Go has a build id of its own kind, which is part of the fingerprint. */
+    bool has_build_id = module->image->build_id.size || module->is_go;
+    return module->fingerprint && (has_build_id || !request->target->is_recorded) &&
+           target_read(request->target, module->fingerprint_address + request->bias, &byte, 1) == 1;
+}
+
+/* Takes over the image, which may be NULL. */
+static struct module *try_image(struct request *request, struct image *image, bool is_proven)
 {
     if (!image)
         return NULL;
-    struct module *module = module_create(request->path, request->mapping, image, &request->origin);
-    if (fits(module, request))
+    struct module *module =
+        module_create(request->path, image, request->catalog->options, &request->origin);
+    if (fits(module, request) && (is_proven || is_seen_in_memory(module, request)))
         return module;
     module_destroy(module);
     return NULL;
 }
 
-static struct module *try_file(struct request *request, int root, const char *path, bool certain)
+static struct module *try_offers(struct request *request)
 {
-    const struct mapping *mapping = request->mapping;
-    AUTO_CLOSE int fd = file_open_regular(root, path);
-    struct stat info;
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return NULL;
-    /* On overlayfs and btrfs, the map and stat give different devices for one file. */
-    bool same = certain || (info.st_ino == mapping->inode && info.st_dev == mapping->device);
-    if (!same && info.st_ino != mapping->inode && mapping->deleted)
-        return NULL;
-    request->same_inode = info.st_ino == mapping->inode;
-    struct module *module = try_image(request, image_open(fd));
-
-    /* So another inode will do, but only if the process is seen to hold the same bytes. */
-    char byte;
-    if (module && !same && info.st_ino != mapping->inode &&
-        (!module->fingerprint ||
-         memory_read(request->memory, module->fingerprint_address + request->bias, &byte, 1) !=
-             1)) {
-        module_destroy(module);
-        return NULL;
+    const struct target *target = request->target;
+    struct module *module = NULL;
+    struct file_offer offer;
+    for (unsigned place = 0;
+         !module && target->ops->offer_file(target, request->mapping, place, &offer); place++) {
+        AUTO_CLOSE int fd = offer.fd;
+        request->is_proven = offer.is_proven;
+        module = fd < 0 ? NULL : try_image(request, image_open(fd), offer.is_proven);
+        request->met_other_build |= fd >= 0 && !module;
     }
     return module;
 }
 
-static struct module *open_file(struct request *request)
+/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held.
+ */
+static struct module *find_file(struct request *request)
 {
-    const struct mapping *mapping = request->mapping;
-    pid_t tid = request->memory->tid;
-    AUTO_FREE char *mapped = xasprintf("%s/%d/map_files/%" PRIx64 "-%" PRIx64, procfs_root, tid,
-                                       mapping->start, mapping->end);
-    struct module *module = try_file(request, AT_FDCWD, mapped, false);
-    if (!module)
-        module = try_file(request, request->origin.root, request->path, false);
-
-    /* A plain user cannot open map_files, but can reach a deleted program through `exe`. */
-    char exe[PATH_MAX];
-    bool is_program = procfs_readlink(exe, "%d/exe", tid) == 0 &&
-                      procfs_strip_deleted(exe) == mapping->deleted &&
-                      strcmp(exe, mapping->path) == 0;
-    if (!module && is_program) {
-        AUTO_FREE char *link = xasprintf("%s/%d/exe", procfs_root, tid);
-        module = try_file(request, AT_FDCWD, link, true);
+    enum { TRIES = 3 };
+    const struct target *target = request->target;
+    struct module *module = NULL;
+    for (int tries = 0;
+         !module && request->mapping->inode && tries < TRIES && !request->is_unmapped; tries++) {
+        module = try_offers(request);
+        /* The very inode, with its bytes in place, is proof enough, even if the process has ended.
+         */
+        if (module && request->is_proven)
+            return module;
+        request->is_unmapped = target->ops->has_unmapped(target, request->mapping);
     }
-    /* A library that was loaded before a chroot. */
-    if (!module && request->origin.root != AT_FDCWD)
-        module = try_file(request, AT_FDCWD, mapping->path, false);
-    if (module)
-        module->is_program = is_program;
-    return module;
+    if (!module && !request->is_unmapped) {
+        module =
+            try_image(request, image_from_target(target, request->maps, request->mapping), true);
+        request->is_unmapped = target->ops->has_unmapped(target, request->mapping);
+    }
+    if (request->is_unmapped)
+        module_destroy(module);
+    return request->is_unmapped ? NULL : module;
 }
 
 static bool is_shared_memory(const struct mapping *mapping)
@@ -169,93 +115,138 @@ static bool is_shared_memory(const struct mapping *mapping)
     return false;
 }
 
-/* Anybody who may read the map may read these links, though not follow them. */
-static bool is_stale(const struct request *request)
+/* For a core's module, whose file is not at its path: the debug folders and debuginfod. */
+static struct module *find_elsewhere(struct request *request, const struct build_id *id)
 {
+    const struct debug_options *options = request->catalog->options;
+    CLEANUP(debug_search_deinit)
+    struct debug_search search = {
+        .options = options, .root = request->origin.root, .path = request->path};
+    struct image *image = debugfile_find_by_id(&search, id, ".text");
+    if (!image && options->debuginfod)
+        image = debuginfod_fetch(id, FETCH_BINARY);
+    return try_image(request, image, false);
+}
+
+/* `header` is what the core has of the file, or NULL. */
+static char *explain_missing(const struct request *request, const struct image *header)
+{
+    static const char effect[] = "so stacks are truncated there";
+    if (!header)
+        return xasprintf(
+            "the core lacks the page with its build id, %s; take a whole core, with bit 4 of /proc/PID/coredump_filter set",
+            effect);
+    if (!header->build_id.size)
+        return xasprintf(
+            "it has no build id to prove a file by, %s; link it with --build-id, or put its code into the core by writing 0x37 to /proc/PID/coredump_filter",
+            effect);
+    AUTO_FREE struct text id = {0};
+    build_id_format(&header->build_id, &id);
+    return xasprintf(
+        "%s, %s; get the binary with build id %s (a debug file is not enough), and name its place with --sysroot or --debug-dir, or use --debuginfod",
+        request->met_other_build ? "the file here is another build than the core's"
+                                 : "the file is missing",
+        effect, id.data);
+}
+
+static struct module *open_module(struct request *request)
+{
+    const struct target *target = request->target;
     const struct mapping *mapping = request->mapping;
-    char path[PATH_MAX];
-    int error = mapping->inode ? procfs_readlink(path, "%d/map_files/%" PRIx64 "-%" PRIx64,
-                                                 request->memory->tid, mapping->start, mapping->end)
-                               : -EINVAL;
-    if (!error)
-        procfs_strip_deleted(path);
-    return error == -ENOENT || (!error && strcmp(path, mapping->path) != 0) ||
-           memory_is_gone(request->memory);
-}
-
-/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held.
- */
-static struct module *find_image(struct request *request)
-{
-    enum { TRIES = 3 };
-    struct module *module = NULL;
-    for (int tries = 0; !module && request->mapping->inode && tries < TRIES && !request->stale;
-         tries++) {
-        module = open_file(request);
-        /* The very inode, with its bytes in place, is proof enough, even if the process has ended.
-         */
-        if (module && request->same_inode)
-            return module;
-        request->stale = is_stale(request);
+    request->path = target->ops->locate(target, mapping, &request->origin);
+    struct module *module = find_file(request);
+    struct image *header = !module && target->is_recorded
+                               ? image_header_from_target(target, request->maps, mapping)
+                               : NULL;
+    if (header && header->build_id.size)
+        module = find_elsewhere(request, &header->build_id);
+    if (!module && !request->is_unmapped && !is_shared_memory(mapping)) {
+        request->bias = mapping->start - mapping->offset;
+        module = module_create(mapping->path, NULL, request->catalog->options, &request->origin);
+        module->problem = target->is_recorded ? explain_missing(request, header) : NULL;
     }
-    if (!module && !request->stale) {
-        module = try_image(request,
-                           image_from_process(request->memory, request->maps, request->mapping));
-        request->stale = is_stale(request);
+    image_destroy(header);
+    if (module) {
+        char program[PATH_MAX];
+        target->ops->program_path(target, program);
+        module->is_program = strcmp(program, mapping->path) == 0;
+        module->device = mapping->device;
+        module->inode = mapping->inode;
     }
-    if (request->stale)
-        module_destroy(module);
-    return request->stale ? NULL : module;
+    return module;
 }
 
-static struct module *open_module(struct catalog *catalog, struct request *request)
+/* A failure may have been the moment's, so it is tried again, but not stored twice. */
+static struct module *keep(struct catalog *catalog, struct module *module)
 {
-    const struct mapping *mapping = request->mapping;
-    struct task_status status = {0};
-    pid_read_status(request->memory->tid, &status);
-    request->origin = (struct module_origin){.options = catalog->options,
-                                             .root = catalog_root(catalog, request->memory->tid),
-                                             .uid = status.uid[1],
-                                             .gid = status.gid[1]};
-    /* The map of a process in a chroot shows paths from pmp's root. */
-    char root[PATH_MAX];
-    procfs_readlink(root, "%d/root", request->memory->tid);
-    bool inside = starts_with(mapping->path, root) && mapping->path[strlen(root)] == '/';
-    request->path = mapping->path + (inside ? strlen(root) : 0);
-
-    struct module *module = find_image(request);
-    request->path = NULL;
-    if (module || request->stale || is_shared_memory(mapping))
-        return module;
-    request->bias = mapping->start - mapping->offset;
-    return module_create(mapping->path, mapping, NULL, &request->origin);
+    VEC_FOR (known, catalog->modules)
+        if (!module->image && !(*known)->image && strcmp((*known)->path, module->path) == 0) {
+            module_destroy(module);
+            return *known;
+        }
+    VEC_PUSH(catalog->modules, module);
+    module_set_identity(module, catalog->modules.count);
+    return module;
 }
 
-struct module *catalog_module(struct catalog *catalog, const struct memory *memory,
-                              const struct maps *maps, const struct mapping *mapping,
-                              uint64_t *bias, bool *stale)
+struct catalog_match catalog_find(struct catalog *catalog, const struct target *target,
+                                  const struct maps *maps, const struct mapping *mapping)
 {
-    *stale = false;
     if (!mapping->inode && strcmp(mapping->path, "[vdso]") != 0)
-        return NULL;
-    struct request request = {.memory = memory, .maps = maps, .mapping = mapping};
+        return (struct catalog_match){0};
+    struct request request = {
+        .catalog = catalog, .target = target, .maps = maps, .mapping = mapping};
+    VEC_FOR (module, catalog->modules)
+        if ((*module)->image && (*module)->inode == mapping->inode &&
+            (*module)->device == mapping->device && fits(*module, &request))
+            return (struct catalog_match){*module, request.bias, false};
+
+    struct module *module = open_module(&request);
+    return (struct catalog_match){module ? keep(catalog, module) : NULL, request.bias,
+                                  request.is_unmapped};
+}
+
+struct module *catalog_named(const struct catalog *catalog, const char *path, const char *identity)
+{
+    /* Two containers can have the same build at the same path, and only one its debug file. */
     struct module *found = NULL;
     VEC_FOR (module, catalog->modules)
-        if (!found && (*module)->image && (*module)->inode == mapping->inode &&
-            (*module)->device == mapping->device && fits(*module, &request))
+        if (strcmp((*module)->identity, identity) == 0 && strcmp((*module)->path, path) == 0 &&
+            (!found || !module_has_all_symbols(found)))
             found = *module;
-
-    if (!found && (found = open_module(catalog, &request))) {
-        /* A failure may have been the moment's, so it is tried again, but not stored twice. */
-        VEC_FOR (module, catalog->modules)
-            if (!found->image && !(*module)->image && strcmp((*module)->path, found->path) == 0) {
-                module_destroy(found);
-                *bias = request.bias;
-                return *module;
-            }
-        VEC_PUSH(catalog->modules, found);
-    }
-    *bias = request.bias;
-    *stale = request.stale;
     return found;
+}
+
+static struct image *open_if_built_as(const char *path, const struct build_id *id)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+    struct image *image = fd < 0 ? NULL : image_open(fd);
+    if (image && build_ids_equal(&image->build_id, id))
+        return image;
+    image_destroy(image);
+    return NULL;
+}
+
+struct module *catalog_recall(struct catalog *catalog, const char *path, const char *build_id)
+{
+    struct module *module = catalog_named(catalog, path, build_id);
+    struct build_id id;
+    if (module || !build_id_parse(&id, build_id))
+        return module;
+    struct debug_search search = {.options = catalog->options, .root = AT_FDCWD, .path = path};
+    struct image *image = debugfile_find_by_id(&search, &id, ".debug_info");
+    if (!image)
+        image = open_if_built_as(path, &id); /* which knows where else its debug file may be */
+    if (!image)
+        image = debugfile_find_by_id(&search, &id, ".symtab");
+    if (!image && catalog->options->debuginfod)
+        image = debuginfod_fetch(&id, FETCH_DEBUG_FILE);
+
+    module = module_create(path, image, catalog->options,
+                           &(struct file_origin){AT_FDCWD, geteuid(), getegid()});
+    module->identity = xstrdup(build_id);
+    search.path = module->path;
+    module->search = search;
+    VEC_PUSH(catalog->modules, module);
+    return module;
 }

@@ -3,17 +3,28 @@
 
 #include "symbol/module.h"
 
-struct catalog *catalog_create(const struct debug_options *options);
-void catalog_destroy(struct catalog *catalog);
+struct catalog {
+    const struct debug_options *options; /* borrowed */
+    VEC(struct module *) modules;
+};
 
+void catalog_deinit(struct catalog *catalog);
+
+struct catalog_match {
+    /* NULL for code that comes from no file. A file that cannot be had gives a module with no
+     * image, whose addresses are file offsets. */
+    struct module *module;
+    uint64_t bias;    /* what to add to the module's addresses */
+    bool is_unmapped; /* the mapping is no longer there, so nothing is known */
+};
+
+struct catalog_match catalog_find(struct catalog *catalog, const struct target *target,
+                                  const struct maps *maps, const struct mapping *mapping);
+
+/* The module with that path and identity, or NULL. */
+struct module *catalog_named(const struct catalog *catalog, const char *path, const char *identity);
 /*
- * The module that is mapped at `mapping`, with its load bias; NULL for code that comes from no
- * file. A file that cannot be read gives a module with no image, whose addresses are file offsets.
- * NULL with *stale set means that the mapping is no longer there.
+ * For frames from a store: the same, or else a new module of any file with that build id. It serves
+ * only for names, and has no image if no file is found. NULL if that is no build id.
  */
-struct module *catalog_module(struct catalog *catalog, const struct memory *memory,
-                              const struct maps *maps, const struct mapping *mapping,
-                              uint64_t *bias, bool *stale);
-
-/* The root directory of thread `tid`, owned by the catalog; AT_FDCWD if it is pmp's own. */
-int catalog_root(struct catalog *catalog, pid_t tid);
+struct module *catalog_recall(struct catalog *catalog, const char *path, const char *build_id);

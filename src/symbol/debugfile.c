@@ -2,6 +2,7 @@
 
 #include "util/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <stdlib.h>
@@ -11,8 +12,9 @@
 
 struct wanted {
     const struct build_id *id;
-    const char *name; /* or NULL */
-    uint32_t crc;
+    const char *name;    /* or NULL */
+    uint32_t crc;        /* which counts only if there is no build id */
+    const char *section; /* one that it must have, or NULL */
 };
 
 void debug_search_deinit(struct debug_search *search)
@@ -41,8 +43,10 @@ static struct image *try_file(struct debug_search *search, const struct wanted *
         remember(&search->corrupt, owned);
     } else if (wanted->id->size ? build_ids_equal(wanted->id, &image->build_id)
                                 : crc32_z(0, image->bytes, image->size) == wanted->crc) {
-        remember(&search->found, owned);
-        return image;
+        if (!wanted->section || image_section(image, wanted->section)) {
+            remember(&search->found, owned);
+            return image;
+        }
     } else {
         remember(&search->mismatched, owned);
     }
@@ -65,6 +69,9 @@ static struct image *try_folder(struct debug_search *search, const struct wanted
         build_id_format(wanted->id, &id);
         image = try_file(search, wanted, root,
                          xasprintf("%s/.build-id/%.2s/%s.debug", folder, id.data, id.data + 2));
+        if (!image && wanted->section) /* some distributions link the binary beside it */
+            image = try_file(search, wanted, root,
+                             xasprintf("%s/.build-id/%.2s/%s", folder, id.data, id.data + 2));
     }
     if (!image && wanted->name)
         image = try_file(search, wanted, root,
@@ -80,6 +87,9 @@ static struct image *try_folders(struct debug_search *search, const struct wante
     VEC_FOR (folder, search->options->folders) {
         if (!image)
             image = try_folder(search, wanted, AT_FDCWD, *folder);
+        AUTO_FREE char *package = xasprintf("%s" SYSTEM_FOLDER, *folder); /* as dpkg -x leaves it */
+        if (!image)
+            image = try_folder(search, wanted, AT_FDCWD, package);
         if (!image && wanted->name)
             image = try_file(search, wanted, AT_FDCWD, xasprintf("%s/%s", *folder, wanted->name));
         if (!image && wanted->id->size)
@@ -90,7 +100,8 @@ static struct image *try_folders(struct debug_search *search, const struct wante
     if (!image)
         image = try_folder(search, wanted, search->root, SYSTEM_FOLDER);
     if (!image && search->root != AT_FDCWD)
-        image = try_folder(search, &(struct wanted){.id = wanted->id}, AT_FDCWD, SYSTEM_FOLDER);
+        image = try_folder(search, &(struct wanted){.id = wanted->id, .section = wanted->section},
+                           AT_FDCWD, SYSTEM_FOLDER);
     return image;
 }
 
@@ -121,6 +132,36 @@ struct image *debugfile_find(struct debug_search *search, const struct image *im
     return found;
 }
 
+/* Without the module's own file, the name that it gives its debug file is not known. */
+static struct image *try_any_name(struct debug_search *search, const struct wanted *wanted,
+                                  const char *folder)
+{
+    enum { MOST_FILES = 1000 };
+    CLEANUP(debug_search_deinit)
+    struct debug_search quiet = {.options = search->options, .path = ""};
+    struct image *image = NULL;
+    DIR *listing = opendir(folder);
+    const struct dirent *entry;
+    for (int i = 0; listing && !image && i < MOST_FILES && (entry = readdir(listing)); i++)
+        image = try_file(&quiet, wanted, AT_FDCWD, xasprintf("%s/%s", folder, entry->d_name));
+    if (listing)
+        closedir(listing);
+    if (image)
+        remember(&search->found, quiet.found);
+    return image;
+}
+
+struct image *debugfile_find_by_id(struct debug_search *search, const struct build_id *id,
+                                   const char *section)
+{
+    struct wanted wanted = {.id = id, .name = basename(search->path), .section = section};
+    struct image *found = try_folders(search, &wanted);
+    VEC_FOR (folder, search->options->folders)
+        if (!found)
+            found = try_any_name(search, &wanted, *folder);
+    return found;
+}
+
 struct image *debugfile_find_shared(struct debug_search *search, const char *name,
                                     const struct build_id *id)
 {
@@ -129,9 +170,10 @@ struct image *debugfile_find_shared(struct debug_search *search, const char *nam
                                        : try_beside(search, &wanted, "", name);
     /* A debug package that was unpacked into a folder of the user's. */
     VEC_FOR (folder, search->options->folders)
-        if (!found && starts_with(name, SYSTEM_FOLDER "/"))
-            found = try_file(search, &wanted, AT_FDCWD,
-                             xasprintf("%s%s", *folder, name + strlen(SYSTEM_FOLDER)));
+        for (int whole = 0; whole < 2 && !found && starts_with(name, SYSTEM_FOLDER "/"); whole++)
+            found =
+                try_file(search, &wanted, AT_FDCWD,
+                         xasprintf("%s%s", *folder, name + (whole ? 0 : strlen(SYSTEM_FOLDER))));
     return found ? found : try_folders(search, &wanted);
 }
 

@@ -9,11 +9,17 @@ struct debug_options {
     bool debuginfod;
 };
 
+/* Whether the user has named any place to get them from. */
+static inline bool debug_options_given(const struct debug_options *options)
+{
+    return options->folders.count || options->debuginfod;
+}
+
 struct debug_search {
     const struct debug_options *options;
     int root;         /* the target's root directory, or AT_FDCWD if it is pmp's own */
     const char *path; /* of the file that refers to the one sought, inside that root */
-    /* Set by a search; the caller frees them. */
+    /* Set by a search: the first file that was right, unreadable, and of another build. */
     char *found, *corrupt, *mismatched;
 };
 
@@ -21,6 +27,9 @@ void debug_search_deinit(struct debug_search *search);
 
 /* By build id or .gnu_debuglink. A file counts only if its build id, or else its CRC, matches. */
 struct image *debugfile_find(struct debug_search *search, const struct image *image);
+/* Where the module's own file is not at hand: any file with its build id and that section. */
+struct image *debugfile_find_by_id(struct debug_search *search, const struct build_id *id,
+                                   const char *section);
 /* The file of shared DWARF that dwz made. */
 struct image *debugfile_find_shared(struct debug_search *search, const char *name,
                                     const struct build_id *id);

@@ -10,27 +10,33 @@
 #include <stdlib.h>
 
 static debuginfod_client *client;
-static __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
+static __typeof__(debuginfod_find_debuginfo) *find_debuginfo, *find_executable;
 
-const char *debuginfod_enable(void)
+bool debuginfod_enable(struct error *error)
 {
+    if (client)
+        return true;
     const char *urls = getenv("DEBUGINFOD_URLS");
     if (!urls || !*urls)
-        return "DEBUGINFOD_URLS is not set; put a server's URL there (sudo drops it without -E)";
+        return fail(
+            error,
+            "DEBUGINFOD_URLS is not set; put a server's URL there (sudo drops it without -E)");
     /* Loaded on demand: it brings curl and TLS, which take longer to load than a snapshot does. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
     __typeof__(debuginfod_begin) *begin = library ? dlsym(library, "debuginfod_begin") : NULL;
     find_debuginfo = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
-    client = begin && find_debuginfo ? begin() : NULL;
-    return client ? NULL : "libdebuginfod.so.1 cannot be loaded; install libdebuginfod1";
+    find_executable = library ? dlsym(library, "debuginfod_find_executable") : NULL;
+    client = begin && find_debuginfo && find_executable ? begin() : NULL;
+    return client || fail(error, "libdebuginfod.so.1 cannot be loaded; install libdebuginfod1");
 }
 
-struct image *debuginfod_fetch(const struct build_id *id)
+struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file which)
 {
     static bool warned;
     if (!client || !id->size)
         return NULL;
-    AUTO_CLOSE int fd = find_debuginfo(client, id->bytes, (int)id->size, NULL);
+    AUTO_CLOSE int fd = (which == FETCH_BINARY ? find_executable : find_debuginfo)(
+        client, id->bytes, (int)id->size, NULL);
     if (fd < 0 && fd != -ENOENT && !warned) {
         warned = true;
         message_warn("debuginfod: %s; check DEBUGINFOD_URLS", strerror(-fd));
@@ -44,14 +50,14 @@ struct image *debuginfod_fetch(const struct build_id *id)
 
 #else
 
-const char *debuginfod_enable(void)
+bool debuginfod_enable(struct error *error)
 {
-    return "this pmp was built without it; install libdebuginfod-dev and build again";
+    return fail(error, "this pmp was built without it; install libdebuginfod-dev and build again");
 }
 
-struct image *debuginfod_fetch(const struct build_id *id)
+struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file which)
 {
-    (void)id;
+    (void)id, (void)which;
     return NULL;
 }
 

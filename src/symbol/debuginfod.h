@@ -2,9 +2,12 @@
 #pragma once
 
 #include "elf/image.h"
+#include "util/error.h"
 
-/* Loads the client library. Returns NULL, or why downloads cannot work. */
-const char *debuginfod_enable(void);
+/* Loads the client library. */
+bool debuginfod_enable(struct error *error);
 
-/* The debug file with this build id, or NULL. Warns of any failure but "not found", once. */
-struct image *debuginfod_fetch(const struct build_id *id);
+enum fetched_file { FETCH_DEBUG_FILE, FETCH_BINARY };
+
+/* The file with this build id, or NULL. Warns of any failure but "not found", once. */
+struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file which);

@@ -29,21 +29,30 @@ static void take_fingerprint(struct module *module)
             memcpy(xmalloc(module->fingerprint_size), bytes, module->fingerprint_size);
 }
 
-struct module *module_create(const char *path, const struct mapping *mapping, struct image *image,
-                             const struct module_origin *origin)
+struct module *module_create(const char *path, struct image *image,
+                             const struct debug_options *options, const struct file_origin *origin)
 {
     struct module *module = xmalloc(sizeof(*module));
     *module = (struct module){.path = xstrdup(path),
-                              .device = mapping->device,
-                              .inode = mapping->inode,
+
                               .origin = *origin,
                               .image = image,
                               .is_go = image_is_go(image)};
-    module->search = (struct debug_search){
-        .options = origin->options, .root = origin->root, .path = module->path};
+    module->search =
+        (struct debug_search){.options = options, .root = origin->root, .path = module->path};
     if (image)
         take_fingerprint(module);
     return module;
+}
+
+void module_set_identity(struct module *module, size_t number)
+{
+    struct text identity = {0};
+    if (module->image && module->image->build_id.size)
+        build_id_format(&module->image->build_id, &identity);
+    else
+        text_printf(&identity, "#%zu", number);
+    module->identity = identity.data;
 }
 
 void module_destroy(struct module *module)
@@ -59,6 +68,8 @@ void module_destroy(struct module *module)
     image_destroy(module->debug);
     image_destroy(module->image);
     free(module->fingerprint);
+    free(module->problem);
+    free(module->identity);
     free(module->path);
     free(module);
 }
@@ -76,9 +87,9 @@ void module_warn(struct module *module, const char *format, ...)
     message_warn("%s: %s", module->path, problem);
 }
 
-bool module_is_mapped(const struct module *module, const struct memory *memory, uint64_t bias)
+bool module_is_mapped(const struct module *module, const struct target *target, uint64_t bias)
 {
-    return !module->fingerprint || !memory_differs(memory, module->fingerprint_address + bias,
+    return !module->fingerprint || !target_differs(target, module->fingerprint_address + bias,
                                                    module->fingerprint, module->fingerprint_size);
 }
 
@@ -137,6 +148,12 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
     return symtab_find(&module->symtab, address, function);
 }
 
+bool module_has_all_symbols(struct module *module)
+{
+    return image_section(module->image, ".symtab") ||
+           image_section(module_debug_image(module), ".symtab");
+}
+
 /* Left to itself, libdw would open whatever path the file names, on the host, and unchecked. */
 static bool attach_shared_dwarf(struct module *module, const struct image *owner)
 {
@@ -149,14 +166,15 @@ static bool attach_shared_dwarf(struct module *module, const struct image *owner
     id.size = (size_t)size;
     memcpy(id.bytes, bytes, id.size);
 
-    bool beside_debug_file = owner == module->debug && module->search.found;
+    /* A module that was recalled from a store can have its debug file as its image. */
+    bool beside_debug_file = module->search.found && (owner == module->debug || !module->inode);
     CLEANUP(debug_search_deinit)
-    struct debug_search search = {.options = module->origin.options,
+    struct debug_search search = {.options = module->search.options,
                                   .root = module->origin.root,
                                   .path = beside_debug_file ? module->search.found : module->path};
     module->shared = debugfile_find_shared(&search, name, &id);
     if (!module->shared && module->may_download)
-        module->shared = debuginfod_fetch(&id);
+        module->shared = debuginfod_fetch(&id, FETCH_DEBUG_FILE);
     if (module->shared)
         module->shared_dwarf = dwarf_begin_elf(module->shared->elf, DWARF_C_READ, NULL);
     if (module->shared_dwarf)
@@ -201,13 +219,13 @@ Dwarf_CFI *module_debug_frame(struct module *module)
 
 void module_download(struct module *module)
 {
-    if (!module->origin.options->debuginfod || !module->image || module->may_download)
+    if (!module->search.options->debuginfod || !module->image || module->may_download)
         return;
     module->may_download = true;
     module->tried_dwarf = module->dwarf != NULL;
     if (image_section(module->image, ".debug_info") || module_debug_image(module))
         return;
-    module->debug = debuginfod_fetch(&module->image->build_id);
+    module->debug = debuginfod_fetch(&module->image->build_id, FETCH_DEBUG_FILE);
     symtab_deinit(&module->symtab);
     module->has_symtab = false;
 }

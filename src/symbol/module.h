@@ -9,19 +9,14 @@
 
 #include <elfutils/libdw.h>
 
-/* Where a module was first seen. */
-struct module_origin {
-    const struct debug_options *options;
-    int root;  /* the process's root directory, borrowed; or AT_FDCWD if it is pmp's own */
-    uid_t uid; /* the process's user */
-    gid_t gid;
-};
-
 struct module {
     char *path; /* inside origin.root */
-    uint64_t device, inode;
-    struct module_origin origin;
-    struct image *image; /* NULL if the file is no ELF that can be read */
+    /* Its build id in hex. One without has a # and a number that tells it from the run's others. */
+    char *identity;
+    uint64_t device, inode;    /* as the target's map has them */
+    struct file_origin origin; /* of the first target that it was seen in */
+    struct image *image;       /* NULL if the file is no ELF that can be read */
+    char *problem;             /* why there is none, with the remedy; or NULL */
     bool is_go;
     bool is_program; /* as opposed to a library */
 
@@ -30,26 +25,35 @@ struct module {
     size_t fingerprint_size;
     uint64_t fingerprint_address;
 
-    struct debug_search search;
-    struct image *debug, *unpacked, *shared;
+    struct debug_search search; /* for its debug file */
+    struct image *debug;        /* that file */
+    struct image *unpacked;     /* what was in .gnu_debugdata */
+    struct image *shared;       /* the dwz file */
     struct symtab symtab;
     Dwarf *dwarf, *shared_dwarf;
     const struct image *dwarf_owner; /* the image that `dwarf` reads */
-    bool searched, has_symtab, has_debug_symtab, tried_dwarf, warned, may_download;
+    /* What has been tried already, whatever came of it. */
+    bool searched, has_symtab, has_debug_symtab, tried_dwarf;
+    bool may_download; /* sampling is over, so the network may be waited for */
+    bool warned;
 };
 
 /* Takes over `image`, which may be NULL. */
-struct module *module_create(const char *path, const struct mapping *mapping, struct image *image,
-                             const struct module_origin *origin);
+struct module *module_create(const char *path, struct image *image,
+                             const struct debug_options *options, const struct file_origin *origin);
+/* `number` must be unique within the run. */
+void module_set_identity(struct module *module, size_t number);
 void module_destroy(struct module *module);
 
 /* False only if the process is known to have something else at that bias. */
-bool module_is_mapped(const struct module *module, const struct memory *memory, uint64_t bias);
+bool module_is_mapped(const struct module *module, const struct target *target, uint64_t bias);
 /* False if somebody has written over the file since it was opened. */
 bool module_is_intact(const struct module *module);
 
 /* See symtab_find(). */
 const struct symbol *module_symbol(struct module *module, uint64_t address, uint64_t function);
+/* Whether it has more than its exports to name functions by. */
+bool module_has_all_symbols(struct module *module);
 /* These return NULL where there is none. */
 const struct image *module_debug_image(struct module *module);
 Dwarf *module_dwarf(struct module *module);

@@ -1,13 +1,11 @@
 #include "symbol/perfmap.h"
 
-#include "target/task.h"
-#include "util/clock.h"
-#include "util/file.h"
+#include "util/alloc.h"
 #include "util/intern.h"
 #include "util/parse.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,7 +24,7 @@ struct perfmap {
     struct intern names, blocks;
     VEC(struct link) links;
     ino_t inode;
-    off_t read;
+    off_t read; /* how much of the file has been taken in */
 };
 
 struct perfmap *perfmap_create(void)
@@ -88,26 +86,10 @@ static void read_lines(struct perfmap *map, int fd, off_t end_of_file)
     }
 }
 
-static bool predates(const struct stat *file, pid_t pid)
+void perfmap_update(struct perfmap *map, int fd)
 {
-    struct task_stat stat;
-    if (pid_read_stat(pid, &stat))
-        return true;
-    int64_t boot = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME)) / SECOND;
-    int64_t start = boot + (int64_t)stat.start_ticks / sysconf(_SC_CLK_TCK);
-    return file->st_mtime < start - 1;
-}
-
-void perfmap_update(struct perfmap *map, pid_t pid, int root)
-{
-    struct task_status status;
-    if (pid_read_status(pid, &status))
-        return;
-    char path[40];
-    snprintf(path, sizeof(path), "/tmp/perf-%d.map", status.inner_pid);
-    AUTO_CLOSE int fd = file_open_regular(root, path);
     struct stat info;
-    if (fd < 0 || fstat(fd, &info) < 0 || info.st_uid != status.uid[1] || predates(&info, pid))
+    if (fd < 0 || fstat(fd, &info) < 0)
         return;
     if (info.st_ino != map->inode || info.st_size < map->read)
         forget(map);

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <stdint.h>
-#include <sys/types.h>
 
 struct perfmap *perfmap_create(void);
 void perfmap_destroy(struct perfmap *map);
 
-/* Reads what was added to the file, if the process's user wrote it in the process's lifetime. */
-void perfmap_update(struct perfmap *map, pid_t pid, int root);
+/* Reads what was added to the file since the last time. `fd` may be negative. */
+void perfmap_update(struct perfmap *map, int fd);
 /* The newest name for this address, valid until the next update; or NULL. */
 const char *perfmap_find(const struct perfmap *map, uint64_t address);

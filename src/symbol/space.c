@@ -3,18 +3,17 @@
 #include "elf/dynamic.h"
 #include "symbol/perfmap.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-int space_init(struct space *space, struct catalog *catalog, pid_t pid, pid_t tid)
+int space_init(struct space *space, struct catalog *catalog, struct target *target)
 {
-    *space = (struct space){.pid = pid, .catalog = catalog, .memory = {.tid = tid, .fd = -1}};
+    *space = (struct space){.target = target, .catalog = catalog};
     return space_reset(space);
 }
 
 void space_deinit(struct space *space)
 {
-    memory_deinit(&space->memory);
+
     maps_deinit(&space->maps);
     perfmap_destroy(space->perfmap);
     free(space->code.items);
@@ -29,7 +28,7 @@ static bool same_mapping(const struct mapping *a, const struct mapping *b)
 int space_refresh(struct space *space)
 {
     struct maps maps = {0};
-    int error = maps_read(&maps, space->pid, space->memory.tid);
+    int error = space->target->ops->read_maps(space->target, &maps);
     if (error) {
         maps_deinit(&maps);
         return error;
@@ -63,19 +62,27 @@ int space_refresh(struct space *space)
 
 int space_reset(struct space *space)
 {
-    /* The cookie first: if an exec comes between the two, it is then noticed. */
-    struct memory memory;
-    int error = memory_init(&memory, space->pid, space->memory.tid);
     space->code.count = 0;
     space->generation++;
-    if (error)
-        return error;
-    memory_deinit(&space->memory);
-    space->memory = memory;
-    error = space_refresh(space);
-    if (!error && space->maps.list.items[space->maps.list.count - 1].start <= UINT32_MAX)
-        return -ENOEXEC;
+    space->resets++;
+    /* The map comes second: if an exec falls between the two, it is then noticed. */
+    int error = space->target->ops->attach(space->target);
+    if (!error)
+        error = space_refresh(space);
+    space->needs_reset = error != 0;
+    space->needs_refresh = false;
     return error;
+}
+
+int space_begin_round(struct space *space)
+{
+    memset(&space->done, 0, sizeof(space->done));
+    if (space->needs_reset)
+        return space_reset(space);
+    if (space->needs_refresh || !space->target->sees_exec)
+        space_refresh(space);
+    space->needs_refresh = false;
+    return 0;
 }
 
 /* Servers move their code onto huge pages, which leaves it unnamed, right after their header. */
@@ -85,10 +92,9 @@ static void resolve_moved_text(struct space *space, struct code *code)
     if (code->mapping == space->maps.list.items || before->end != code->start || !before->inode ||
         !before->readable || before->deleted)
         return;
-    uint64_t bias;
-    bool stale;
-    struct module *module =
-        catalog_module(space->catalog, &space->memory, &space->maps, before, &bias, &stale);
+    struct catalog_match match = catalog_find(space->catalog, space->target, &space->maps, before);
+    struct module *module = match.module;
+    uint64_t bias = match.bias;
     if (!module || !module->image)
         return;
     VEC_FOR (segment, module->image->segments)
@@ -105,7 +111,7 @@ static void check_code(const struct space *space, struct space_check *check, str
     if (!code->module || code->pinned || code->last_check == space->checks || check->changed)
         return;
     code->last_check = space->checks;
-    check->changed = !module_is_mapped(code->module, &space->memory, code->bias);
+    check->changed = !module_is_mapped(code->module, space->target, code->bias);
 }
 
 bool space_check_all(struct space *space, struct space_check *check)
@@ -138,9 +144,9 @@ void space_try_to_pin(struct space *space, struct code *code, bool holds_root)
 {
     const struct module *module = code->module;
     /* These cannot be compared. */
-    code->pinned = !module->fingerprint || space->memory.way == MEMORY_REFUSED ||
+    code->pinned = !module->fingerprint || !space->target->can_read_memory ||
                    maps_is_excerpt(&space->maps, code->mapping);
-    if (code->pinned || !memory_sees_exec(&space->memory))
+    if (code->pinned || !space->target->sees_exec)
         return;
     code->pinned = holds_root || module->is_program || !module->inode;
     VEC_FOR (other, space->code)
@@ -155,11 +161,12 @@ struct code *space_code(struct space *space, uint64_t address)
         return NULL;
     struct code *code = &space->code.items[below - 1];
     if (!code->resolved) {
-        bool stale;
-        code->module = catalog_module(space->catalog, &space->memory, &space->maps, code->mapping,
-                                      &code->bias, &stale);
-        if (stale)
+        struct catalog_match match =
+            catalog_find(space->catalog, space->target, &space->maps, code->mapping);
+        if (match.is_unmapped)
             return NULL;
+        code->module = match.module;
+        code->bias = match.bias;
         code->resolved = ++space->resolved;
         if (!code->module || !code->module->image)
             resolve_moved_text(space, code);
@@ -182,7 +189,7 @@ size_t space_read_code(const struct space *space, const struct code *code, uint6
     }
     if (address < code->start || address >= code->end)
         return 0;
-    ssize_t length = memory_read(&space->memory, address, buffer, MIN(size, code->end - address));
+    ssize_t length = target_read(space->target, address, buffer, MIN(size, code->end - address));
     return (size_t)MAX(length, 0);
 }
 
@@ -190,8 +197,10 @@ const char *space_jit_name(struct space *space, uint64_t address)
 {
     if (!space->perfmap)
         space->perfmap = perfmap_create();
-    if (!space->perfmap_current)
-        perfmap_update(space->perfmap, space->pid, catalog_root(space->catalog, space->memory.tid));
-    space->perfmap_current = true;
+    if (!space->done.perfmap_read) {
+        AUTO_CLOSE int fd = space->target->ops->open_perf_map(space->target);
+        perfmap_update(space->perfmap, fd);
+    }
+    space->done.perfmap_read = true;
     return perfmap_find(space->perfmap, address);
 }

@@ -1,5 +1,4 @@
-/* The address space of one process: its memory, its map, and the module behind each piece of code.
- */
+/* The address space of one target: its map, and the module behind each piece of code. */
 #pragma once
 
 #include "symbol/catalog.h"
@@ -9,32 +8,42 @@ struct code {
     uint64_t start, end;
     const struct mapping *mapping;
     struct module *module; /* NULL for code made at run time */
-    uint64_t bias;
-    unsigned resolved; /* 0, or its place in the order in which modules were looked up */
-    unsigned last_check;
-    bool pinned; /* dlclose cannot take it away */
+    uint64_t bias;         /* what to add to the module's addresses */
+    unsigned resolved;     /* 0, or its place in the order in which modules were looked up */
+    unsigned last_check;   /* the space's `checks` when it was last compared with memory */
+    bool pinned;           /* dlclose cannot take it away */
 };
 
 struct space {
-    pid_t pid;
-    struct catalog *catalog;
-    struct memory memory;
+    struct target *target;   /* borrowed */
+    struct catalog *catalog; /* borrowed */
     struct maps maps;
     VEC(struct code) code;
-    unsigned generation; /* changes whenever the code mappings do */
-    unsigned resolved, checks;
     struct perfmap *perfmap;
-    bool perfmap_current; /* clear it to have the file read again */
+
+    unsigned generation; /* changes whenever the code mappings do */
+    unsigned resets;     /* changes whenever the program may be another */
+    unsigned resolved;   /* how many pieces of code have been looked up */
+    unsigned checks;     /* how many stack copies it has been checked for */
+
+    bool needs_reset;   /* nothing here can be relied on until space_reset() succeeds */
+    bool needs_refresh; /* the map was found lacking, and is read again in the next round */
+    /* What is worth doing only once a round, and has been done in this one. */
+    struct {
+        bool map_read, exec_checked, perfmap_read;
+    } done;
 };
 
-/* Fails as memory_init() and maps_read() do. Needs space_deinit() either way. */
-int space_init(struct space *space, struct catalog *catalog, pid_t pid, pid_t tid);
-void space_deinit(struct space *space);
-
+/* These three return 0, or a negative errno from the target. It needs space_deinit() either way. */
+int space_init(struct space *space, struct catalog *catalog, struct target *target);
 /* Reads the map again. After a failure the old one stays. */
 int space_refresh(struct space *space);
-/* The same after an exec, or after code was found to be other than the map says. */
+/* Starts over after an exec, or after code was found to be other than the map says. */
 int space_reset(struct space *space);
+void space_deinit(struct space *space);
+
+/* Does the reset or the refresh that is due. Fails if the reset does. */
+int space_begin_round(struct space *space);
 
 /*
  * dlclose and dlopen can put another library at the same address in microseconds. So those that

@@ -20,7 +20,7 @@ struct wanted {
 /* A process that did not match. It may yet call exec, which is likeliest while it is young. */
 struct stranger {
     uint64_t pid;
-    int64_t first_seen, next_look;
+    int64_t first_seen, next_check;
 };
 typedef VEC(struct stranger) stranger_list;
 
@@ -107,7 +107,7 @@ static bool matches(struct finder *finder, const struct finder_client *client, p
     if (pid_read_stat(pid, &stat) || stat.kernel_thread || (stat.exiting && stat.threads <= 1))
         return false;
 
-    bool found = finder->children && client->is_watched(client->arg, stat.parent);
+    bool found = finder->children && client->is_member(client->arg, stat.parent);
     char exe[PATH_MAX] = "";
     if (finder->wanted.count && procfs_readlink(exe, "%d/exe", pid) == 0)
         procfs_strip_deleted(exe);
@@ -124,16 +124,16 @@ static bool scan_once(struct finder *finder, const struct finder_client *client,
     pid_t self = getpid();
     stranger_list strangers = {0};
     VEC_FOR (pid, finder->listing) {
-        if (*pid == self || (finder->scanned && client->is_watched(client->arg, *pid)))
+        if (*pid == self || (finder->scanned && client->is_member(client->arg, *pid)))
             continue;
         struct stranger stranger = {(uint64_t)*pid, finder->scanned ? now : now - SECOND, now};
         size_t below = VEC_COUNT_UP_TO(finder->strangers, stranger.pid);
         if (below && finder->strangers.items[below - 1].pid == stranger.pid)
             stranger = finder->strangers.items[below - 1];
 
-        /* One that was looked at in this very scan may have gained a watched parent since. */
-        if (stranger.next_look <= now && matches(finder, client, *pid) &&
-            !client->is_watched(client->arg, *pid) && client->adopt(client->arg, *pid))
+        /* One that was looked at in this very scan may have gained a member as its parent since. */
+        if (stranger.next_check <= now && matches(finder, client, *pid) &&
+            !client->is_member(client->arg, *pid) && client->adopt(client->arg, *pid))
             adopted = true;
         else
             VEC_PUSH(strangers, stranger);
@@ -154,6 +154,6 @@ void finder_scan(struct finder *finder, const struct finder_client *client)
     finder->scanned = true;
 
     VEC_FOR (stranger, finder->strangers)
-        if (stranger->next_look <= now)
-            stranger->next_look = now + MIN(now - stranger->first_seen, SECOND);
+        if (stranger->next_check <= now)
+            stranger->next_check = now + MIN(now - stranger->first_seen, SECOND);
 }

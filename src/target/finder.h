@@ -6,17 +6,17 @@
 typedef VEC(const char *) name_list;
 
 struct finder_client {
-    bool (*is_watched)(void *arg, pid_t pid);
+    bool (*is_member)(void *arg, pid_t pid);
     /* Returns false if the process cannot be sampled now. It may be offered again later. */
     bool (*adopt)(void *arg, pid_t pid);
     void *arg;
 };
 
-/* `names` must outlive the finder. With `children`, a watched process's children match too. */
+/* `names` must outlive the finder. With `children`, a member's children match too. */
 struct finder *finder_create(const name_list *names, bool children);
 void finder_destroy(struct finder *finder);
 
-/* Offers the client each matching process that it does not watch. Never pmp itself. */
+/* Offers the client each matching process that is no member yet. Never pmp itself. */
 void finder_scan(struct finder *finder, const struct finder_client *client);
 /* Whether names[index] has matched any process yet. */
 bool finder_has_matched(const struct finder *finder, size_t index);

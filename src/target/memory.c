@@ -86,29 +86,3 @@ size_t memory_read_scattered(const struct memory *memory, const uint64_t *addres
     ssize_t length = process_vm_readv(memory->tid, &local, 1, remote, done, 0);
     return (size_t)MAX(length, 0) / sizeof(*numbers);
 }
-
-bool memory_differs(const struct memory *memory, uint64_t address, const void *bytes, size_t size)
-{
-    unsigned char found[4096];
-    size = MIN(size, sizeof(found));
-    ssize_t length = memory_read(memory, address, found, size);
-    return length == -EFAULT || (length > 0 && memcmp(found, bytes, (size_t)length) != 0);
-}
-
-bool memory_replaced(const struct memory *memory)
-{
-    return memory_differs(memory, memory->cookie_address, memory->cookie, sizeof(memory->cookie)) &&
-           memory->cookie_address;
-}
-
-bool memory_is_gone(const struct memory *memory)
-{
-    char byte;
-    return memory_read(memory, memory->cookie_address, &byte, 1) == -ESRCH ||
-           memory_replaced(memory);
-}
-
-bool memory_sees_exec(const struct memory *memory)
-{
-    return memory->cookie_address && memory->way != MEMORY_REFUSED;
-}

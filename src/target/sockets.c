@@ -115,8 +115,7 @@ static void read_table(struct sockets *sockets, const struct table *table, pid_t
     fclose(rows);
 }
 
-const char *sockets_describe(struct sockets *sockets, const struct task *task, int fd,
-                             const char *link)
+const char *sockets_describe(struct sockets *sockets, pid_t tid, int fd, const char *link)
 {
     static const char prefix[] = "socket:[";
     const char *digits = starts_with(link, prefix) ? link + strlen(prefix) : "";
@@ -128,13 +127,13 @@ const char *sockets_describe(struct sockets *sockets, const struct task *task, i
 
     if (intern_find(&sockets->known, &inode, sizeof(inode)) == INTERN_NONE) {
         char protocol[32] = "";
-        AUTO_FREE char *path = xasprintf("%s/%d/fd/%d", procfs_root, task->tid, fd);
+        AUTO_FREE char *path = xasprintf("%s/%d/fd/%d", procfs_root, tid, fd);
         getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
         const struct table *table = tables;
         while (table < tables + COUNT_OF(tables) && !starts_with(protocol, table->protocol))
             table++;
         if (table < tables + COUNT_OF(tables))
-            read_table(sockets, table, task->tid);
+            read_table(sockets, table, tid);
     }
     uint32_t id = intern_find(&sockets->known, &inode, sizeof(inode));
     return id == INTERN_NONE

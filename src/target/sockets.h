@@ -1,8 +1,9 @@
 /* Addresses for the sockets that /proc names only by number.*/
 #pragma once
 
-#include "target/task.h"
 #include "util/intern.h"
+
+#include <sys/types.h>
 
 struct sockets {
     struct intern descriptions;
@@ -14,8 +15,7 @@ void sockets_init(struct sockets *sockets);
 void sockets_deinit(struct sockets *sockets);
 
 /*
- * `link` is what descriptor `fd` of the task reads as. Returns something like
+ * `link` is what descriptor `fd` of the thread reads as. Returns something like
  * "TCP 10.0.0.1:3306 -> 10.0.0.2:41000", valid until the next call; or else `link`.
  */
-const char *sockets_describe(struct sockets *sockets, const struct task *task, int fd,
-                             const char *link);
+const char *sockets_describe(struct sockets *sockets, pid_t tid, int fd, const char *link);

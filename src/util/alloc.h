@@ -1,9 +1,11 @@
 /* Allocation that never returns NULL, scope-bound clean-up, and growable arrays. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -24,6 +26,8 @@ void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0)
+    __attribute__((returns_nonnull));
 /* Returns `items`, perhaps moved, with room for `wanted` elements. */
 void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
@@ -37,6 +41,11 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
 #define VEC_PUSH(v, ...)                                                                           \
     ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(__typeof__(*(v).items))),    \
      (v).items[(v).count++] = (__VA_ARGS__))
+#define VEC_INSERT(v, place, ...)                                                                  \
+    ((v).items = grow((v).items, &(v).capacity, (v).count + 1, sizeof(*(v).items)),                \
+     memmove((v).items + (place) + 1, (v).items + (place),                                         \
+             ((v).count++ - (place)) * sizeof(*(v).items)),                                        \
+     (v).items[place] = (__VA_ARGS__))
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define VEC_FOR(item, v)                                                                           \
     for (__auto_type item = (v).items; item && item < (v).items + (v).count; item++)
@@ -64,5 +73,13 @@ static inline size_t count_up_to(const void *items, size_t count, size_t size, u
 }
 #define VEC_COUNT_UP_TO(v, key)                                                                    \
     ((v).items ? count_up_to((v).items, (v).count, sizeof(*(v).items), key) : 0)
+/* The item whose first member is `key`, or NULL. */
+static inline void *find_by_key(void *items, size_t count, size_t size, uint64_t key)
+{
+    size_t below = count_up_to(items, count, size, key);
+    void *item = below ? (char *)items + (below - 1) * size : NULL;
+    return item && *(const uint64_t *)item == key ? item : NULL;
+}
+#define VEC_FIND(v, key) find_by_key((v).items, (v).count, sizeof(*(v).items), key)
 /* The qsort order for such items. */
 int compare_first_member(const void *left, const void *right);

@@ -1,5 +1,6 @@
 #include "util/file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -52,6 +53,20 @@ bool file_is_database(int fd)
     char start[sizeof(magic)];
     return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
            memcmp(start, magic, sizeof(magic)) == 0;
+}
+
+bool file_begins_as_core(const void *start, size_t size)
+{
+    const unsigned char *bytes = start; /* the type follows e_ident, in either byte order */
+    return size >= EI_NIDENT + 2 && memcmp(bytes, ELFMAG, SELFMAG) == 0 &&
+           (bytes[EI_NIDENT] | bytes[EI_NIDENT + 1]) == ET_CORE;
+}
+
+bool file_is_core(int fd)
+{
+    char start[EI_NIDENT + 2];
+    return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+           file_begins_as_core(start, sizeof(start));
 }
 
 static int folder_length(const char *path)

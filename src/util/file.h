@@ -10,8 +10,11 @@
  */
 int file_open_regular(int root, const char *path);
 
-/* Whether it begins as a SQLite database does. Its offset stays as it is. */
+/* Whether it begins as a SQLite database does, or as a core file. Its offset stays as it is. */
 bool file_is_database(int fd);
+bool file_is_core(int fd);
+/* The same, given its first bytes. */
+bool file_begins_as_core(const void *start, size_t size);
 
 /*
  * Where a chain of symlinks ends, even if that file does not exist yet; the caller frees it. NULL

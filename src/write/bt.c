@@ -1,5 +1,5 @@
 /* Each thread's backtrace in each round, laid out as gdb's `thread apply all bt`. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* What changed between two profiles, as a table of functions. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "write/table.h"
 

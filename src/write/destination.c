@@ -1,7 +1,6 @@
 #include "write/destination.h"
 
 #include "util/file.h"
-#include "util/message.h"
 #include "util/parse.h"
 
 #include <errno.h>
@@ -19,11 +18,10 @@ struct destination {
     struct stat info;
 };
 
-static bool fail(const char *path, int error)
+static bool fail_to_write(struct error *error, const char *path, int cause)
 {
-    message_error("cannot write %s: %s", strcmp(path, "-") == 0 ? "to standard output" : path,
-                  strerror(error));
-    return false;
+    return fail(error, "cannot write %s: %s", strcmp(path, "-") == 0 ? "to standard output" : path,
+                strerror(-cause));
 }
 
 /* /dev/stdout may lead to a file that the shell has opened, perhaps to append. */
@@ -43,22 +41,22 @@ static int named_descriptor(const char *path)
     return -1;
 }
 
-/* Returns an errno. */
+/* Returns 0 or a negative errno. */
 static int examine(const char *path, struct destination *to)
 {
     *to = (struct destination){.kind = TO_DESCRIPTOR, .fd = named_descriptor(path)};
     if (to->fd >= 0) {
         int flags = fcntl(to->fd, F_GETFL);
-        return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
+        return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? -EBADF : 0;
     }
     /* This also applies the kernel's rule against others' symlinks in /tmp. */
     to->exists = stat(path, &to->info) == 0;
     to->kind = to->exists && !S_ISREG(to->info.st_mode) ? TO_SPECIAL : TO_FILE;
     if (!to->exists)
-        return errno != ENOENT ? errno : ends_with(path, "/") ? EISDIR : 0;
+        return errno != ENOENT ? -errno : ends_with(path, "/") ? -EISDIR : 0;
     if (S_ISDIR(to->info.st_mode))
-        return EISDIR;
-    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0 ? errno : 0;
+        return -EISDIR;
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0 ? -errno : 0;
 }
 
 static bool is_database(const char *path)
@@ -81,14 +79,14 @@ static void replacement_deinit(struct replacement *replacement)
     free(replacement->target);
 }
 
-/* Returns an errno. */
+/* Returns 0 or a negative errno. */
 static int replacement_init(struct replacement *replacement, const char *path,
                             const struct destination *to)
 {
     *replacement = (struct replacement){.target = file_follow_links(path), .fd = -1};
     const char *target = replacement->target;
     if (!target)
-        return EACCES;
+        return -EACCES;
     for (unsigned tries = 0; replacement->fd < 0; tries++) {
         AUTO_FREE char *name = xasprintf("%.*s.pmp-%d-%u.tmp", (int)(basename(target) - target),
                                          target, getpid(), tries);
@@ -97,7 +95,7 @@ static int replacement_init(struct replacement *replacement, const char *path,
         if (replacement->fd >= 0)
             replacement->temporary = xstrdup(name);
         else if (errno != EEXIST || tries > 100)
-            return errno;
+            return -errno;
     }
     if (to->exists) {
         /* Only root can keep another's ownership; for anybody else, the group is worth a try. */
@@ -108,53 +106,51 @@ static int replacement_init(struct replacement *replacement, const char *path,
     return 0;
 }
 
-static bool prepare(const char *path, struct destination *to, struct replacement *replacement)
+static bool prepare(const char *path, struct destination *to, struct replacement *replacement,
+                    struct error *error)
 {
-    int error = examine(path, to);
-    if (!error && to->kind == TO_FILE && is_database(path)) {
-        message_error("will not overwrite %s: it is a SQLite database; choose another file", path);
-        return false;
-    }
-    if (!error && to->kind == TO_FILE)
-        error = replacement_init(replacement, path, to);
-    return error ? fail(path, error) : true;
+    int cause = examine(path, to);
+    if (!cause && to->kind == TO_FILE && is_database(path))
+        return fail(error, "will not overwrite %s: it is a SQLite database; choose another file",
+                    path);
+    if (!cause && to->kind == TO_FILE)
+        cause = replacement_init(replacement, path, to);
+    return !cause || fail_to_write(error, path, cause);
 }
 
-bool output_check(const char *path, const struct format *format)
+bool destination_check(const char *path, const struct format *format, struct error *error)
 {
-    if (format->binary && isatty(named_descriptor(path))) {
-        message_error("will not write %s to a terminal: it is binary; name a file with -o",
-                      format->name);
-        return false;
-    }
+    if (format->binary && isatty(named_descriptor(path)))
+        return fail(error, "will not write %s to a terminal: it is binary; name a file with -o",
+                    format->name);
     struct destination to;
     CLEANUP(replacement_deinit) struct replacement replacement = {.fd = -1};
-    return prepare(path, &to, &replacement);
+    return prepare(path, &to, &replacement, error);
 }
 
-struct sink {
+struct outlet {
     int fd, error;
 };
 
 /* stdio forgets why a write failed, and would block again after an interrupted one. */
-static ssize_t sink_write(void *arg, const char *bytes, size_t size)
+static ssize_t outlet_write(void *arg, const char *bytes, size_t size)
 {
-    struct sink *sink = arg;
-    for (size_t done = 0; done < size && !sink->error;) {
-        ssize_t written = write(sink->fd, bytes + done, size - done);
+    struct outlet *outlet = arg;
+    for (size_t done = 0; done < size && !outlet->error;) {
+        ssize_t written = write(outlet->fd, bytes + done, size - done);
         if (written >= 0)
             done += (size_t)written;
-        else if (errno != EAGAIN || poll(&(struct pollfd){sink->fd, POLLOUT, 0}, 1, -1) < 0)
-            sink->error = errno;
+        else if (errno != EAGAIN || poll(&(struct pollfd){outlet->fd, POLLOUT, 0}, 1, -1) < 0)
+            outlet->error = errno;
     }
     return (ssize_t)size;
 }
 
-/* Returns an errno. */
+/* Returns 0 or a negative errno. */
 static int write_to(int fd, const struct format *format, const struct printout *out)
 {
-    struct sink sink = {.fd = fd};
-    FILE *stream = fopencookie(&sink, "w", (cookie_io_functions_t){.write = sink_write});
+    struct outlet outlet = {.fd = fd};
+    FILE *stream = fopencookie(&outlet, "w", (cookie_io_functions_t){.write = outlet_write});
     if (!stream)
         out_of_memory();
     struct printout fitted = *out;
@@ -162,10 +158,11 @@ static int write_to(int fd, const struct format *format, const struct printout *
     fitted.terminal = terminal_at(fd);
     format->write(&fitted);
     fclose(stream);
-    return sink.error == EPIPE ? 0 : sink.error;
+    return outlet.error == EPIPE ? 0 : -outlet.error;
 }
 
-bool output_write(const char *path, const struct format *format, const struct printout *out)
+bool destination_write(const char *path, const struct format *format, const struct printout *out,
+                       struct error *error)
 {
     if (!path) {
         format->write(out);
@@ -173,20 +170,20 @@ bool output_write(const char *path, const struct format *format, const struct pr
     }
     struct destination to;
     CLEANUP(replacement_deinit) struct replacement replacement = {.fd = -1};
-    if (!prepare(path, &to, &replacement))
+    if (!prepare(path, &to, &replacement, error))
         return false;
 
-    int error;
+    int cause;
     if (to.kind == TO_DESCRIPTOR) {
-        error = write_to(to.fd, format, out);
+        cause = write_to(to.fd, format, out);
     } else if (to.kind == TO_SPECIAL) {
         AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-        error = fd < 0 ? errno : write_to(fd, format, out);
+        cause = fd < 0 ? -errno : write_to(fd, format, out);
     } else {
-        error = write_to(replacement.fd, format, out);
-        if (!error &&
+        cause = write_to(replacement.fd, format, out);
+        if (!cause &&
             (fsync(replacement.fd) < 0 || rename(replacement.temporary, replacement.target) < 0))
-            error = errno;
+            cause = -errno;
     }
-    return error ? fail(path, error) : true;
+    return !cause || fail_to_write(error, path, cause);
 }

@@ -1,5 +1,5 @@
 /* The call graph for Graphviz: a node for each function, and an arrow for each call. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/graph.h"
 #include "profile/tree.h"

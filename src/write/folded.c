@@ -1,5 +1,5 @@
 /* The input of flamegraph.pl: a count for each stack, or for a difference, two. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "write/stack_lines.h"
 

@@ -1,5 +1,7 @@
 #include "write/format.h"
 
+#include "write/writers.h"
+
 const struct format formats[] = {
     {.name = "text",
      .extensions = {".txt"},

@@ -10,8 +10,9 @@ struct format {
     void (*write)(const struct printout *out); /* NULL for the store, which is appended to */
     void (*write_difference)(const struct printout *out);
     enum view_shape shape;
-    unsigned needs, uses; /* facts: those that it cannot do without, and the others */
-    bool hides_small, inverts, binary, is_store;
+    unsigned needs, uses;      /* facts: those that it cannot do without, and the others */
+    bool hides_small, inverts; /* it heeds --min, and --invert */
+    bool binary, is_store;
 };
 
 /* Ends with an entry that has no name. The first is the default. */
@@ -20,22 +21,3 @@ extern const struct format formats[];
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
-
-void write_text(const struct printout *out);
-void write_folded(const struct printout *out);
-void write_tree(const struct printout *out);
-void write_functions(const struct printout *out);
-void write_bt(const struct printout *out);
-void write_json(const struct printout *out);
-void write_pprof(const struct printout *out);
-void write_speedscope(const struct printout *out);
-void write_dot(const struct printout *out);
-void write_waits(const struct printout *out);
-void write_threads(const struct printout *out);
-void write_svg(const struct printout *out);
-void write_html(const struct printout *out);
-
-/* These are no formats, but the tables of other commands. */
-void write_changes(const struct printout *out);
-void write_runs(const struct printout *out);
-void write_matches(const struct printout *out);

@@ -1,5 +1,5 @@
 /* A table of functions: the samples in each itself, and in it or anything that it calls. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/graph.h"
 

@@ -1,5 +1,5 @@
 /* A whole report in one page. This writes the data; the files in web/ draw it. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "analysis/findings.h"
 #include "write/markup.h"

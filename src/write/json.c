@@ -1,5 +1,5 @@
 /* The call tree as nested objects, in the shape that d3-flame-graph takes. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/tree.h"
 

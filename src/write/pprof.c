@@ -1,5 +1,5 @@
 /* pprof's profile.proto, gzipped. Frame i is both function and location i + 1. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/tree.h"
 

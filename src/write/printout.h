@@ -1,7 +1,7 @@
 /* What a writer is to write, and on what. */
 #pragma once
 
-#include "analysis/compare.h"
+#include "analysis/comparison.h"
 #include "analysis/matches.h"
 #include "terminal/terminal.h"
 #include "util/json.h"

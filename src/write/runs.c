@@ -1,5 +1,5 @@
 /* Lists of runs, and of the functions that a search found in them. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "util/spell.h"
 #include "write/table.h"

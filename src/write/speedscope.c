@@ -1,5 +1,5 @@
 /* speedscope's own format: one sampled profile, with each distinct stack and its weight. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/tree.h"
 

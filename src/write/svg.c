@@ -1,5 +1,5 @@
 /* A flame graph. It is whole without its script, which adds zoom and search. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/tree.h"
 #include "write/markup.h"

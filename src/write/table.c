@@ -25,13 +25,10 @@ void table_deinit(struct table *table)
 
 void table_add(struct table *table, const char *format, ...)
 {
-    char *cell;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&cell, format, args) < 0)
-        out_of_memory();
+    VEC_PUSH(table->cells, xvasprintf(format, args));
     va_end(args);
-    VEC_PUSH(table->cells, cell);
 }
 
 void table_write(const struct table *table, const struct printout *out)

@@ -1,5 +1,5 @@
 /* The classic report, as `sort | uniq -c | sort -rn` would give it. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "util/brackets.h"
 #include "write/stack_lines.h"

@@ -1,5 +1,5 @@
 /* A row for each thread: its states, its use of a CPU, and how long it queued for one. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "util/clock.h"
 #include "util/spell.h"

@@ -2,7 +2,7 @@
  * The call tree, for people. Only a fork indents: a line with no branch mark is the one callee of
  * the line above it. So a chain of fifty calls takes no more width than one.
  */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "profile/tree.h"
 

@@ -1,5 +1,5 @@
 /* What threads wait for, and who holds it. */
-#include "write/format.h"
+#include "write/writers.h"
 
 #include "analysis/findings.h"
 
@@ -86,7 +86,8 @@ static void write_holding(const struct printout *out, const struct holding *hold
         return;
     }
     AUTO_FREE struct text text = {0};
-    text_printf(&text, "%s-%d", profile_string(profile, holder->name), holder->tid);
+    text_printf(&text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
+                holder->tid);
     if (holding->threads > 1)
         text_printf(&text, " and %u more in turn", holding->threads - 1);
     if (holder->node == NO_NODE)

@@ -8,7 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct profile *profile = profile_create(true);
-    if (dump_read(as_file(data, size), "input", profile, true)) {
+    AUTO_ERROR struct error error = {0};
+    if (dump_read(as_file(data, size), "input", profile, true, &error)) {
         const struct format *format = formats;
         for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;

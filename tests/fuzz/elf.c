@@ -27,12 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!image)
         return 0;
     struct mapping mapping = {.start = 0x200, .end = 0x2000, .executable = true};
-    struct module_origin origin = {&options, AT_FDCWD, geteuid(), getegid()};
+    struct file_origin origin = {AT_FDCWD, geteuid(), getegid()};
     struct code code = {.start = mapping.start,
                         .end = mapping.end,
                         .mapping = &mapping,
                         .resolved = 1,
-                        .module = module_create("/nonexistent/module", &mapping, image, &origin)};
+                        .module = module_create("/nonexistent/module", image, &options, &origin)};
     struct space space = {.code = {&code, 1, 1}};
     uint64_t bias;
     image_bias(image, &mapping, &bias);

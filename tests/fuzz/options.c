@@ -1,7 +1,7 @@
 /* The command line, a word to a line, with its numbers and times. */
 #include "fuzz.h"
 
-#include "cli/options.h"
+#include "cli/command_line.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     VEC_PUSH(words, (char *)NULL);
 
     CLEANUP(options_deinit) struct options options;
-    bool good = options_parse(&options, (int)words.count - 1, words.items);
-    INSIST(good == !options.error && options.sample.interval >= 0);
+    AUTO_ERROR struct error error = {0};
+    bool good = command_line_parse(&options, (int)words.count - 1, words.items, &error);
+    INSIST(good == !error_is_set(&error) && options.sample.interval >= 0);
     return 0;
 }

@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (*procfs_root != '.')
         make_folders();
     put("tmp/perf-1.map", data, size);
-    AUTO_CLOSE int root = open(".", O_PATH), directory = open("1/task", O_PATH);
+    AUTO_CLOSE int names = open("tmp/perf-1.map", O_RDONLY), directory = open("1/task", O_PATH);
     struct task task;
     task_init(&task, directory, 2);
     task_read_stat(&task, &(struct task_stat){0});
@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     VEC_FOR (mapping, maps.list)
         INSIST(maps_find(&maps, mapping->start) == mapping);
     struct perfmap *map = perfmap_create();
-    perfmap_update(map, 1, root);
+    perfmap_update(map, names);
     const char *name = perfmap_find(map, 0x1010);
     INSIST(!name || *name);
     perfmap_destroy(map);

@@ -1,9 +1,8 @@
 /* A store with some of its numbers changed, through every writer; and a selector. */
 #include "fuzz.h"
+#include "write_all.h"
 
 #include "store/store.h"
-#include "symbol/names.h"
-#include "write/format.h"
 
 /* Each four bytes choose a column, a row and a value. */
 static void damage(sqlite3 *db, const uint8_t *data, size_t size)
@@ -25,26 +24,12 @@ static void damage(sqlite3 *db, const uint8_t *data, size_t size)
     }
 }
 
-static void write_all(const struct profile *profile)
-{
-    struct view view = {.rename = name_short, .lines = true};
-    for (const struct format *format = formats; format->write; format++) {
-        AUTO_PROFILE struct profile *viewed = view_apply(&view, profile, format->shape);
-        struct printout out = {.profile = viewed, .stream = fopen("/dev/null", "w")};
-        if (viewed->samples && !(format->needs & profile_lacks(profile)))
-            format->write(&out);
-        fclose(out.stream);
-    }
-    CLEANUP(comparison_deinit) struct comparison comparison;
-    comparison_init(&comparison, (const struct profile *[]){profile, profile},
-                    (const char *[]){"a", "b"});
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *text = as_string(data, size);
     CLEANUP(selector_deinit) struct selector parsed = {0}, all = {0};
-    AUTO_FREE char *problem = selector_parse(&parsed, text);
+    AUTO_ERROR struct error mistake = {0}, error = {0};
+    bool problem = !selector_parse(&parsed, text, &mistake);
 
     /* scripts/fuzz makes this file from the fixture. */
     sqlite3 *sound;
@@ -61,9 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(store_close) struct store store;
     AUTO_PROFILE struct profile *profile = profile_create(true);
     AUTO_FREE run_list runs = {0};
-    store_open(&store, "damaged.db", STORE_READ);
+    store_open(&store, "damaged.db", STORE_READ, &error);
     store_list(&store, problem ? &all : &parsed, profile, &runs);
-    store_load(&store, runs.items, size % 2 ? runs.count : MIN(runs.count, 1), profile, size % 3);
+    store_load(&store, runs.items, size % 2 ? runs.count : MIN(runs.count, 1), profile, size % 4);
     if (store_was_sound(&store) && profile->samples)
         write_all(profile);
     return 0;

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "cli/options.h"
+#include "cli/command_line.h"
 #include "util/clock.h"
 #include "util/parse.h"
 
@@ -9,7 +9,8 @@
 #define PARSE(name, ...)                                                                           \
     const char *name##_words[] = {"pmp", __VA_ARGS__, NULL};                                       \
     CLEANUP(options_deinit) struct options name;                                                   \
-    assert_true(options_parse(&(name), COUNT_OF(name##_words) - 1, (char **)name##_words))
+    assert_true(command_line_parse(&(name), COUNT_OF(name##_words) - 1, (char **)name##_words,     \
+                                   &(struct error){0}))
 
 TEST(times)
 {
@@ -55,9 +56,9 @@ TEST(rounds_by_default)
 TEST(lists_of_ids)
 {
     PARSE(options, "record", "-p", "1,2", "3", "4\n5", "-t", "6", "7", "--pid", "8 9");
-    assert_int_equal(options.sample.pids.count, 7);
-    assert_int_equal(options.sample.pids.items[6], 9);
-    assert_int_equal(options.sample.tids.count, 2);
+    assert_int_equal(options.sample.capture.processes.pids.count, 7);
+    assert_int_equal(options.sample.capture.processes.pids.items[6], 9);
+    assert_int_equal(options.sample.capture.tids.count, 2);
 }
 
 RUN_TESTS(cmocka_unit_test(times), cmocka_unit_test(rounds_by_default),

@@ -79,7 +79,7 @@ static void check_round_trip(const char *name)
         AUTO_FREE char *first = spell(original, &view, format);
         int fd = memfd_create("dump", 0);
         assert_int_equal(pwrite(fd, first, strlen(first), 0), strlen(first));
-        assert_true(dump_read(fd, name, read, true));
+        assert_true(dump_read(fd, name, read, true, &(struct error){0}));
         AUTO_FREE char *second = spell(read, &view, format);
         assert_string_equal(first, second);
         assert_int_equal(read->samples, original->samples);
@@ -107,7 +107,7 @@ TEST(views_keep_the_total)
 {
     for (int i = 0; i < PROFILES; i++) {
         struct view view = {.rename = random_below(2) ? name_short : NULL,
-                            .source = random_below(2),
+                            .lines = random_below(2),
                             .depth = random_below(4),
                             .by = {BY_STATE, BY_THREAD, BY_SYSCALL},
                             .by_count = random_below(4),
@@ -146,7 +146,7 @@ TEST(focus_and_ignore_share_out_the_total)
             view_apply(&(struct view){.ignore = &pattern}, profile, SHAPE_STACKS);
         assert_int_equal(kept->samples + rest->samples, profile->samples);
         AUTO_PROFILE struct profile *labelled = view_apply(
-            &(struct view){.focus = &pattern, .source = true, .by = {BY_THREAD}, .by_count = 1},
+            &(struct view){.focus = &pattern, .lines = true, .by = {BY_THREAD}, .by_count = 1},
             profile, SHAPE_FUNCTIONS);
         assert_int_equal(labelled->samples, kept->samples);
         profile_destroy(kept);

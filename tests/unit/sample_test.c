@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "sample/cost.h"
-#include "sample/restart.h"
+#include "capture/pauses.h"
+#include "capture/syscall_restart.h"
 #include "sample/schedule.h"
 
 #include <errno.h>
@@ -42,12 +42,12 @@ TEST(only_whole_intervals_are_dropped)
 
 TEST(median_pause)
 {
-    static struct cost cost;
+    static struct pauses pauses;
     for (int64_t pause = 1; pause <= 2001; pause++)
-        cost_add_pause(&cost, pause * 1000);
-    assert_in_range(cost_median_pause(&cost), 1001000, 1035000);
-    assert_int_equal(cost.longest_pause, 2001000);
-    assert_int_equal(cost.long_pauses, 1001);
+        pauses_add(&pauses, pause * 1000);
+    assert_in_range(pauses_median(&pauses), 1001000, 1035000);
+    assert_int_equal(pauses.longest, 2001000);
+    assert_int_equal(pauses.long_count, 1001);
 }
 
 TEST(what_is_restarted)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include <cmocka.h>
+#undef fail /* pmp has a function of that name */
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 

@@ -1,0 +1,65 @@
+/*
+ * A capture is what was read of one thread at one instant. Once a capturer has handed it over,
+ * nothing changes it, and it points at no thread or process: it can be kept, or made up by a test.
+ */
+#pragma once
+
+#include "profile/sample.h"
+#include "symbol/space.h"
+#include "target/task.h"
+#include "unwind/stack_copy.h"
+
+#define LABEL_RUNNING "[running]"
+#define LABEL_IO_WORKER "[io_uring]"
+
+/* Why a thread is captured. All zeros is its first capture in a round. */
+struct capture_request {
+    unsigned attempt;     /* how many captures of it came before in this round */
+    bool needs_registers; /* those of a sleeper, which only a stop gives */
+};
+
+/* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
+struct stack_hints {
+    uint64_t top;    /* just above the SP of its root */
+    uint64_t bottom; /* the lowest SP seen under that root */
+    size_t limit;    /* how much to copy where the stack's end is not known */
+    /* With SP near `detour_from`, the walk went on to another stack at `detour_to`. */
+    uint64_t detour_from, detour_to;
+};
+
+/* Contended locks, each by the address at which it records its holder. */
+enum { MOST_CONTENDED_LOCKS = 8 };
+struct lock_addresses {
+    size_t count;
+    uint64_t of[MOST_CONTENDED_LOCKS];
+};
+
+/* A stack, with all that must be read in the same instant. */
+struct captured_stack {
+    struct stack_copy copy;
+    struct stack_hints hints;   /* by which it was copied */
+    struct system_call seen;    /* what the thread was in just before */
+    long call;                  /* the system call that the copy is in, or NO_SYSTEM_CALL */
+    bool is_newborn;            /* it has yet to return from the clone that made it */
+    unsigned generation;        /* of the address space, before the copy */
+    struct space_check checked; /* which libraries were seen in place */
+    struct lock_addresses held; /* the contended locks that named this thread as their holder */
+    char *file;                 /* what the descriptor of its call leads to, or NULL */
+    char *kernel;               /* its kernel stack as /proc spells it, or NULL */
+};
+
+struct capture {
+    pid_t pid, tid;
+    int64_t time;              /* on the monotonic clock */
+    char name[TASK_NAME_SIZE]; /* "" if no output shows names */
+    enum capture_method method;
+    enum thread_state state;
+    struct task_counters counters; /* from just before the copy */
+    struct capture_request request;
+    const char *label;            /* for CAPTURE_UNREAD */
+    struct captured_stack *stack; /* for CAPTURE_ASLEEP and CAPTURE_STOPPED; it owns this */
+};
+
+/* About how much memory it takes. */
+size_t capture_size(const struct capture *capture);
+void capture_destroy(struct capture *capture);

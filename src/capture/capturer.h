@@ -1,0 +1,52 @@
+/*
+ * A capturer is one way to get captures: by /proc and ptrace, or from a core file. It finds the
+ * threads, and keeps to itself whatever it remembers of them. It never walks a stack, and hands
+ * over no capture that is torn by the thread's running meanwhile.
+ */
+#pragma once
+
+#include "capture/pauses.h"
+#include "capture/process.h"
+
+/* What came of a capture. */
+struct capture_feedback {
+    struct stack_hints hints;       /* for the thread's next copy */
+    bool may_reuse;                 /* CAPTURE_UNCHANGED may refer to it */
+    bool again;                     /* the thread is to be captured once more in this round, */
+    struct capture_request request; /* like this */
+};
+
+/* A thread that a lock names as its holder. */
+struct lock_owner {
+    pid_t pid, tid; /* 0 if there is no such thread */
+    char name[TASK_NAME_SIZE];
+};
+
+struct capturer {
+    const struct capturer_ops *ops;
+    struct pauses pauses;
+    pid_t principal;           /* the first process; its program is the run's */
+    size_t first_thread_count; /* about how many threads there were at the start */
+    bool found_threads;        /* the last round had live threads, even if none was wanted */
+    bool wakes_sleepers;       /* so they need a moment before they can be seen asleep again */
+};
+
+struct capturer_ops {
+    void (*begin_round)(struct capturer *capturer, bool is_last);
+    /*
+     * Returns a capture for the caller to destroy, or NULL if there is none left in this round. It
+     * returns only while no thread is being held, so the caller can take its time.
+     */
+    struct capture *(*next)(struct capturer *capturer);
+    /* Returns whether it will try to capture the thread again. */
+    bool (*take_feedback)(struct capturer *capturer, const struct capture *capture,
+                          const struct capture_feedback *feedback);
+
+    /* The process with that id, or NULL. It lives until the next round. */
+    struct process *(*process)(struct capturer *capturer, pid_t pid);
+    /* `id` is as a lock of process `pid` records it. Other processes can hold a shared lock. */
+    struct lock_owner (*find_owner)(struct capturer *capturer, pid_t pid, pid_t id, bool shared);
+    /* Where a thread is now. Returns false unless it is off its CPU, and has not been woken. */
+    bool (*peek)(struct capturer *capturer, struct thread_id thread, struct system_call *call,
+                 struct task_counters *counters);
+};

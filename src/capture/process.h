@@ -1,0 +1,25 @@
+/* A process that is being sampled, as every capturer presents it. */
+#pragma once
+
+#include "capture/capture.h"
+#include "runtime/glibc_locks.h"
+
+/* The locks whose holders are read together with each stack: those most lately waited for. */
+struct contended_locks {
+    struct lock_addresses addresses;
+    uint64_t waited_in[MOST_CONTENDED_LOCKS]; /* the last round in which each had a waiter */
+    uint64_t round;                           /* how many the process has begun */
+    unsigned resets;                          /* of the space that the addresses belong to */
+};
+
+struct process {
+    pid_t pid;
+    char name[TASK_NAME_SIZE];
+    size_t thread_count;
+    struct space space;
+    struct contended_locks contended;
+};
+
+/* Fails as space_begin_round() does. */
+int process_begin_round(struct process *process);
+void process_note_contention(struct process *process, const struct lock *lock);

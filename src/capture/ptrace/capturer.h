@@ -1,0 +1,34 @@
+/*
+ * The capturer for live processes. It reads sleepers through /proc, and stops with ptrace only the
+ * threads that the stop policy names.
+ *
+ * Its rounds must run in a thread that can be replaced. A thread that enters state D on its way to
+ * a stop cannot be detached, and if it stays there, only the exit of its tracer frees it.
+ */
+#pragma once
+
+#include "capture/capturer.h"
+#include "capture/settings.h"
+#include "util/error.h"
+
+/* Fails if there is nothing to sample. Every thread of pmp must have SIGCHLD blocked. */
+struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
+                                        struct catalog *catalog, struct error *error);
+void ptrace_capturer_destroy(struct capturer *capturer);
+
+/* Each thread that runs rounds calls these first and last. */
+void ptrace_capturer_enter(struct capturer *capturer);
+void ptrace_capturer_leave(struct capturer *capturer);
+/* Whether that thread must exit. If a round is unfinished, the next thread goes on with it. */
+bool ptrace_capturer_needs_new_thread(const struct capturer *capturer);
+/* Between rounds: sleeps at most until that time, or until `fd` is readable. */
+void ptrace_capturer_sleep(struct capturer *capturer, int64_t until, int fd);
+
+/* Whether any process was left at the end of the last round. */
+bool ptrace_capturer_has_processes(const struct capturer *capturer);
+/* At the end of a run: warns of processes that were left out, and of other tracers. */
+void ptrace_capturer_conclude(struct capturer *capturer);
+
+/* These two are for another thread, when the one that runs the rounds may be stuck. */
+bool ptrace_capturer_holds_threads(const struct capturer *capturer);
+void ptrace_capturer_count_open_pauses(struct capturer *capturer);

@@ -1,0 +1,146 @@
+#include "capture/ptrace/thread_list.h"
+
+#include "util/message.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct thread_list *thread_list_create(struct live_process *process)
+{
+    struct thread_list *list = xcalloc(1, sizeof(*list));
+    list->process = process;
+    struct task_status status;
+    if (pid_read_status(process->live.memory.tid, &status) == 0) {
+        list->is_traceable = status.tracer != 0;
+        list->tracer = status.tracer;
+        list->traced_tid = process->live.memory.tid;
+    }
+    return list;
+}
+
+static void thread_destroy(struct thread *thread)
+{
+    task_close(&thread->task);
+    free(thread);
+}
+
+void thread_list_destroy(struct thread_list *list)
+{
+    VEC_FOR (entry, list->threads)
+        thread_destroy(entry->thread);
+    free(list->threads.items);
+    free(list);
+}
+
+struct thread *thread_list_find(const struct thread_list *list, pid_t tid)
+{
+    const struct thread_entry *entry = VEC_FIND(list->threads, (uint64_t)tid);
+    return entry ? entry->thread : NULL;
+}
+
+pid_t thread_inner_id(struct thread *thread)
+{
+    struct task_status status;
+    if (!thread->list->process->is_nested)
+        return thread->task.tid;
+    if (!thread->inner_tid && task_read_status(&thread->task, &status) == 0)
+        thread->inner_tid = status.inner_tid;
+    return thread->inner_tid;
+}
+
+struct thread *thread_list_find_inner(const struct thread_list *list, pid_t inner_tid)
+{
+    if (!list->process->is_nested) {
+        struct thread *thread = thread_list_find(list, inner_tid);
+        return thread && !thread->is_gone ? thread : NULL;
+    }
+    VEC_FOR (entry, list->threads)
+        if (!entry->thread->is_gone && thread_inner_id(entry->thread) == inner_tid)
+            return entry->thread;
+    return NULL;
+}
+
+size_t thread_list_update(struct thread_list *list)
+{
+    /* A listing can skip threads while others exit, so absence from it proves nothing. */
+    struct live_process *process = list->process;
+    AUTO_FREE pid_list tids = {0};
+    list->was_listed = true;
+    if (procfs_list(process->live.directory, &tids) || !tids.count)
+        process->is_gone = true;
+
+    size_t born = 0;
+    VEC_FOR (tid, tids)
+        if (!thread_list_find(list, *tid))
+            tids.items[born++] = *tid;
+    tids.count = born;
+    VEC_FOR (tid, tids) {
+        struct thread *thread = xcalloc(1, sizeof(*thread));
+        thread->list = list;
+        task_init(&thread->task, process->live.directory, *tid);
+        VEC_PUSH(list->threads, (struct thread_entry){(uint64_t)*tid, thread});
+    }
+    if (born)
+        VEC_SORT(list->threads, compare_first_member);
+    return born;
+}
+
+static void remove_dead_threads(struct thread_list *list)
+{
+    struct live_process *process = list->process;
+    size_t kept = 0;
+    VEC_FOR (entry, list->threads) {
+        if (entry->thread->is_gone) {
+            /* Memory must then be read through another thread. */
+            process->process.space.needs_reset |=
+                entry->thread->task.tid == process->live.memory.tid;
+            thread_destroy(entry->thread);
+        } else {
+            list->threads.items[kept++] = *entry;
+        }
+    }
+    list->threads.count = kept;
+}
+
+bool thread_list_begin_round(struct thread_list *list)
+{
+    struct live_process *process = list->process;
+    list->was_listed = list->saw_death = false;
+    remove_dead_threads(list);
+
+    /* The directory's link count is two more than the threads, and far cheaper than a listing. */
+    struct stat info;
+    if (fstat(process->live.directory, &info) < 0 || info.st_nlink != list->threads.count + 2 ||
+        list->threads.count == 0)
+        thread_list_update(list);
+    process->process.thread_count = list->threads.count;
+
+    int error = process_begin_round(&process->process);
+    if (error && !live_target_find_thread(&process->live))
+        process->is_gone |= thread_list_update(list) == 0;
+    else if (error && error != -EAGAIN && error != -ESRCH)
+        live_process_abandon(process, ACCESS_INSPECT, error);
+    return !error && !process->is_gone;
+}
+
+void thread_list_check_tracer(struct thread_list *list)
+{
+    if (!list->tracer || list->warned_of_tracer)
+        return;
+    struct task task;
+    struct task_status status;
+    struct task_stat stat;
+    task_init(&task, list->process->live.directory, list->traced_tid);
+    bool named = pid_read_stat(list->tracer, &stat) == 0;
+    /* Another pmp comes back again and again, but stays only if it has been stopped itself. */
+    bool passing = named && strcmp(stat.name, PACKAGE_NAME) == 0 && !strchr("Tt", stat.state);
+    if (!passing && task_read_status(&task, &status) == 0 && status.tracer == list->tracer) {
+        message_warn("process %d is traced by %s (pid %d), so its running threads count as "
+                     "[running]; end that tracer to see their stacks",
+                     list->process->process.pid, named ? stat.name : "another program",
+                     list->tracer);
+        list->warned_of_tracer = true;
+    }
+    list->tracer = 0;
+}

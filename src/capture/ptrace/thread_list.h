@@ -1,0 +1,64 @@
+/* The threads of one process, with all that this capturer remembers of them. */
+#pragma once
+
+#include "capture/process_set.h"
+
+struct thread {
+    struct thread_list *list;
+    struct task task;
+    char name[TASK_NAME_SIZE];
+    pid_t inner_tid; /* its id in its own namespace; 0 until that is needed */
+    bool is_gone;
+    bool is_unwanted; /* -t leaves it out, and it is read only to learn of its death */
+    bool is_screened; /* under its present name, it is known to be wanted and to have a stack */
+    bool needs_stat;  /* a reading without its `stat` has proved not to be enough */
+    struct stack_hints hints;
+    unsigned transfer_rounds; /* for how many more it may be in a transfer; see thread_reader.c */
+
+    /* Its last copy, if it was asleep then. Otherwise the counters are not valid. */
+    struct {
+        struct task_counters counters;
+        struct system_call call;
+        enum thread_state state;
+    } asleep;
+
+    struct {
+        uint64_t number;   /* of the round that it was last queued in */
+        unsigned refusals; /* how often the kernel would not stop it */
+        bool cannot_stop;  /* it is not to be asked again */
+    } round;
+};
+
+struct thread_entry {
+    uint64_t tid;
+    struct thread *thread;
+};
+
+struct thread_list {
+    struct live_process *process;     /* borrowed */
+    VEC(struct thread_entry) threads; /* by id */
+    bool was_listed, saw_death;       /* in this round */
+    int64_t slow_until;               /* reads of it have been seen to block */
+    bool kernel_stacks_hidden;        /* only the wait channel can be read */
+
+    pid_t tracer, traced_tid; /* somebody else, seen holding that thread */
+    bool is_traceable; /* somebody has traced it, so a refusal means only that another was first */
+    bool warned_of_tracer, was_refused;
+};
+
+struct thread_list *thread_list_create(struct live_process *process);
+void thread_list_destroy(struct thread_list *list);
+
+/* Catches up with births, deaths and exec. Returns false if there is nothing to sample now. */
+bool thread_list_begin_round(struct thread_list *list);
+/* Adds the threads that are new. Returns how many there were. */
+size_t thread_list_update(struct thread_list *list);
+/* Warns if another tracer, seen earlier, still holds the same thread. */
+void thread_list_check_tracer(struct thread_list *list);
+
+/* These return NULL if there is no such thread. */
+struct thread *thread_list_find(const struct thread_list *list, pid_t tid);
+struct thread *thread_list_find_inner(const struct thread_list *list, pid_t inner_tid);
+
+/* The id that the thread has in its own namespace, as in a container, and puts into its locks. */
+pid_t thread_inner_id(struct thread *thread);

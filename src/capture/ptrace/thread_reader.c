@@ -1,0 +1,393 @@
+/*
+ * Two files tell nearly everything. `schedstat` has the thread's counters: if those of a sleeper
+ * are unchanged, it has not run. `syscall` says "running", or gives the call, SP and PC.
+ *
+ *     read the counters and the call
+ *       |- asleep as it was last time ............................ CAPTURE_UNCHANGED
+ *       |- asleep: copy the stack, and read the counters again
+ *       |    |- the same ......................................... CAPTURE_ASLEEP
+ *       |    `- it ran meanwhile: start over
+ *       `- running, or its registers are needed: ask the stop policy
+ *            |- stop ............................................. CAPTURE_STOPPED
+ *            |- wait for it to fall asleep, and start over
+ *            `- leave it ......................................... CAPTURE_UNREAD
+ */
+#include "capture/ptrace/thread_reader.h"
+
+#include "capture/syscall_restart.h"
+#include "util/clock.h"
+
+#include <errno.h>
+
+/* How often to start over with a sleeper that keeps waking, before it is taken for running. */
+enum { MOST_READINGS = 16 };
+/* How often a thread is waited for in vain to go back to a transfer; and for how long a round. */
+enum { TRANSFER_ROUNDS = 8 };
+#define TRANSFER_STEP (40 * MICROSECOND)
+#define TRANSFER_PATIENCE (20 * MILLISECOND)
+/* No piece of a transfer takes this much CPU. */
+#define TRANSFER_PIECE (500 * MICROSECOND)
+/* A reading that takes this long has blocked. The process is then suspect for a while. */
+#define SLOW_READING MILLISECOND
+#define SUSPICION (60 * SECOND)
+/* After longer than this, the thread may be deep in a call that a stop would break. */
+#define FRESH_READING (200 * MICROSECOND)
+
+enum { LONGEST_KERNEL_STACK = 8192 };
+
+enum outcome { DONE, START_OVER };
+
+struct reading {
+    struct thread_reader *reader;
+    struct turn *turn;
+    struct thread *thread;
+    int number;          /* from 1 */
+    bool was_waited_for; /* to go back to a transfer */
+    bool has_moved_on;   /* it did not */
+
+    /* These are read anew each time. */
+    int64_t time;
+    struct task_counters counters;
+    struct system_call call;
+    struct task_stat stat; /* its state is 0 if it has not been read */
+};
+
+static bool is_last(const struct reading *reading)
+{
+    return reading->number > MOST_READINGS;
+}
+
+static enum thread_state state_of(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return STATE_RUNNING;
+    case 'D':
+        return STATE_DISK;
+    case 'T':
+    case 't':
+        return STATE_STOPPED;
+    default:
+        return STATE_SLEEPING;
+    }
+}
+
+/* Returns false if the thread is gone or going. */
+static bool read_stat(struct reading *reading)
+{
+    struct thread *thread = reading->thread;
+    struct live_process *process = thread->list->process;
+    struct task_stat *stat = &reading->stat;
+    int error = task_read_stat(&thread->task, stat);
+    if (error || stat->exiting) {
+        if (error && error != -ESRCH)
+            live_process_abandon(process, ACCESS_FIND, error);
+        thread->is_gone = thread->list->saw_death = true;
+        return false;
+    }
+    thread->is_screened = thread->is_screened && strcmp(thread->name, stat->name) == 0;
+    memcpy(thread->name, stat->name, sizeof(thread->name));
+    if (thread->task.tid == process->process.pid)
+        memcpy(process->process.name, stat->name, sizeof(stat->name));
+    return true;
+}
+
+static struct capture *add_capture(const struct reading *reading, enum capture_method method,
+                                   enum thread_state state)
+{
+    const struct thread *thread = reading->thread;
+    struct capture *capture = reading->turn->capture = xmalloc(sizeof(*capture));
+    *capture = (struct capture){.pid = thread->list->process->process.pid,
+                                .tid = thread->task.tid,
+                                .time = reading->time,
+                                .method = method,
+                                .state = state,
+                                .counters = reading->counters,
+                                .request = reading->turn->request};
+    memcpy(capture->name, thread->name, sizeof(capture->name));
+    return capture;
+}
+
+static enum outcome leave_unread(const struct reading *reading, enum thread_state state,
+                                 const char *label)
+{
+    add_capture(reading, CAPTURE_UNREAD, state)->label = label;
+    return DONE;
+}
+
+static char *read_file_behind(const struct thread *thread, const struct system_call *call)
+{
+    char link[PATH_MAX];
+    bool found = wait_kind_of_call(call) != WAIT_OTHER &&
+                 task_read_descriptor(&thread->task, (int)call->args[0], link) == 0;
+    return found ? xstrdup(link) : NULL;
+}
+
+/* The whole stack takes CAP_SYS_ADMIN. Anybody else gets the wait channel. */
+static char *read_kernel_stack(const struct thread *thread)
+{
+    char text[LONGEST_KERNEL_STACK];
+    bool *hidden = &thread->list->kernel_stacks_hidden;
+    int error = *hidden ? -EACCES : task_read_text(&thread->task, "stack", text, sizeof(text));
+    *hidden = error && error != -ESRCH;
+    if (*hidden)
+        error = task_read_text(&thread->task, "wchan", text, sizeof(text));
+    return error || *text == '0' ? NULL : xstrdup(text);
+}
+
+/* Adds a capture that lacks only its registers and its stack's bytes. */
+static struct captured_stack *add_stack(const struct reading *reading, enum capture_method method,
+                                        enum thread_state state)
+{
+    const struct capture_settings *settings = reading->reader->settings;
+    const struct thread *thread = reading->thread;
+    struct captured_stack *stack = xmalloc(sizeof(*stack));
+    *stack = (struct captured_stack){.hints = thread->hints,
+                                     .seen = reading->call,
+                                     .call = reading->call.number,
+                                     .generation = thread->list->process->process.space.generation};
+    if (settings->waits && state != STATE_RUNNING)
+        stack->file = read_file_behind(thread, &reading->call);
+    if (settings->kernel && state != STATE_RUNNING)
+        stack->kernel = read_kernel_stack(thread);
+    return add_capture(reading, method, state)->stack = stack;
+}
+
+static enum outcome copy_asleep(const struct reading *reading, enum thread_state state)
+{
+    struct thread *thread = reading->thread;
+    struct captured_stack *stack = add_stack(reading, CAPTURE_ASLEEP, state);
+    struct stack_copier copier = turn_copier(reading->turn, reading->reader->tracer->buffer);
+    cpu_from_call(&reading->call, &stack->copy.registers);
+    turn_copy_stack(reading->turn, &copier);
+    turn_keep_stack(reading->turn);
+
+    struct task_counters after;
+    thread->needs_stat |= !stack->copy.parts[0].size; /* it may be exiting */
+    if ((state == STATE_UNKNOWN && thread->needs_stat) ||
+        task_read_counters(&thread->task, &after) ||
+        !task_counters_equal(&reading->counters, &after)) {
+        capture_destroy(reading->turn->capture);
+        reading->turn->capture = NULL;
+        return START_OVER;
+    }
+    if (state != STATE_RUNNING) {
+        thread->asleep.counters = after;
+        thread->asleep.call = reading->call;
+        thread->asleep.state = state;
+    }
+    return DONE;
+}
+
+static enum outcome prepare_stop(const struct reading *reading, enum thread_state state)
+{
+    const struct target *target = &reading->thread->list->process->live.target;
+    priority_raise(&reading->reader->tracer->priority, true);
+    /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
+    target->ops->has_called_exec(target);
+    if (clock_now() - reading->time > FRESH_READING && !is_last(reading))
+        return START_OVER;
+    add_stack(reading, CAPTURE_STOPPED, state);
+    return DONE;
+}
+
+/*
+ * A thread that has lately been blocked in a large write may have woken only to move one more
+ * piece, and a stop would end the call there. If so, it is asleep again soon after it gets a CPU.
+ */
+static enum outcome wait_out_transfer(struct reading *reading)
+{
+    struct thread_reader *reader = reading->reader;
+    struct thread *thread = reading->thread;
+    if (reader->waited >= TRANSFER_PATIENCE || is_last(reading))
+        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
+    reading->was_waited_for = true;
+    tracer_drain(reader->tracer);
+    while (reader->waited < TRANSFER_PATIENCE && !reading->has_moved_on) {
+        int64_t began = clock_now();
+        tracer_sleep(reader->tracer, began + TRANSFER_STEP, -1);
+        reader->waited += clock_now() - began;
+        struct system_call call;
+        struct task_counters now;
+        if (task_read_call(&thread->task, &call) || !call.running ||
+            task_read_counters(&thread->task, &now))
+            break;
+        reading->has_moved_on =
+            !now.valid || now.run_time - reading->counters.run_time > TRANSFER_PIECE;
+    }
+    thread->transfer_rounds -= reading->has_moved_on;
+    return START_OVER;
+}
+
+static enum stop_verdict ask_policy(const struct reading *reading, char state)
+{
+    const struct thread *thread = reading->thread;
+    struct stop_facts facts = {.policy = reading->reader->settings->stop,
+                               .state = state,
+                               .call = reading->call,
+                               .needs_registers = reading->turn->request.needs_registers,
+                               .is_refused = thread->round.cannot_stop,
+                               .may_be_in_transfer =
+                                   thread->transfer_rounds && !reading->has_moved_on};
+    struct task_status status;
+    if (stop_policy_minds_filter(&facts))
+        facts.has_filter = task_read_status(&thread->task, &status) || status.seccomp;
+    return stop_policy_decide(&facts);
+}
+
+bool thread_reader_may_get_registers(const struct thread_reader *reader,
+                                     const struct thread *thread, const struct capture *capture)
+{
+    struct task_status status;
+    if (reader->settings->stop == STOP_NONE || task_read_status(&thread->task, &status) ||
+        status.state == 'R')
+        return false;
+    return stop_policy_decide(
+               &(struct stop_facts){.policy = reader->settings->stop,
+                                    .state = status.state,
+                                    .call = capture->stack->seen,
+                                    .needs_registers = true,
+                                    .is_refused = thread->round.cannot_stop || status.tracer,
+                                    .has_filter = status.seccomp}) == VERDICT_STOP;
+}
+
+static enum outcome read_running(struct reading *reading)
+{
+    switch (ask_policy(reading, 'R')) {
+    case VERDICT_STOP:
+        return prepare_stop(reading, STATE_RUNNING);
+    case VERDICT_WAIT:
+        return wait_out_transfer(reading);
+    default:
+        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
+    }
+}
+
+/* Returns false if there is no more to do: it is gone, not wanted, or has no stack to read. */
+static bool screen(struct reading *reading)
+{
+    struct thread *thread = reading->thread;
+    const regex_t *pattern = reading->reader->settings->thread_pattern;
+    AUTO_FREE struct text shown = {0};
+    bool alive = read_stat(reading);
+    if (pattern)
+        text_add_clean(&shown, thread->name);
+    if (!alive || thread->is_unwanted ||
+        (pattern && regexec(pattern, shown.data, 0, NULL, 0) != 0)) {
+        thread->asleep.counters.valid = thread->is_screened = false;
+        return false;
+    }
+    if (reading->stat.io_worker) /* a kernel thread inside the process */
+        leave_unread(reading, state_of(reading->stat.state), LABEL_IO_WORKER);
+    return thread->is_screened = !reading->stat.io_worker;
+}
+
+/* With no `syscall` file, only a stop shows anything. */
+static enum outcome read_without_call(struct reading *reading)
+{
+    if (!screen(reading))
+        return DONE;
+    char state = reading->stat.state;
+    reading->call = (struct system_call){.running = state == 'R', .number = NO_SYSTEM_CALL};
+    if (state == 'R')
+        return read_running(reading);
+    return ask_policy(reading, state) == VERDICT_STOP
+               ? prepare_stop(reading, state_of(state))
+               : leave_unread(reading, state_of(state), LABEL_TRUNCATED);
+}
+
+/* Its stat is a quarter of the cost of a first reading, and a sleeper's stack can do without it. */
+static bool can_skip_stat(const struct reading *reading)
+{
+    const struct capture_settings *settings = reading->reader->settings;
+    const struct thread *thread = reading->thread;
+    return settings->only_stacks && settings->stop != STOP_EACH && !thread->needs_stat &&
+           !thread->is_unwanted && !thread->round.cannot_stop && !reading->turn->request.attempt;
+}
+
+static enum outcome read_sleeper(struct reading *reading)
+{
+    struct thread *thread = reading->thread;
+    bool in_transfer = restart_cuts_short(&reading->call);
+    if (in_transfer)
+        thread->transfer_rounds = TRANSFER_ROUNDS;
+    else if (reading->was_waited_for && thread->transfer_rounds)
+        thread->transfer_rounds--;
+    if (is_last(
+            reading)) /* it has just fallen asleep yet again, and a stop could break that call */
+        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
+    if (can_skip_stat(reading) && !reading->was_waited_for)
+        return copy_asleep(reading, STATE_UNKNOWN);
+
+    if (!reading->stat.state && !read_stat(reading))
+        return DONE;
+    char state = reading->stat.state;
+    if (state == 'R')
+        return START_OVER;
+    if (ask_policy(reading, state) == VERDICT_STOP)
+        return prepare_stop(reading, state_of(state));
+    return copy_asleep(reading,
+                       reading->was_waited_for && in_transfer ? STATE_RUNNING : state_of(state));
+}
+
+static enum outcome read_once(struct reading *reading)
+{
+    const struct capture_settings *settings = reading->reader->settings;
+    struct thread *thread = reading->thread;
+    const struct system_call *call = &reading->call;
+    int error = task_read_counters(&thread->task, &reading->counters);
+    bool has_not_run = !error && settings->stop != STOP_EACH &&
+                       task_counters_equal(&thread->asleep.counters, &reading->counters);
+    /* Whether it has been woken since matters only to its state. */
+    if (has_not_run && settings->only_stacks && settings->stop == STOP_RUNNING) {
+        add_capture(reading, CAPTURE_UNCHANGED, thread->asleep.state);
+        return DONE;
+    }
+
+    /* Another thread can rename a sleeper. */
+    if (thread->is_screened && settings->follow_names && reading->number == 1)
+        thread->is_screened = task_is_named(&thread->task, thread->name);
+    if (!thread->is_screened && !can_skip_stat(reading) && !screen(reading))
+        return DONE;
+    if (!error)
+        error = task_read_call(&thread->task, &reading->call);
+    if (!thread->is_screened && (error || call->number == NO_SYSTEM_CALL || !call->sp)) {
+        thread->needs_stat = true;
+        return START_OVER;
+    }
+    if (error || (!call->running && !call->sp)) {
+        /* An exiting thread gives EPERM as well as ESRCH, or zeros for its registers. */
+        if (!read_stat(reading))
+            return DONE;
+        if (error && error != -ESRCH && is_last(reading))
+            live_process_abandon(thread->list->process, ACCESS_CALLS, error);
+        return is_last(reading) ? DONE : START_OVER;
+    }
+
+    /* One that has been woken, and waits for a CPU, has the stack that it slept with. */
+    if (has_not_run && (call->running ? settings->stop != STOP_NONE
+                                      : system_calls_equal(&thread->asleep.call, call))) {
+        add_capture(reading, CAPTURE_UNCHANGED,
+                    call->running ? STATE_RUNNING : thread->asleep.state);
+        return DONE;
+    }
+    thread->asleep.counters.valid = false;
+    return call->running ? read_running(reading) : read_sleeper(reading);
+}
+
+void thread_reader_take_turn(struct thread_reader *reader, struct turn *turn)
+{
+    struct thread_list *list = turn->thread->list;
+    struct reading reading = {.reader = reader, .turn = turn, .thread = turn->thread};
+    if (list->process->is_gone || list->process->process.space.needs_reset)
+        return;
+    for (enum outcome outcome = START_OVER; outcome == START_OVER;) {
+        reading.number++;
+        reading.time = clock_now();
+        reading.stat.state = 0;
+        outcome = list->process->calls_hidden ? read_without_call(&reading) : read_once(&reading);
+        if (reader->notes_slow_reads && !reading.was_waited_for &&
+            clock_now() - reading.time > SLOW_READING)
+            list->slow_until = reading.time + SUSPICION;
+    }
+}

@@ -1,0 +1,22 @@
+/* Reads what /proc says of one thread, and acts on what the stop policy makes of that. */
+#pragma once
+
+#include "capture/ptrace/stop_policy.h"
+#include "capture/ptrace/tracer.h"
+
+struct thread_reader {
+    const struct capture_settings *settings;
+    struct tracer *tracer;
+    int64_t waited;        /* in this round, for threads that may be in a transfer */
+    bool notes_slow_reads; /* there are several processes, which one must not hold up */
+};
+
+/*
+ * Leaves a capture in the turn, unless the thread is gone or unwanted. If the capture's method is
+ * CAPTURE_STOPPED, it is still empty, and the caller must give the turn to the tracer at once.
+ */
+void thread_reader_take_turn(struct thread_reader *reader, struct turn *turn);
+
+/* Whether the thread of this capture could be stopped for its registers now. */
+bool thread_reader_may_get_registers(const struct thread_reader *reader,
+                                     const struct thread *thread, const struct capture *capture);

@@ -1,0 +1,342 @@
+#include "capture/ptrace/tracer.h"
+
+#include "capture/syscall_restart.h"
+#include "util/clock.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libunwind-ptrace.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A thread that is on a CPU stops within this, and to sleep meanwhile would add a wake-up. */
+#define SPIN_TIME (50 * MICROSECOND)
+#define CHECK_INTERVAL (2 * MILLISECOND)
+/* How long a round waits for one that went into an uninterruptible sleep, or that has no CPU. */
+#define SLEEPER_PATIENCE (4 * MILLISECOND)
+#define RUNNER_PATIENCE SECOND
+/* How long a straggler is kept. While a main thread is traced, ignored signals do harm. */
+#define STRAGGLER_PATIENCE (10 * SECOND)
+#define MAIN_STRAGGLER_PATIENCE (250 * MILLISECOND)
+#define LAST_PATIENCE (500 * MILLISECOND)
+
+static struct tracer *current;
+
+/* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
+#define PEEK (WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL)
+
+static int peek(pid_t tid, siginfo_t *info)
+{
+    *info = (siginfo_t){0};
+    return waitid(P_PID, (id_t)tid, info, PEEK);
+}
+
+/* A main thread's status is its parent's to collect, and that may be pmp. */
+static void reap_if_dead(struct pending *pending)
+{
+    siginfo_t info;
+    if (pending->tid != pending->pid && peek(pending->tid, &info) == 0 && info.si_pid &&
+        info.si_code != CLD_TRAPPED)
+        pending->reaped = waitid(P_PID, (id_t)pending->tid, &info, WEXITED | WNOHANG | __WALL) == 0;
+}
+
+/*
+ * An exec waits for its killed threads to be reaped, under a lock that PTRACE_SEIZE waits for.
+ * So this runs if a pending thread dies during a seize.
+ */
+static void reap_threads(int number)
+{
+    (void)number;
+    int saved = errno;
+    for (size_t i = 0; i < current->count; i++)
+        reap_if_dead(&current->pending[i]);
+    errno = saved;
+}
+
+static sigset_t child_signal(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    return set;
+}
+
+static void reap_meanwhile(const struct tracer *tracer, bool reap)
+{
+    sigset_t child = child_signal();
+    if (tracer->count)
+        pthread_sigmask(reap ? SIG_UNBLOCK : SIG_BLOCK, &child, NULL);
+}
+
+void tracer_init(struct tracer *tracer, struct pauses *pauses)
+{
+    tracer->pauses = pauses;
+    tracer->buffer = stack_buffer_create();
+    current = tracer;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+void tracer_deinit(struct tracer *tracer)
+{
+    stack_buffer_destroy(tracer->buffer);
+    free(tracer->done.items);
+}
+
+void tracer_enter(struct tracer *tracer)
+{
+    sigset_t child = child_signal();
+    tracer->must_exit = false;
+    tracer->bell = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    priority_init(&tracer->priority);
+    task_init(&tracer->self, procfs_open(O_PATH, "self/task"), gettid());
+}
+
+void tracer_leave(struct tracer *tracer)
+{
+    int64_t until = clock_now() + LAST_PATIENCE;
+    while (tracer->count && !tracer->must_exit && clock_now() < until)
+        tracer_sleep(tracer, until, -1);
+    tracer->count = 0;
+    close_descriptor(&tracer->bell);
+    task_close(&tracer->self);
+    close_descriptor(&tracer->self.directory);
+}
+
+static ssize_t read_words(void *arg, uint64_t address, void *buffer, size_t size)
+{
+    size_t done = 0;
+    for (unw_word_t word; done + sizeof(word) <= size; done += sizeof(word)) {
+        if (_UPT_access_mem(NULL, address + done, &word, 0, arg) < 0)
+            break;
+        memcpy((char *)buffer + done, &word, sizeof(word));
+    }
+    return (ssize_t)done;
+}
+
+static struct stack_copier copier_for(const struct tracer *tracer, const struct pending *pending)
+{
+    struct stack_copier copier = turn_copier(&pending->turn, tracer->buffer);
+    if (pending->word_reader) {
+        copier.read = read_words;
+        copier.arg = pending->word_reader;
+    }
+    return copier;
+}
+
+static void read_stopped(const struct tracer *tracer, struct pending *pending,
+                         struct user_regs_struct *stopped, bool may_mend)
+{
+    struct system_call call;
+    long result;
+    cpu_stopped_call(stopped, &call, &result);
+    const struct system_call *seen = &pending->seen;
+    bool just_began = seen->running || (seen->pc && !system_calls_equal(seen, &call));
+    long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
+    if (mended != result) {
+        cpu_set_call_result(stopped, mended);
+        ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS,
+               &(struct iovec){stopped, sizeof(*stopped)});
+    }
+
+    if (!pending->turn.capture)
+        return;
+    struct captured_stack *stack = pending->turn.capture->stack;
+    struct stack_copier copier = copier_for(tracer, pending);
+    pending->turn.missed = false;
+    stack->call = call.number;
+    stack->is_newborn = restart_is_birth(&call, result);
+    cpu_from_ptrace(stopped, &stack->copy.registers);
+    turn_copy_stack(&pending->turn, &copier);
+}
+
+/* All of this is the target's pause. Returns false if the thread has been killed. */
+static bool serve(struct tracer *tracer, struct pending *pending, int status)
+{
+    int signal = status & 0xff;
+    bool delivering = status >> 8 != PTRACE_EVENT_STOP;
+    /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
+    if (pending->turn.capture && !pending->word_reader) {
+        struct stack_copier copier = copier_for(tracer, pending);
+        stack_copier_read_ahead(&copier, pending->turn.capture->stack);
+    }
+
+    /* They are fewer if it has become a 32-bit program. What job control did is not pmp's to undo.
+     */
+    struct user_regs_struct stopped;
+    struct iovec vector = {&stopped, sizeof(stopped)};
+    if (ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 &&
+        vector.iov_len == sizeof(stopped))
+        read_stopped(tracer, pending, &stopped, delivering || signal == SIGTRAP);
+    long detached = ptrace(PTRACE_DETACH, pending->tid, NULL, (long)(delivering ? signal : 0));
+    pauses_add(tracer->pauses, clock_now() - pending->free_at);
+    if (pending->turn.capture)
+        turn_keep_stack(&pending->turn);
+    return detached == 0;
+}
+
+/* The round stops waiting for this thread. If it is still attached, it is now a straggler. */
+static void hand_back(struct tracer *tracer, struct pending *pending)
+{
+    if (!pending->turn.capture)
+        return;
+    if (pending->word_reader)
+        _UPT_destroy(pending->word_reader);
+    VEC_PUSH(tracer->done, pending->turn);
+    pending->turn.capture = NULL;
+    pending->word_reader = NULL;
+    tracer->awaited--;
+}
+
+static void finish(struct tracer *tracer, struct pending *pending, bool released)
+{
+    tracer->must_exit |= !released;
+    hand_back(tracer, pending);
+    *pending = tracer->pending[--tracer->count];
+}
+
+/* One call in place of one for each. */
+static bool none_has_news(void)
+{
+    siginfo_t info = {0};
+    return waitid(P_ALL, 0, &info, PEEK) == 0 && !info.si_pid;
+}
+
+void tracer_poll(struct tracer *tracer)
+{
+    int64_t now = clock_now();
+    bool silent = tracer->count > 1 && none_has_news();
+    for (size_t i = tracer->count; i-- > 0;) {
+        struct pending *pending = &tracer->pending[i];
+        now = silent ? now : clock_now();
+        siginfo_t info = {0};
+        if (pending->reaped || (!silent && peek(pending->tid, &info) < 0)) {
+            /* It has been reaped; or it called exec, and now stops under the main thread's id. */
+            finish(tracer, pending, pending->reaped);
+        } else if (info.si_code == CLD_TRAPPED) {
+            finish(tracer, pending, serve(tracer, pending, info.si_status));
+        } else if (info.si_pid) {
+            reap_if_dead(pending);
+            finish(tracer, pending, pending->reaped);
+        } else {
+            pending->free_at = now;
+            int64_t patience =
+                pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
+            tracer->must_exit |= !pending->turn.capture && now - pending->asked_at > patience;
+        }
+    }
+    tracer->must_exit |= tracer->count - tracer->awaited > TRACER_MOST_PENDING / 2;
+}
+
+void tracer_ask(struct tracer *tracer, const struct turn *turn)
+{
+    const struct target *target = &turn->thread->list->process->live.target;
+    pid_t tid = turn->thread->task.tid;
+    struct pending *pending = tracer->pending;
+    while (pending < tracer->pending + tracer->count && pending->tid != tid)
+        pending++;
+    bool straggler = pending < tracer->pending + tracer->count;
+
+    void *word_reader = target->can_read_memory ? NULL : _UPT_create(tid);
+    reap_meanwhile(tracer, true);
+    int refusal = !straggler && ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 ? -errno : 0;
+    reap_meanwhile(tracer, false);
+    int64_t now = clock_now();
+    *pending = (struct pending){.pid = target->pid,
+                                .tid = tid,
+                                .seen = straggler ? pending->seen : turn->capture->stack->seen,
+                                .turn = *turn,
+                                .word_reader = word_reader,
+                                .asked_at = now,
+                                .free_at = now};
+    pending->turn.missed = true;
+    pending->turn.refusal = refusal;
+    tracer->count += !straggler;
+    tracer->awaited++;
+    if (refusal) {
+        finish(tracer, pending, true);
+        return;
+    }
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+
+    /* With others pending, the CPUs are busy, and this one will not be quick either. */
+    bool alone = tracer->awaited == 1;
+    do
+        tracer_poll(tracer);
+    while (alone && tracer->awaited && clock_now() - now < SPIN_TIME);
+}
+
+void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
+{
+    struct pollfd events[] = {{.fd = tracer->count ? tracer->bell : -1, .events = POLLIN},
+                              {.fd = fd, .events = POLLIN}};
+    int64_t left = MAX(until - clock_now(), 0);
+    struct timespec timeout = clock_span(tracer->count ? MIN(left, 50 * MILLISECOND) : left);
+    struct task_counters before = {0}, after;
+    if (tracer->count) {
+        priority_raise(&tracer->priority, true);
+        task_read_counters(&tracer->self, &before);
+    }
+    ppoll(events, COUNT_OF(events), &timeout, NULL);
+    if (!tracer->count)
+        return;
+
+    /* A thread that has stopped has stood still since pmp was woken, not since pmp got to run. */
+    int64_t woken = clock_now();
+    struct signalfd_siginfo unused;
+    bool exact = (!events[0].revents || read(tracer->bell, &unused, sizeof(unused)) > 0) &&
+                 task_read_counters(&tracer->self, &after) == 0 &&
+                 !tracer->self.counters_from_status;
+    for (size_t i = 0; exact && i < tracer->count; i++)
+        tracer->pending[i].free_at =
+            MAX(tracer->pending[i].free_at, woken - (int64_t)(after.wait_time - before.wait_time));
+    tracer_poll(tracer);
+}
+
+static bool is_hopeless(struct pending *pending, int64_t now)
+{
+    struct task_stat stat;
+    if (task_read_stat(&pending->turn.thread->task, &stat) == 0 &&
+        (stat.state == 'R' || stat.state == 't')) {
+        pending->asleep_since = 0;
+        return stat.state == 'R' && now - pending->asked_at > RUNNER_PATIENCE;
+    }
+    if (!pending->asleep_since)
+        pending->asleep_since = now;
+    return now - pending->asleep_since >= SLEEPER_PATIENCE;
+}
+
+void tracer_drain(struct tracer *tracer)
+{
+    int64_t next_check = clock_now() + CHECK_INTERVAL;
+    for (tracer_poll(tracer); tracer->awaited;
+         tracer_sleep(tracer, tracer->awaited ? next_check : 0, -1)) {
+        int64_t now = clock_now();
+        if (now < next_check)
+            continue;
+        next_check = now + CHECK_INTERVAL;
+        /* One that is not hopeless will keep the round waiting anyway. */
+        for (struct pending *p = tracer->pending; p < tracer->pending + tracer->count; p++) {
+            if (p->turn.capture && !is_hopeless(p, now))
+                break;
+            hand_back(tracer, p);
+        }
+    }
+}
+
+void tracer_count_open_pauses(const struct tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->count; i++) {
+        struct task_status status;
+        if (pid_read_status(tracer->pending[i].tid, &status) == 0 && status.state == 't')
+            pauses_add(tracer->pauses, clock_now() - tracer->pending[i].free_at);
+    }
+}

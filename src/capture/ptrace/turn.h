@@ -1,0 +1,22 @@
+/* A turn is one thread's place in the queue of a round, up to the capture that it yields. */
+#pragma once
+
+#include "capture/ptrace/thread_list.h"
+#include "capture/stack_copier.h"
+
+struct turn {
+    struct thread *thread;
+    struct capture_request request;
+    struct capture *capture; /* NULL until the thread has been read, and if it is not wanted */
+    int32_t owners[MOST_CONTENDED_LOCKS]; /* whom the locks in the capture's `held` named */
+    int refusal; /* the negative errno with which the kernel refused to stop it, or 0 */
+    bool missed; /* it was asked to stop, and did not */
+};
+typedef VEC(struct turn) turn_list;
+
+/* A copier that reads through the thread itself, as any other may have exited. */
+struct stack_copier turn_copier(const struct turn *turn, unsigned char *buffer);
+/* Once the registers are known: copies the stack, and reads who holds the contended locks. */
+void turn_copy_stack(struct turn *turn, const struct stack_copier *copier);
+/* Once the thread is free again: makes the capture whole. */
+void turn_keep_stack(struct turn *turn);

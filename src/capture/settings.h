@@ -1,0 +1,34 @@
+/* Which processes and threads to capture, and how. Whatever is pointed to must outlive the run. */
+#pragma once
+
+#include "target/finder.h"
+
+#include <regex.h>
+
+struct process_choice {
+    pid_list pids;
+    name_list binaries;
+    pid_t command; /* a child of pmp's: the run ends with it */
+    bool children;
+};
+
+/* By id or by name, as opposed to a command. */
+static inline bool names_target(const struct process_choice *choice)
+{
+    return choice->pids.count || choice->binaries.count;
+}
+
+enum stop_policy { STOP_RUNNING, STOP_EACH, STOP_NONE };
+
+struct capture_settings {
+    struct process_choice processes;
+    pid_list tids;                 /* if there are any, only these threads */
+    const regex_t *thread_pattern; /* if there is one, only threads with a matching name */
+    enum stop_policy stop;
+
+    /* Each of these costs time, so it is set only if somebody will look. */
+    bool follow_names; /* notice that a sleeper has been renamed */
+    bool waits;        /* read the files behind calls, and the holders of locks */
+    bool kernel;       /* read kernel stacks */
+    bool only_stacks;  /* nobody will look at a thread's name or state */
+};

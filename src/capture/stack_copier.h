@@ -1,0 +1,35 @@
+/* Copies the live part of a stack, and learns from each walk how much that is. */
+#pragma once
+
+#include "capture/capture.h"
+#include "unwind/walk.h"
+
+#define STACK_MOST_BYTES (16 << 20)
+
+/* Where a stack's bytes come from, and where they go at first. */
+struct stack_copier {
+    struct space *space;
+    ssize_t (*read)(void *arg, uint64_t address, void *buffer, size_t size);
+    void *arg;
+    unsigned char *buffer;
+};
+
+/* Room for one copy, with its first pages touched. */
+unsigned char *stack_buffer_create(void);
+/* Touches the pages that a copy by these hints may need, so that none faults during a stop. */
+void stack_buffer_prepare(unsigned char *buffer, const struct stack_hints *hints);
+void stack_buffer_destroy(unsigned char *buffer);
+
+/*
+ * Fills the copy's parts, from the SP in its registers, and checks the libraries that they may
+ * refer to. The parts point into the buffer. This allocates nothing, so it can run during a stop.
+ */
+void stack_copier_fill(const struct stack_copier *copier, struct captured_stack *stack);
+/* Before SP is known: copies where the stack was last time. Filling uses that if it can. */
+void stack_copier_read_ahead(const struct stack_copier *copier, struct captured_stack *stack);
+/* Moves the parts from the buffer to the heap. */
+void stack_copier_keep(struct captured_stack *stack);
+
+/* Improves the hints by a walk of the copy. Returns true if another copy would take it further. */
+bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
+                       const struct maps *maps, const struct walk *walk);

@@ -1,0 +1,28 @@
+/* What a stop does to a system call, and how to undo it. */
+#pragma once
+
+#include "arch/syscalls.h"
+
+#include <sys/types.h>
+
+/* Whether the kernel takes the call up again after a stop, with no trace that the thread can see.
+ */
+bool restart_is_unseen(const struct system_call *call);
+
+/*
+ * The result that a stopped thread's call should have, in place of `result`. `just_began` says
+ * that the thread was running a moment ago, so that to start a timeout anew changes nothing.
+ */
+long restart_mend(pid_t tid, const struct system_call *call, long result, bool just_began);
+
+/* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process.
+ */
+bool restart_changes_call(const struct system_call *call);
+/* Whether the call moves data piece by piece, and would come back short if stopped between two. */
+bool restart_cuts_short(const struct system_call *call);
+
+/* Of a thread that was stopped in that call, with that result so far: whether it had been asleep.
+ */
+bool restart_was_blocked(const struct system_call *call, long result);
+/* Whether it has yet to return from the clone that made it. */
+bool restart_is_birth(const struct system_call *call, long result);

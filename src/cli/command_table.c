@@ -1,0 +1,50 @@
+#include "cli/command_table.h"
+
+const struct command_spec command_specs[COMMAND_COUNT] = {
+    [COMMAND_RECORD] =
+        {"record", 0, 0, "[record] -p PID... | -b NAME",
+         "Shows what every thread of a process is doing, running or blocked, as counts of\n"
+         "equal stacks. Sleeping threads are not stopped; running ones pause for\n"
+         "microseconds.\n",
+         "  pmp -p $(pidof mysqld) -n 20 -i 0.5\n"
+         "  pmp -p $(pidof mysqld) -n 20 -f waits\n"
+         "  pmp -b postgres -d 30 -o postgres.html\n"
+         "  pmp -b mysqld -n 20 -i 0.5 --every 1m --keep 30d -o mysqld.db\n"},
+    [COMMAND_REPORT] =
+        {"report", 0, SIZE_MAX, "report [SOURCE...]",
+         "Counts the stacks in stores, in core files, in dumps from gdb, eu-stack, perf\n"
+         "script and DTrace, in folded stacks, and in pmp's own text and bt. A dump may be\n"
+         "gzipped. No SOURCE, or -, is standard input. DB@SELECTOR picks runs: last, or a\n"
+         "list of run=, label=, exe=, host=, since= and until=.\n",
+         "  pmp report gdb.txt -f tree --min 2\n"
+         "  pmp report mysqld.db@since=2h,until=1h -f waits\n"
+         "  pmp report core.812 -f waits\n"
+         "  pmp report mysqld.db --debuginfod -s\n"
+         "  pmp report a.db b.db -o all.db\n"},
+    [COMMAND_DIFF] =
+        {"diff", 2, 2, "diff BASE NEW",
+         "Shows the functions that have more or fewer threads in them than before, and\n"
+         "leaves out what chance explains. Both are sources, as for pmp report.\n",
+         "  pmp diff mysqld.db@label=10.6 mysqld.db@label=10.11 --fail-over 20\n"
+         "  pmp diff before.folded after.folded -o change.svg\n"},
+    [COMMAND_REGRESSIONS] =
+        {"regressions", 1, 1, "regressions DB[@SELECTOR]",
+         "Compares each version of each executable in a store with the one before it.\n",
+         "  pmp regressions mysqld.db@since=7d --state running\n"},
+    [COMMAND_RUNS] = {"runs", 1, 1, "runs DB[@SELECTOR]",
+                      "Lists the runs in a store, oldest first.\n",
+                      "  pmp runs mysqld.db@since=1h\n"},
+    [COMMAND_SEARCH] =
+        {"search", 2, SIZE_MAX, "search DB[@SELECTOR] WORD...",
+         "Finds the functions whose name and file hold all the words, in any case, and\n"
+         "the runs that they appear in.\n",
+         "  pmp search mysqld.db acquire lock\n"},
+    [COMMAND_SHELL] = {"shell", 0, SIZE_MAX, "shell [-p PID... | -b NAME | SOURCE...]",
+                       "Explores a live process, a store or a dump at a prompt. Type help there.\n",
+                       "  pmp shell -b mysqld\n"
+                       "  printf 'focus lock\\ntree\\n' | pmp shell mysqld.db@last\n"},
+    [COMMAND_TOP] =
+        {"top", 0, 0, "top -p PID... | -b NAME",
+         "Shows the hottest functions or stacks of the last seconds, refreshed in place.\n",
+         "  pmp top -b mysqld\n"},
+};

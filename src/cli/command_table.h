@@ -1,0 +1,12 @@
+/* Every command's name, form and help. */
+#pragma once
+
+#include "cli/options.h"
+
+struct command_spec {
+    const char *name;
+    size_t fewest_words, most_words; /* beside the options */
+    const char *usage, *purpose, *examples;
+};
+
+extern const struct command_spec command_specs[COMMAND_COUNT];

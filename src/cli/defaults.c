@@ -1,0 +1,116 @@
+#include "cli/defaults.h"
+
+#include "cli/command_table.h"
+
+static bool check_output(const struct options *options, const struct output *output,
+                         struct error *error)
+{
+    const struct format *format = output->format;
+    if (options->verb == COMMAND_DIFF && !format->write_difference)
+        return fail_usage(error, "a difference cannot be written as %s; choose text, folded or svg",
+                          format->name);
+    if (options->verb >= COMMAND_REGRESSIONS && options->verb <= COMMAND_SEARCH &&
+        format != formats)
+        return fail_usage(error, "pmp %s writes only text, not %s",
+                          command_specs[options->verb].name, format->name);
+    if (format->is_store && strcmp(output->path, "-") == 0)
+        return fail_usage(error, "a store cannot go to standard output; name a file with -o");
+    return true;
+}
+
+static bool choose_formats(struct options *options, struct error *error)
+{
+    if (!options->outputs.list.count)
+        VEC_PUSH(options->outputs.list, (struct output){.path = "-"});
+    VEC_FOR (output, options->outputs.list) {
+        bool by_flag = options->format && options->outputs.list.count == 1;
+        output->format = by_flag ? NULL : format_of_path(output->path);
+        if (!output->format)
+            output->format = options->format ? options->format : formats;
+        if (!check_output(options, output, error))
+            return false;
+    }
+    if (!outputs_have_store(&options->outputs) && (options->every || options->outputs.save.keep))
+        return fail_usage(error, "%s needs a store; add -o FILE.db",
+                          options->every ? "--every" : "--keep");
+    return true;
+}
+
+static bool choose_sampling(struct options *options, struct error *error)
+{
+    struct sample_settings *sample = &options->sample;
+    struct process_choice *processes = &sample->capture.processes;
+    if (!names_target(processes) && !options->command && !options->words.count)
+        VEC_FOR (tid, sample->capture.tids)
+            VEC_PUSH(processes->pids, *tid);
+    bool has_target = names_target(processes) || options->command;
+    if (options->verb == COMMAND_SHELL)
+        return !has_target || !options->words.count ||
+               fail_usage(error, "give either a target or sources");
+    if (!has_target)
+        return fail_usage(error, "no target; give -p PID%s",
+                          options->verb == COMMAND_TOP ? " or -b NAME" : ", -b NAME or -- COMMAND");
+
+    bool open_ended =
+        sample->duration || options->command || options->every || options->verb == COMMAND_TOP;
+    if (options->has_interval && !options->has_rounds && !open_ended)
+        return fail_usage(error,
+                          "-i is the interval between rounds, and needs -n or -d; for a number of "
+                          "rounds, as pt-pmp's -i, use -n");
+    if (!options->has_rounds)
+        sample->rounds = !open_ended;
+    return true;
+}
+
+static void choose_what_to_gather(struct options *options)
+{
+    struct sample_settings *sample = &options->sample;
+    const struct view *view = &options->outputs.view;
+    bool stores = outputs_have_store(&options->outputs);
+    bool keeps_lines = stores || options->verb == COMMAND_SHELL || options->verb == COMMAND_SEARCH;
+    unsigned facts = options->verb == COMMAND_SHELL ? ~0U : view_needs(view);
+    VEC_FOR (output, options->outputs.list)
+        facts |= output->format->needs | output->format->uses;
+    if (stores && options->outputs.save.timeline)
+        facts |= FACT_ORDER;
+
+    sample->timeline = facts & FACT_ORDER;
+    sample->keep_ids = facts & (FACT_ORDER | FACT_PIDS | FACT_TIDS);
+    /* A search tells the runs apart, and needs no ids for that. */
+    sample->timeline |= options->verb == COMMAND_SEARCH;
+    sample->capture.follow_names = sample->keep_ids || (facts & FACT_NAMES);
+    sample->capture.waits = facts & FACT_WAITS;
+    sample->usage = facts & FACT_USAGE;
+    sample->identify_program = (facts & FACT_PROGRAM) || options->verb == COMMAND_TOP;
+    sample->capture.kernel = view->kernel;
+    sample->capture.only_stacks = !facts && !view->kernel && options->verb == COMMAND_RECORD;
+    sample->lines = view->lines ? LINES_WANTED : keeps_lines ? LINES_IF_KNOWN : LINES_UNWANTED;
+}
+
+bool defaults_fill_in(struct options *options, struct error *error)
+{
+    const struct command_spec *command = &command_specs[options->verb];
+    if (options->words.count < command->fewest_words || options->words.count > command->most_words)
+        return fail_usage(error, "too %s arguments; the form is pmp %s",
+                          options->words.count < command->fewest_words ? "few" : "many",
+                          command->usage);
+    if (options->verb == COMMAND_REPORT && !options->words.count)
+        VEC_PUSH(options->words, "-");
+
+    struct view *view = &options->outputs.view;
+    options->sample.capture.thread_pattern = view->thread = options->patterns[PATTERN_THREAD];
+    view->focus = options->patterns[PATTERN_FOCUS];
+    view->ignore = options->patterns[PATTERN_IGNORE];
+    view->root = options->patterns[PATTERN_ROOT];
+
+    bool samples = options->verb == COMMAND_RECORD || options->verb >= COMMAND_SHELL;
+    if ((samples && !choose_sampling(options, error)) || !choose_formats(options, error))
+        return false;
+    /* Of a live target, the other threads are not even read. */
+    if (options->words.count) {
+        view->tids = options->sample.capture.tids.items;
+        view->tid_count = options->sample.capture.tids.count;
+    }
+    choose_what_to_gather(options);
+    return true;
+}

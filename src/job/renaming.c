@@ -1,0 +1,60 @@
+#include "job/renaming.h"
+
+#include "symbol/debuginfod.h"
+#include "util/message.h"
+
+void debug_options_prepare(const struct debug_options *options)
+{
+    static bool has_tried;
+    struct error error = {0};
+    if (options->debuginfod && !has_tried && !debuginfod_enable(&error))
+        error_prefix(&error, "--debuginfod has no effect");
+    has_tried |= options->debuginfod;
+    error_report_as_warning(&error);
+}
+
+void renamer_init(struct renamer *renamer, const struct debug_options *options,
+                  enum line_demand lines)
+{
+    *renamer = (struct renamer){.catalog.options = options, .lines = lines};
+    debug_options_prepare(options);
+}
+
+void renamer_deinit(struct renamer *renamer)
+{
+    catalog_deinit(&renamer->catalog);
+    intern_deinit(&renamer->warned);
+}
+
+static void warn_of(struct renamer *renamer, const struct nameless *module)
+{
+    bool added;
+    AUTO_FREE char *key = xasprintf("%s %s", module->build_id, module->path);
+    intern_slot(&renamer->warned, key, strlen(key), &added);
+    if (added && !*module->build_id)
+        message_warn(
+            "%s stays without names: no build id was kept for it, as it has none, or the run is from pmp 1.0 or a dump",
+            module->path);
+    else if (added)
+        message_warn("%s stays without names: no debug file with build id %s was found%s%s%s",
+                     module->path, module->build_id, module->other_build ? "; " : "",
+                     module->other_build ? module->other_build : "",
+                     module->other_build ? " is for another build" : "");
+}
+
+void renamer_apply(struct renamer *renamer, struct profile **profile)
+{
+    if (!debug_options_given(renamer->catalog.options))
+        return;
+    AUTO_PROFILE struct profile *old = *profile;
+    struct profile *named = *profile = naming_apply(&renamer->catalog, old, renamer->lines);
+
+    bool has_lines = false;
+    for (uint32_t id = 0; id < named->frames.count; id++)
+        has_lines |= profile_frame(named, id)->build_id && profile_frame(named, id)->file;
+    VEC_FOR (run, named->runs)
+        run->has_lines |= has_lines;
+    AUTO_FREE nameless_list nameless = naming_list_nameless(&renamer->catalog, named);
+    VEC_FOR (module, nameless)
+        warn_of(renamer, module);
+}

@@ -1,0 +1,25 @@
+/* Names the frames of stored runs anew, from debug files that were not there when they were taken.
+ */
+#pragma once
+
+#include "symbol/naming.h"
+
+struct renamer {
+    struct catalog catalog;
+    enum line_demand lines;
+    struct intern warned; /* the modules that the user has been told of */
+};
+
+/* Gets --debuginfod ready, or warns that it cannot be. It may be called again. */
+void debug_options_prepare(const struct debug_options *options);
+
+/* The options are borrowed. */
+void renamer_init(struct renamer *renamer, const struct debug_options *options,
+                  enum line_demand lines);
+void renamer_deinit(struct renamer *renamer);
+
+/*
+ * Replaces a profile that has its offsets with a better named one, and warns of the modules that
+ * are still nameless. It does nothing unless the options name some place for debug files.
+ */
+void renamer_apply(struct renamer *renamer, struct profile **profile);

@@ -1,0 +1,8 @@
+/* Finds functions and files among the frames of a profile. */
+#pragma once
+
+#include "job/outputs.h"
+
+/* The profile needs a timeline. It fails if nothing is found. */
+bool search_write(const struct outputs *outputs, const struct profile *profile,
+                  const char *const *words, size_t count, struct printout out, struct error *error);

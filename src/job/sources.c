@@ -1,0 +1,199 @@
+#include "job/sources.h"
+
+#include "job/renaming.h"
+#include "job/requirements.h"
+#include "profile/derive.h"
+#include "read/dump.h"
+#include "sample/core_run.h"
+#include "util/file.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool is_store(const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+    return file_is_database(fd);
+}
+
+/* Both a file's name and a label may have an @ in them. Returns NULL if no part names a file. */
+static const char *find_selector(const char *word)
+{
+    const char *found = NULL;
+    for (const char *at = word; access(word, F_OK) < 0 && (at = strchr(at, '@')); at++) {
+        AUTO_FREE char *path = xasprintf("%.*s", (int)(at - word), word);
+        if (is_store(path) || (!found && access(path, F_OK) == 0))
+            found = at;
+    }
+    return found;
+}
+
+bool source_init(struct source *source, const char *word, struct error *error)
+{
+    *source = (struct source){0};
+    if (strcmp(word, "-") == 0) {
+        source->is_store = file_is_database(STDIN_FILENO);
+        source->name = xstrdup("standard input");
+        source->path = xstrdup(source->is_store ? "/proc/self/fd/0" : word);
+        return true;
+    }
+    const char *at = find_selector(word);
+    source->name = xstrdup(word);
+    source->path = at ? xasprintf("%.*s", (int)(at - word), word) : xstrdup(word);
+    if (faccessat(AT_FDCWD, source->path, R_OK, AT_EACCESS) < 0)
+        return fail(error, "cannot read %s: %s", source->path, strerror(errno));
+    source->is_store = is_store(source->path);
+    if (at && !source->is_store)
+        return fail(error, "%s is no store, so it has no runs to select with %s", source->path, at);
+    return !at || selector_parse(&source->selector, at + 1, error) ||
+           error_prefix(error, "%s", word);
+}
+
+bool source_init_store(struct source *source, const char *word, struct error *error)
+{
+    return source_init(source, word, error) &&
+           (source->is_store ||
+            fail(error,
+                 "%s is not a store; a dump or a core becomes one with pmp report FILE -o FILE.db",
+                 source->name));
+}
+
+bool sources_init(source_list *sources, const name_list *words, struct error *error)
+{
+    *sources = (source_list){0};
+    bool good = true;
+    for (size_t i = 0; good && i < words->count; i++) {
+        struct source source;
+        good = source_init(&source, words->items[i], error);
+        VEC_PUSH(*sources, source);
+    }
+    return good;
+}
+
+void source_deinit(struct source *source)
+{
+    free(source->name);
+    free(source->path);
+    selector_deinit(&source->selector);
+    profile_destroy(source->profile);
+}
+
+void sources_deinit(source_list *sources)
+{
+    VEC_FOR (source, *sources)
+        source_deinit(source);
+    free(sources->items);
+    *sources = (source_list){0};
+}
+
+bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
+                      run_list *runs)
+{
+    store_list(store, &source->selector, profile, runs);
+    if (!store_was_sound(store))
+        return false;
+    if (!runs->count && source->selector.conditions.count)
+        return fail(store->error, "%s: no run matches; pmp runs %s lists them", source->name,
+                    source->path);
+    return runs->count || fail(store->error, "%s: the store has no runs", source->name);
+}
+
+unsigned input_load_details(const struct input_settings *settings)
+{
+    return (settings->sample->keep_ids ? LOAD_IDS : 0) |
+           (settings->keeps_offsets || debug_options_given(&settings->sample->debug) ? LOAD_OFFSETS
+                                                                                     : 0);
+}
+
+static bool read_store(const struct source *source, const struct input_settings *settings,
+                       struct profile *profile, struct error *error)
+{
+    CLEANUP(store_close) struct store store;
+    AUTO_FREE run_list runs = {0};
+    if (!store_open(&store, source->path, STORE_READ, error) ||
+        !source_list_runs(source, &store, profile, &runs))
+        return false;
+    /* A run that came through another source already counts once, as in a merge. */
+    CLEANUP(intern_deinit) struct intern known = {0};
+    VEC_FOR (run, profile->runs)
+        intern_add(&known, &run->uid, sizeof(run->uid));
+    size_t count = 0;
+    VEC_FOR (run, runs)
+        if (intern_find(&known, &run->uid, sizeof(run->uid)) == INTERN_NONE)
+            runs.items[count++] = *run;
+    store_load(&store, runs.items, count, profile, input_load_details(settings));
+    return store_was_sound(&store);
+}
+
+/* Takes over `fd`. */
+static bool read_core(int fd, const char *name, const struct input_settings *settings,
+                      struct profile *profile, struct error *error)
+{
+    debug_options_prepare(&settings->sample->debug);
+    AUTO_PROFILE struct profile *run =
+        core_run_make(fd, name, settings->sysroot, settings->sample, error);
+    close(fd);
+    if (!run)
+        return error_prefix(error, "cannot read %s", name);
+    profile_absorb(profile, run, &(struct derivation){0});
+    return true;
+}
+
+static bool read_file(const struct source *source, const struct input_settings *settings,
+                      struct profile *profile, struct error *error)
+{
+    int fd = strcmp(source->path, "-") == 0 ? dup(STDIN_FILENO)
+                                            : open(source->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail(error, "cannot read %s: %s", source->name, strerror(errno));
+    if (isatty(fd))
+        message_note("Paste the stacks, then press Ctrl-D.");
+    if (file_is_core(fd) ? !read_core(fd, source->name, settings, profile, error)
+                         : !dump_read(fd, source->name, profile, settings->sample->keep_ids, error))
+        return false;
+    const struct run *run = &profile->runs.items[profile->runs.count - 1];
+    if (settings->verbose)
+        message_note("%s: %" PRId64 " sample%s (%s)", source->name, run->samples,
+                     plural((uint64_t)run->samples), profile_string(profile, run->settings));
+    return true;
+}
+
+bool source_hold(struct source *source, const struct input_settings *settings, struct error *error)
+{
+    if (source->is_store || source->profile)
+        return true;
+    source->profile = profile_create(settings->sample->timeline);
+    return read_file(source, settings, source->profile, error);
+}
+
+struct profile *sources_read(const struct source *sources, size_t count,
+                             const struct input_settings *settings, const struct outputs *outputs,
+                             struct error *error)
+{
+    struct profile *profile = profile_create(settings->sample->timeline);
+    AUTO_FREE size_t *starts = xcalloc(count + 1, sizeof(*starts)); /* of each one's runs */
+    bool good = true, has_store = false;
+    for (size_t i = 0; good && i < count; i++) {
+        if (sources[i].profile)
+            profile_absorb(profile, sources[i].profile, &(struct derivation){0});
+        else
+            good = (sources[i].is_store ? read_store : read_file)(&sources[i], settings, profile,
+                                                                  error);
+        starts[i + 1] = profile->runs.count;
+        has_store |= sources[i].is_store;
+    }
+    if (good && has_store) {
+        CLEANUP(renamer_deinit) struct renamer renamer;
+        renamer_init(&renamer, &settings->sample->debug, settings->sample->lines);
+        renamer_apply(&renamer, &profile);
+    }
+    for (size_t i = 0; good && outputs && i < count; i++)
+        good = requirements_met(outputs, sources[i].name, profile, starts[i], starts[i + 1], error);
+    if (!good)
+        profile_release(&profile);
+    return profile;
+}

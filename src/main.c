@@ -1,0 +1,82 @@
+/* Reads the command line, runs the command, and reports its failure. */
+#include "cli/command_line.h"
+#include "cli/command_table.h"
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "sample/watchdog.h"
+#include "shell/shell.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifdef HAVE_DEBUGINFOD
+#define OPTIONAL_LIBRARIES "debuginfod"
+#else
+#define OPTIONAL_LIBRARIES "none"
+#endif
+
+/* Otherwise a file opened later could become stdout or stderr. Writes to these stand-ins fail. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            _exit(EXIT_FAILURE);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* Writes are to fail instead. Unlike SIG_IGN, a handler is not passed on to a command or a pager.
+ */
+static void survive(int number)
+{
+    if (signal(number, do_nothing) == SIG_IGN)
+        signal(number, SIG_IGN);
+}
+
+static int run_command(struct options *options, struct error *error)
+{
+    static int (*const commands[COMMAND_COUNT])(struct options *, struct error *) = {
+        [COMMAND_RECORD] = record_command, [COMMAND_REPORT] = report_command,
+        [COMMAND_DIFF] = diff_command,     [COMMAND_REGRESSIONS] = regressions_command,
+        [COMMAND_RUNS] = runs_command,     [COMMAND_SEARCH] = search_command,
+        [COMMAND_SHELL] = shell_command,   [COMMAND_TOP] = top_command};
+    if (options->action == ACTION_RUN)
+        return commands[options->verb](options, error);
+
+    if (options->action == ACTION_HELP)
+        help_print(options->verb, stdout);
+    else
+        printf("pmp %s\noptional libraries: %s\n", PACKAGE_VERSION, OPTIONAL_LIBRARIES);
+    if (fflush(stdout) != 0 && errno != EPIPE)
+        fail(error, "cannot write to standard output: %s", strerror(errno));
+    return error->status;
+}
+
+int main(int argc, char **argv)
+{
+    watchdog_await_child();
+    fill_closed_streams();
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
+    setlocale(LC_CTYPE, ""); /* for patterns and widths; numbers and order never depend on it */
+    AUTO_ERROR struct error error = {0};
+    CLEANUP(options_deinit) struct options options;
+    if (!command_line_parse(&options, argc, argv, &error)) {
+        bool plain = options.verb == COMMAND_RECORD;
+        message_error("%s (see pmp %s%s--help)", error.lines.items[0],
+                      plain ? "" : command_specs[options.verb].name, plain ? "" : " ");
+        return EXIT_USAGE;
+    }
+    if (options.quiet)
+        message_set_quiet();
+    int status = run_command(&options, &error);
+    return error_is_set(&error) ? error_report(&error) : status;
+}

@@ -1,0 +1,45 @@
+/*
+ * A sample is one thread in one round, as a plain value. Its strings, its stack and its wait are
+ * ids in a dictionary: a profile that the sampler adds them to, and that holds each only once.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+enum capture_method {
+    CAPTURE_UNCHANGED, /* it has not run since its last capture, whose stack still holds */
+    CAPTURE_ASLEEP,    /* its stack was copied as it lay */
+    CAPTURE_STOPPED,   /* it was stopped for the copy */
+    CAPTURE_UNREAD,    /* its stack is not known, and a label stands for it */
+};
+enum { CAPTURE_METHODS = CAPTURE_UNREAD + 1 };
+
+/* What the scheduler did with a thread since its sample before, in nanoseconds. */
+struct cpu_interval {
+    uint64_t span; /* 0 if that is not known */
+    uint64_t on_cpu, queued;
+    uint64_t slices; /* how often it got a CPU */
+};
+
+struct sample {
+    struct context context; /* ids, names, state, system call and wait */
+    uint32_t stack;         /* a node */
+    bool is_truncated;
+    enum capture_method method;
+    int64_t time;    /* of its capture, on the monotonic clock */
+    uint64_t streak; /* for how many rounds on end it has now waited in this place, or 1 */
+    struct cpu_interval cpu;
+};
+
+struct sample_round {
+    int64_t time; /* when it began, in microseconds since 1970 */
+    const struct sample *samples;
+    size_t count;
+    uint64_t new_threads, new_processes; /* those that had no sample before */
+};
+
+/* Where samples go. */
+struct sample_sink {
+    /* The samples are borrowed, and a plain copy of them stays good. */
+    void (*take_round)(struct sample_sink *sink, const struct sample_round *round);
+};

@@ -1,0 +1,66 @@
+#include "sample/core_run.h"
+
+#include "capture/core_capturer.h"
+#include "sample/profile_sink.h"
+#include "sample/program.h"
+#include "sample/round.h"
+#include "target/core_file.h"
+#include "util/clock.h"
+#include "util/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* A core has the time of its file, and says nothing of threads' names or of the scheduler. */
+static void describe_run(struct profile *profile, int fd)
+{
+    struct run *run = &profile->runs.items[0];
+    struct stat info;
+    if (fstat(fd, &info) == 0 && info.st_mtime > 0 && info.st_mtime < INT32_MAX * INT64_C(4))
+        run->started = info.st_mtime * (SECOND / MICROSECOND);
+    VEC_FOR (tick, profile->ticks)
+        tick->time = run->started;
+    run->settings = profile_add_string(profile, "core file");
+    run->lacks |= FACT_NAMES | FACT_USAGE;
+}
+
+static struct profile *sample_core(struct core *core, const struct sample_settings *settings)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {.options = &settings->debug};
+    CLEANUP(core_capturer_deinit) struct core_capturer capturer;
+    CLEANUP(profile_sink_deinit) struct profile_sink sink;
+    CLEANUP(round_driver_deinit) struct round_driver driver;
+    core_capturer_init(&capturer, core, &catalog);
+    profile_sink_init(&sink, settings);
+    round_driver_init(&driver, settings, &capturer.capturer, sink.profile, &sink.sink);
+    round_begin(&driver, true);
+    round_collect(&driver);
+    round_finish(&driver);
+
+    struct program program = {0};
+    program_identify(&program, &capturer.process.space);
+    struct profile *profile = profile_sink_make_run(&sink, &catalog);
+    program_describe_run(&program, profile);
+    describe_run(profile, core->fd);
+    return profile;
+}
+
+struct profile *core_run_make(int fd, const char *name, const char *sysroot,
+                              const struct sample_settings *settings, struct error *error)
+{
+    AUTO_CLOSE int root = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
+    if (sysroot && root < 0) {
+        fail(error, "--sysroot %s: %s", sysroot, strerror(errno));
+        return NULL;
+    }
+    CLEANUP(core_deinit) struct core core;
+    if (!core_init(&core, fd, root, error))
+        return NULL;
+    if (core.size < core.due_size) {
+        AUTO_FREE struct text why = {0};
+        core_explain_cut(&core, &why);
+        message_warn("%s: stacks may be truncated, as %s", name, why.data);
+    }
+    return sample_core(&core, settings);
+}

@@ -1,0 +1,116 @@
+#include "sample/profile_sink.h"
+
+#include "profile/coarsen_waits.h"
+#include "util/clock.h"
+
+static size_t delay_bucket(uint64_t delay)
+{
+    size_t bucket = 0;
+    for (delay /= MICROSECOND; delay && bucket < DELAY_BUCKETS - 1; delay /= 2)
+        bucket++;
+    return bucket;
+}
+
+/* Returns the thread's use of a CPU, in percent. */
+static unsigned count_usage(struct profile_sink *sink, const struct sample *sample)
+{
+    const struct cpu_interval *cpu = &sample->cpu;
+    if (!sink->settings->usage || !cpu->span)
+        return CPU_UNKNOWN;
+    struct usage usage = {
+        .watched = cpu->span, .on_cpu = cpu->on_cpu, .queued = cpu->queued, .slices = cpu->slices};
+    size_t bucket = delay_bucket(cpu->queued / MAX(cpu->slices, 1));
+    unsigned percent = (unsigned)MIN((100 * cpu->on_cpu + cpu->span - 1) / cpu->span, 100);
+    usage.delays[bucket] = cpu->slices > 0;
+    sink->run.cpu_use[cpu_bucket(percent)]++;
+    sink->run.delays[bucket] += usage.delays[bucket];
+    if (sink->settings->keep_ids)
+        profile_add_usage(sink->profile,
+                          (struct thread_id){sample->context.pid, sample->context.tid}, &usage);
+    return percent;
+}
+
+static void count_queues(struct profile *profile, const struct sample_round *round)
+{
+    CLEANUP(intern_deinit) struct intern lengths;
+    intern_init(&lengths, sizeof(uint32_t));
+    for (size_t i = 0; i < round->count; i++) {
+        const struct object *object =
+            &profile_wait(profile, round->samples[i].context.wait)->object;
+        struct lock_id lock = {object->address, (uint64_t)object->pid};
+        if (wait_is_for_lock(object->kind))
+            queue_note(intern_slot(&profile->queues, &lock, sizeof(lock), NULL), profile->rounds,
+                       ++*(uint32_t *)intern_slot(&lengths, &lock, sizeof(lock), NULL));
+    }
+}
+
+static void take_round(struct sample_sink *base, const struct sample_round *round)
+{
+    struct profile_sink *sink = (struct profile_sink *)base;
+    struct profile *profile = sink->profile;
+    for (size_t i = 0; i < round->count; i++) {
+        const struct sample *sample = &round->samples[i];
+        struct tally tally = {sample->context, sample->stack};
+        if (!sink->settings->keep_ids)
+            tally.context.pid = tally.context.tid = 0;
+        /* A streak may have begun before the sink was last cleared. */
+        profile_add_sample(profile, profile_add_tally(profile, &tally),
+                           MIN(sample->streak, profile->rounds + 1), count_usage(sink, sample));
+        sink->stats.by_method[sample->method]++;
+        sink->stats.truncated += sample->is_truncated;
+    }
+    if (sink->settings->capture.waits)
+        count_queues(profile, round);
+    sink->stats.threads += round->new_threads;
+    sink->stats.processes += round->new_processes;
+    if (!sink->run.started)
+        sink->run.started = round->time;
+    profile_end_round(profile, round->time);
+}
+
+void profile_sink_init(struct profile_sink *sink, const struct sample_settings *settings)
+{
+    *sink = (struct profile_sink){.sink.take_round = take_round,
+                                  .settings = settings,
+                                  .profile = profile_create(settings->timeline)};
+}
+
+void profile_sink_deinit(struct profile_sink *sink)
+{
+    profile_destroy(sink->profile);
+}
+
+struct profile *profile_sink_make_run(const struct profile_sink *sink, struct catalog *catalog)
+{
+    const struct sample_settings *settings = sink->settings;
+    struct profile *named = naming_apply(catalog, sink->profile, settings->lines);
+    if (settings->capture.waits) {
+        AUTO_PROFILE struct profile *fine = named;
+        named = coarsen_waits(fine);
+    }
+    struct run run = sink->run;
+    run.lacks = (settings->keep_ids ? 0 : FACT_PIDS | FACT_TIDS | FACT_USAGE) |
+                (settings->timeline ? 0 : FACT_ORDER) | (settings->capture.waits ? 0 : FACT_WAITS) |
+                (settings->usage ? 0 : FACT_USAGE);
+    for (uint32_t id = 0; id < named->frames.count; id++) {
+        run.has_lines |= profile_frame(named, id)->file != NO_STRING;
+        run.has_kernel |= (profile_frame(named, id)->flags & FRAME_KERNEL) != 0;
+    }
+    run.rounds = (int64_t)named->rounds;
+    run.samples = (int64_t)named->samples;
+    run.threads = (int64_t)sink->stats.threads;
+    run.reused = (int64_t)sink->stats.by_method[CAPTURE_UNCHANGED];
+    run.asleep = (int64_t)sink->stats.by_method[CAPTURE_ASLEEP];
+    run.stopped = (int64_t)sink->stats.by_method[CAPTURE_STOPPED];
+    run.truncated = (int64_t)sink->stats.truncated;
+    VEC_PUSH(named->runs, run);
+    return named;
+}
+
+void profile_sink_clear(struct profile_sink *sink)
+{
+    profile_clear(sink->profile);
+    sink->stats =
+        (struct run_stats){.threads = sink->stats.threads, .processes = sink->stats.processes};
+    sink->run = (struct run){0};
+}

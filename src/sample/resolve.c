@@ -1,0 +1,128 @@
+#include "sample/resolve.h"
+
+#include "capture/stack_copier.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void resolver_init(struct resolver *resolver)
+{
+    *resolver = (struct resolver){0};
+    rules_init(&resolver->rules);
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+    rules_deinit(&resolver->rules);
+    free(resolver->walk.frames.items);
+}
+
+/* Only the main thread outlives an exec, so later threads of a round need no check. */
+static bool has_called_exec(struct space *space, const struct capture *capture)
+{
+    bool due = !space->done.exec_checked || capture->tid == capture->pid;
+    space->done.exec_checked = true;
+    return due && space->target->ops->has_called_exec(space->target);
+}
+
+/* Whether each library in the walk either cannot be unloaded, or was seen in place with the copy.
+ */
+static bool libraries_are_sure(struct space *space, const struct captured_stack *stack,
+                               const struct walk *walk)
+{
+    bool sure = true;
+    for (size_t i = walk->frames.count; i-- > 0;) {
+        struct code *code = walk->frames.items[i].code;
+        space->needs_refresh |= !code->module || !code->module->image;
+        if (!code->pinned && code->module && code->resolved > stack->checked.resolved) {
+            space_try_to_pin(space, code, walk->end == WALK_ROOT && i + 1 == walk->frames.count);
+            sure = sure && code->pinned;
+        }
+    }
+    return sure;
+}
+
+/* Reads the map again, once a round while that finds nothing new. Returns whether code changed. */
+static bool refresh_map(struct space *space)
+{
+    unsigned before = space->generation;
+    if (space_refresh(space) == -ESRCH)
+        space_reset(space);
+    space->done.map_read = space->generation == before;
+    return !space->done.map_read;
+}
+
+static uint64_t digest_of(const struct walk *walk)
+{
+    uint64_t digest = walk->last_sp;
+    VEC_FOR (frame, walk->frames)
+        digest = (digest ^ frame->pc) * 0x100000001b3 + (digest >> 40);
+    return digest;
+}
+
+/*
+ * A stop makes a thread run twice: to stop, and to go back to sleep. If it has done no more than
+ * that, the registers from the stop still hold.
+ */
+static void recall_registers(struct resolver *resolver, struct space *space,
+                             const struct capture *capture,
+                             const struct stopped_registers *remembered)
+{
+    const uint64_t *value = remembered->registers.value;
+    struct stack_copy copy = capture->stack->copy;
+    if (capture->counters.switches - remembered->switches > 2 ||
+        value[CPU_SP] != capture->stack->seen.sp || value[CPU_PC] != capture->stack->seen.pc)
+        return;
+    for (size_t i = KEPT_FP; i < CPU_KEPT; i++)
+        register_set(&copy.registers, cpu_kept[i], value[cpu_kept[i]]);
+    walk_stack(&resolver->walk, &resolver->rules, space, &copy);
+    if (digest_of(&resolver->walk) != remembered->digest)
+        walk_stack(&resolver->walk, &resolver->rules, space, &capture->stack->copy);
+}
+
+/* Returns false if the map proves out of date. */
+static bool walk_capture(struct resolver *resolver, struct space *space,
+                         const struct capture *capture, const struct stopped_registers *remembered)
+{
+    const struct captured_stack *stack = capture->stack;
+    struct walk *walk = &resolver->walk;
+    if (stack->generation != space->generation)
+        return false;
+    walk_stack(walk, &resolver->rules, space, &stack->copy);
+    if (stack->is_newborn && walk->frames.count == 1) /* its stack is still empty */
+        walk->end = WALK_ROOT;
+    if (walk->end == WALK_IN_DOUBT && capture->method == CAPTURE_ASLEEP)
+        recall_registers(resolver, space, capture, remembered);
+    if (has_called_exec(space, capture) || stack->checked.changed) {
+        /* This walk opens the new libraries, so that the next copy can be checked against them. */
+        if (space_reset(space) == 0)
+            walk_stack(walk, &resolver->rules, space, &stack->copy);
+        return false;
+    }
+    if (!libraries_are_sure(space, stack, walk))
+        return false;
+    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) ||
+        space->done.map_read)
+        return true;
+    /* If no code has changed, the frames still point into the old map, so it is walked again. */
+    return !refresh_map(space) && walk_capture(resolver, space, capture, remembered);
+}
+
+enum resolution resolve(struct resolver *resolver, struct space *space,
+                        const struct capture *capture, struct stopped_registers *remembered)
+{
+    struct walk *walk = &resolver->walk;
+    resolver->hints = capture->stack->hints;
+    if (!walk_capture(resolver, space, capture, remembered)) {
+        walk->frames.count = 0;
+        walk->end = WALK_LOST;
+        return STALE_MAP;
+    }
+    if (capture->method == CAPTURE_STOPPED && capture->request.needs_registers)
+        *remembered = (struct stopped_registers){capture->stack->copy.registers, digest_of(walk),
+                                                 capture->counters.switches};
+    if (stack_hints_learn(&resolver->hints, &capture->stack->copy, &space->maps, walk))
+        return NEEDS_MORE_STACK;
+    return walk->end == WALK_IN_DOUBT && capture->method == CAPTURE_ASLEEP ? NEEDS_REGISTERS
+                                                                           : RESOLVED;
+}

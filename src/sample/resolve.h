@@ -1,0 +1,32 @@
+/* Unwinds one capture, and says what it lacks. It reads no thread, and asks for nothing again. */
+#pragma once
+
+#include "capture/capture.h"
+#include "unwind/walk.h"
+
+enum resolution {
+    RESOLVED,         /* the walk is as long as it can be */
+    NEEDS_MORE_STACK, /* a copy by the new hints would take it further */
+    NEEDS_REGISTERS,  /* a sleeper's frame pointer could not be worked out */
+    STALE_MAP,        /* the code has changed under it, so the walk has no frames */
+};
+
+/* The registers of a stop that a sleeper was given for them. They serve while it sleeps on. */
+struct stopped_registers {
+    struct registers registers;
+    uint64_t digest;   /* of the walk that they gave */
+    uint64_t switches; /* the thread's, just before that stop */
+};
+
+struct resolver {
+    struct rules rules;
+    struct walk walk; /* of the last capture; it lasts until the space's map is read again */
+    struct stack_hints hints; /* as that walk has improved them */
+};
+
+void resolver_init(struct resolver *resolver);
+void resolver_deinit(struct resolver *resolver);
+
+/* The capture must have a stack. `remembered` is its thread's, all zeros at first. */
+enum resolution resolve(struct resolver *resolver, struct space *space,
+                        const struct capture *capture, struct stopped_registers *remembered);

@@ -1,0 +1,9 @@
+/* The closing summary of a run: what it did, what that cost the target, and what it lacks. */
+#pragma once
+
+#include "capture/pauses.h"
+#include "sample/profile_sink.h"
+
+/* Appends its lines. The profile is the sink's run, as the catalog has named it. */
+void summary_spell(const struct profile *profile, const struct run_stats *stats,
+                   const struct pauses *pauses, const struct catalog *catalog, struct text *lines);

@@ -1,0 +1,104 @@
+#include "shell/completion.h"
+
+#include "capture/ptrace/stop_policy.h"
+#include "shell/verb_table.h"
+#include "util/words.h"
+
+#include <readline/readline.h>
+#include <stdlib.h>
+
+/* Readline's callbacks take no argument of ours. */
+static const struct shell *current;
+static word_list offers;
+
+static void offer(const char *typed, const char *name)
+{
+    if (*name && starts_with(name, typed))
+        VEC_PUSH(offers, xstrdup(name));
+}
+
+/* In a regular expression, the name must stand for itself. */
+static void offer_name(const char *typed, const char *name, bool as_pattern)
+{
+    AUTO_FREE struct text spelled = {0};
+    text_cut(&spelled, 0);
+    for (; *name; name++)
+        text_printf(&spelled, as_pattern && strchr("\\^$*+?()[{|", *name) ? "\\%c" : "%c", *name);
+    offer(typed, spelled.data);
+}
+
+static void offer_from_samples(const char *typed, const struct verb *verb)
+{
+    struct view view = {.rename = current->options.outputs.view.rename,
+                        .kernel = current->options.outputs.view.kernel,
+                        .lines =
+                            current->options.outputs.view.lines || strcmp(verb->name, "list") == 0};
+    AUTO_PROFILE struct profile *viewed = view_apply(&view, current->profile, SHAPE_FUNCTIONS);
+    bool as_pattern = verb->run == verb_filter;
+    for (uint32_t id = 0; verb->takes == TAKES_FUNCTION && id < viewed->frames.count; id++)
+        offer_name(typed, profile_frame_name(viewed, id), as_pattern);
+    for (uint32_t id = 0; verb->takes == TAKES_THREAD && id < viewed->tallies.count; id++)
+        offer_name(typed, profile_string(viewed, profile_tally(viewed, id)->context.name),
+                   as_pattern);
+}
+
+static void offer_all(const char *typed, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        offer(typed, names[i]);
+}
+
+static void offer_settings(const char *typed, const char *name)
+{
+    const struct option_spec *named = setting_named(name);
+    if (named && !named->argument)
+        offer_all(typed, (const char *[]){"on", "off"}, 2);
+    if (strcmp(name, "names") == 0)
+        offer_all(typed, (const char *[]){"short", "full", "raw"}, 3);
+    if (strcmp(name, "by") == 0)
+        offer_all(typed, view_key_names, BY_COUNT);
+    if (strcmp(name, "stop") == 0)
+        offer_all(typed, stop_policy_names, STOP_NONE + 1);
+    if (strcmp(name, "state") == 0)
+        offer_all(typed, state_names + 1, STATE_COUNT - 1);
+    for (const struct option_spec *spec = option_specs; !*name && spec->name; spec++)
+        if (setting_can_be_set(spec))
+            offer(typed, spec->name);
+}
+
+static char *next_offer(const char *typed, int state)
+{
+    (void)typed, (void)state;
+    return offers.count ? offers.items[--offers.count] : NULL;
+}
+
+static char **complete(const char *typed, int start, int end)
+{
+    (void)end;
+    AUTO_FREE char *before = xasprintf("%.*s", start, rl_line_buffer);
+    char *rest = before, *name = words_take_first(&rest);
+    const struct verb *verb = verb_named(name);
+    enum takes takes = !*name ? TAKES_VERB : verb ? verb->takes : TAKES_TEXT;
+    if (takes == TAKES_FILES)
+        return NULL; /* readline knows how */
+
+    for (const struct verb *each = verbs; takes == TAKES_VERB && each->name; each++)
+        offer(typed, each->name);
+    if (takes == TAKES_SETTING || takes == TAKES_STATE)
+        offer_settings(typed, takes == TAKES_STATE ? "state" : words_take_first(&rest));
+    if ((takes == TAKES_FUNCTION || takes == TAKES_THREAD) && verb && current->profile)
+        offer_from_samples(typed, verb);
+    rl_attempted_completion_over = 1;
+    char **matches = rl_completion_matches(typed, next_offer);
+    words_deinit(&offers);
+    return matches;
+}
+
+void completion_install(const struct shell *shell)
+{
+    current = shell;
+    rl_attempted_completion_function = complete;
+    rl_completer_word_break_characters = " \t,|";
+    rl_completer_quote_characters = "'\"";
+    rl_filename_quote_characters = " \t,|\\'\"";
+}

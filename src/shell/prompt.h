@@ -1,0 +1,8 @@
+/* The shell at a terminal: readline, with history and completion. */
+#pragma once
+
+#include "shell/state.h"
+
+void prompt_begin(const struct shell *shell);
+/* Returns a line for the caller to free, or NULL at the end. */
+char *prompt_read(const struct shell *shell);

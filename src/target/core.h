@@ -1,0 +1,37 @@
+/*
+ * An ELF core file as a target, from the kernel or from gcore. Nothing in it is trusted. Its memory
+ * is read from the file as it is needed, so pmp's own does not grow with the core.
+ */
+#pragma once
+
+#include "arch/cpu.h"
+#include "target/target.h"
+#include "util/intern.h"
+
+struct core_thread {
+    pid_t tid;
+    struct user_regs_struct registers;
+};
+
+/* A range of addresses, of which the file holds the first `stored` bytes. */
+struct core_segment {
+    uint64_t start, end;
+    uint64_t offset, stored;
+    uint32_t flags; /* PF_R and so on */
+};
+
+struct core {
+    struct target target;
+    int fd;      /* borrowed */
+    int sysroot; /* where the files of its machine are, borrowed; or AT_FDCWD */
+    char name[17];
+    VEC(struct core_thread) threads;
+    VEC(struct core_segment) segments; /* by address */
+    VEC(struct mapping) files;         /* by address; an inode is a path's id, plus one */
+    struct intern paths;
+    uint64_t entry, vdso;    /* addresses, or 0 */
+    uint64_t size, due_size; /* of the file; the second is larger if it was cut off */
+    bool lost_notes;         /* by that cut */
+};
+
+extern const struct target_ops core_ops;

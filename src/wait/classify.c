@@ -1,0 +1,114 @@
+#include "wait/classify.h"
+
+#include "symbol/globals.h"
+
+#include <sys/syscall.h>
+
+/* A variable of this size is the lock or condition itself, and no structure that holds one. */
+enum { LARGEST_PRIMITIVE = 56, FRAMES_IN_LIBC = 4 };
+
+void wait_classifier_init(struct wait_classifier *classifier, struct profile *dictionary)
+{
+    classifier->dictionary = dictionary;
+    intern_init(&classifier->globals, sizeof(uint32_t));
+    sockets_init(&classifier->sockets);
+}
+
+void wait_classifier_deinit(struct wait_classifier *classifier)
+{
+    intern_deinit(&classifier->globals);
+    sockets_deinit(&classifier->sockets);
+}
+
+/* What the innermost functions say of a futex, where they have names. WAIT_OTHER is nothing. */
+static enum wait_kind kind_by_names(const struct walk *walk)
+{
+    static const struct {
+        const char *part;
+        enum wait_kind kind;
+    } signs[] = {{"pthread_mutex_", WAIT_MUTEX},       {"pthread_rwlock_", WAIT_RWLOCK},
+                 {"lll_lock_wait_private", WAIT_LOCK}, {"pthread_cond_", WAIT_CONDITION},
+                 {"sem_wait", WAIT_SEMAPHORE},         {"sem_timedwait", WAIT_SEMAPHORE},
+                 {"pthread_barrier_", WAIT_FUTEX},     {"pthread_once", WAIT_FUTEX}};
+    for (size_t i = 0; i < MIN(walk->frames.count, FRAMES_IN_LIBC); i++) {
+        const struct walk_frame *frame = &walk->frames.items[i];
+        struct module *module = frame->code->module;
+        if (!module || module != walk->frames.items[0].code->module)
+            break;
+        const struct symbol *symbol =
+            module_symbol(module, frame->address - frame->code->bias, frame->function);
+        /* glibc's own locks never wait through syscall(), nor does Go have any of them. */
+        if (module->is_go || (symbol && strcmp(symbol->name, "syscall") == 0))
+            return WAIT_FUTEX;
+        for (size_t k = 0; symbol && k < COUNT_OF(signs); k++)
+            if (strstr(symbol->name, signs[k].part))
+                return signs[k].kind;
+    }
+    return WAIT_OTHER;
+}
+
+static uint32_t name_of(struct wait_classifier *classifier, struct space *space, uint64_t address)
+{
+    struct global global = global_locate(space, address);
+    if (!global.module)
+        return NO_STRING;
+    uint32_t *name = intern_slot(&classifier->globals, &global, sizeof(global), NULL);
+    if (!*name) {
+        AUTO_FREE struct text text = {0};
+        global_name(&global, LARGEST_PRIMITIVE, &text);
+        *name = profile_add_string(classifier->dictionary, text.data);
+    }
+    return *name;
+}
+
+static struct object identify_futex(struct wait_classifier *classifier, struct process *process,
+                                    const struct system_call *call, const struct walk *walk)
+{
+
+    enum wait_kind named = kind_by_names(walk);
+    /* A thread that leaves a condition takes the mutex back, with an untimed wait of the plain
+     * kind. */
+    bool relocks = named == WAIT_CONDITION && (call->args[1] & 0x7f) == 0 && !call->args[3];
+    struct lock lock = {0};
+    if (named == WAIT_OTHER || named == WAIT_MUTEX || named == WAIT_RWLOCK || relocks)
+        lock = lock_identify(process->space.target, call);
+    if (relocks && lock.type != LOCK_MUTEX)
+        lock.type = LOCK_NONE;
+
+    /* A condition has two futexes side by side, and waiters use them by turns. */
+    struct object object = {.address = call->args[0], .pid = process->pid, .kind = named};
+    if (lock.type != LOCK_NONE) {
+        object.address = lock.address;
+        object.kind = lock.type == LOCK_MUTEX    ? WAIT_MUTEX
+                      : lock.type == LOCK_RWLOCK ? WAIT_RWLOCK
+                                                 : WAIT_JOIN;
+        process_note_contention(process, &lock);
+    } else if (named == WAIT_CONDITION) {
+        object.address -= object.address % sizeof(uint64_t);
+    } else if (named == WAIT_MUTEX || named == WAIT_RWLOCK) {
+        object.kind = WAIT_LOCK; /* another C library's, or one that has just been freed */
+    } else if (named == WAIT_OTHER) {
+        object.kind = WAIT_FUTEX;
+    }
+    if (object.kind != WAIT_JOIN)
+        object.name = name_of(classifier, &process->space, object.address);
+    return object;
+}
+
+uint32_t wait_classify(struct wait_classifier *classifier, struct process *process,
+                       const struct capture *capture, const struct walk *walk, long call)
+{
+    const struct captured_stack *stack = capture->stack;
+    struct wait wait = {.holder.node = NO_NODE};
+    if (stack->seen.running || capture->state == STATE_RUNNING)
+        return NO_WAIT;
+    if (call == SYS_futex && stack->seen.number != NO_SYSTEM_CALL) {
+        wait.object = identify_futex(classifier, process, &stack->seen, walk);
+    } else if (stack->file) {
+        const char *name = sockets_describe(&classifier->sockets, capture->tid,
+                                            (int)stack->seen.args[0], stack->file);
+        wait.object = (struct object){.kind = wait_kind_of_call(&stack->seen),
+                                      .name = profile_add_string(classifier->dictionary, name)};
+    }
+    return profile_add_wait(classifier->dictionary, &wait);
+}
