@@ -298,15 +298,26 @@ clean-local:
 	rm -rf test-cache
 
 if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/compare_test tests/unit/names_test tests/unit/options_test \
-	tests/unit/procfs_test tests/unit/report_test tests/unit/sample_test
+check_PROGRAMS = \
+	tests/unit/compare_test \
+	tests/unit/names_test \
+	tests/unit/options_test \
+	tests/unit/policy_test \
+	tests/unit/procfs_test \
+	tests/unit/report_test \
+	tests/unit/round_test \
+	tests/unit/sample_test \
+	tests/unit/unwind_test
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_policy_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_procfs_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_round_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
-	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
+	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
