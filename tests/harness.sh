@@ -16,7 +16,8 @@ PMP=${PMP:-$tests/../build/pmp}
 cp "$PMP" "$scratch/bin/pmp" || exit 99
 
 # What is costly to make is kept in the build folder, unless that cannot be written.
-cache=${PMP_TEST_CACHE:-$(cd "$(dirname "$PMP")" && pwd)/test-cache}
+built_in=$(cd "$(dirname "$PMP")" && pwd)
+cache=${PMP_TEST_CACHE:-$built_in/test-cache}
 if [ -z "${PMP_TEST_CACHE:-}" ] && [ ! -e "${cache%/*}/config.status" ] ||
     ! { mkdir -p "$cache" && echo '*' >"$cache/.gitignore"; } 2>/dev/null; then
     cache=$scratch/cache
