@@ -132,6 +132,19 @@ cached() {
     ) 9>"$file.lock"
 }
 
+RELEASE=12c0cbb44ecfc063801ecede4f52578f8b746ab1
+
+in_history() {
+    git -c safe.directory='*' -C "$tests/.." "$@"
+}
+
+# build_release CFLAGS PROGRAM: release 1.0, from git's history.
+build_release() {
+    mkdir release && in_history archive "$RELEASE" | tar -C release -xf - &&
+        (cd release && autoreconf -i && ./configure --disable-dependency-tracking CFLAGS="$1" &&
+            make -j "$(nproc)" pmp) && cp release/pmp "$2"
+}
+
 # compile SOURCE [FLAG...] PROGRAM
 compile() {
     ${compiler:-cc} -O2 -pthread "$tests/targets/$1" -o "${!#}" "${@:2:$#-2}"
@@ -243,6 +256,14 @@ switches() {
         [ $# != 0 ] || set -- *
         grep -H ctxt_switches "${@/%//status}"
     ) || mistake "switches: the target has ended, or lacks a thread of: $*"
+}
+
+# gcore_of FILE [GDB-COMMAND]: a core of the last target, which goes on.
+gcore_of() {
+    # gcore writes out even address space that is only reserved, so the size has a limit.
+    prlimit --fsize=$((8 << 30)) gdb -nx -batch -iex 'set auto-solib-add off' -p "$pid" -ex "${2:-echo}" \
+        -ex "gcore $1" >gcore.log 2>&1
+    readelf -h "$1" >/dev/null
 }
 
 # Turns pmp's bt, or eu-stack's output, into a line a thread: its id and its addresses.

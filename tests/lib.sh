@@ -78,6 +78,13 @@ need_full() {
     [ -n "${PMP_TEST_FULL:-}" ] || skip "only with scripts/check --full"
 }
 
+need_debuginfod() {
+    if ! "$PMP" --version | grep -q debuginfod; then
+        need_full
+        fail "pmp was built without debuginfod"
+    fi
+}
+
 need_root() {
     [ "$EUID" = 0 ] || skip "needs root"
 }
@@ -98,6 +105,20 @@ lacking() {
 
 build_id() {
     readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
+}
+
+# split PROGRAM DEBUG-FILE [OBJCOPY-FLAG...]
+split() {
+    mkdir -p "$(dirname "$2")"
+    objcopy --only-keep-debug "${@:3}" "$1" "$2"
+    strip "$1"
+}
+
+# by_id FOLDER PROGRAM: where its debug file belongs.
+by_id() {
+    local id
+    id=$(build_id "$2")
+    echo "$1/.build-id/${id:0:2}/${id:2}.debug"
 }
 
 # serve_debug_files FILE...: libdebuginfod finds copies of them by build id, with no server. A file

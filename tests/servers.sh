@@ -11,13 +11,15 @@ mariadb_answers() {
     sql 'SELECT 1' >/dev/null 2>&1
 }
 
+# start_mariadb [OPTION...]
+# shellcheck disable=SC2120
 start_mariadb() {
     mariadb_home=$(mktemp -d "$PWD/mariadb.XXXXXX")
     mkdir "$mariadb_home/data"
     spawn mariadbd --no-defaults --user="$(id -un)" --datadir="$mariadb_home/data" \
         --socket="$mariadb_home/socket" --log-error="$mariadb_home/error.log" --skip-networking \
         --skip-grant-tables --max-connections=1000 --innodb-log-file-size=16M \
-        --innodb-flush-log-at-trx-commit=2 >/dev/null 2>&1
+        --innodb-flush-log-at-trx-commit=2 --loose-innodb-buffer-pool-size-max=128M "$@" >/dev/null 2>&1
     pid=$spawned
     await mariadb_answers
 }

@@ -130,9 +130,9 @@ struct image *image_from_target(const struct target *target, const struct maps *
         memcmp(magic, ELFMAG, SELFMAG) != 0)
         return NULL;
     /* A core file has the first page of most files, and none of their code. */
-    char byte;
-    if (target->is_recorded && target_read(target, mapping->end - 1, &byte, 1) != 1)
-        return NULL;
+    for (const struct mapping *part = first; target->is_recorded && part <= last; part++)
+        if (part->readable && target_read(target, part->end - 1, magic, 1) != 1)
+            return NULL;
     uint64_t size = 0;
     for (const struct mapping *part = first; part <= last; part++)
         if (part->readable)

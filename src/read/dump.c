@@ -224,8 +224,11 @@ bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
     if (profile->samples == before || !parser.reader)
         return fail(error,
                     "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
-                    "aggregations, folded stacks, its own text and bt, and core files",
-                    name);
+                    "aggregations, folded stacks, its own text and bt, and core files%s",
+                    name,
+                    input_seems_binary(parser.input)
+                        ? "; if gcore wrote this one, it did not finish, as on a full disk"
+                        : "");
     if (warning)
         message_warn("%s: %s", name, warning);
     if (parser.strangers)

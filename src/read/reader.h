@@ -14,16 +14,19 @@ enum evidence { FOREIGN, PIECE /* of a wrapped line */, FITS, HINTS = 6, PROVES 
 struct reading {
     struct builder builder;
     /* Backtraces. */
-    uint64_t next_frame;
+    uint64_t next_frame; /* the number that is due in this stack */
     uint64_t pid;
-    uint32_t process;
-    bool headed, has_lone_frame;
-    uint32_t lone_frame;
+    uint32_t process; /* a string */
+    bool headed;      /* a line has named a thread */
+    bool has_lone_frame;
+    uint32_t
+        lone_frame; /* a #0 under no heading, which counts only if the file has no other stack */
     struct line_cache cache;
     /* perf. */
-    char *event;
+    char *event; /* the kind that is counted */
     uint64_t other_events;
-    bool skipping, has_modules;
+    bool skipping; /* the frames of another kind of event */
+    bool has_modules;
     /* Stacks with counts. */
     uint64_t stacks, stacks_with_two_counts;
 };

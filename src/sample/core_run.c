@@ -38,6 +38,11 @@ static struct profile *sample_core(struct core *core, const struct sample_settin
     round_collect(&driver);
     round_finish(&driver);
 
+    /* A walk can end for want of a file, with no frame in it. */
+    VEC_FOR (module, catalog.modules)
+        if ((*module)->problem)
+            module_warn(*module, "%s", (*module)->problem);
+
     struct program program = {0};
     program_identify(&program, &capturer.process.space);
     struct profile *profile = profile_sink_make_run(&sink, &catalog);

@@ -129,16 +129,16 @@ static struct module *find_elsewhere(struct request *request, const struct build
 }
 
 /* `header` is what the core has of the file, or NULL. */
-static char *explain_missing(const struct request *request, const struct image *header)
+static char *explain_missing(const struct request *request, const struct image *header,
+                             const char *effect)
 {
-    static const char effect[] = "so stacks are truncated there";
     if (!header)
         return xasprintf(
             "the core lacks the page with its build id, %s; take a whole core, with bit 4 of /proc/PID/coredump_filter set",
             effect);
     if (!header->build_id.size)
         return xasprintf(
-            "it has no build id to prove a file by, %s; link it with --build-id, or put its code into the core by writing 0x37 to /proc/PID/coredump_filter",
+            "it has no build id to prove a file by, %s; link it with --build-id. A core has the code itself if /proc/PID/coredump_filter was 0x37",
             effect);
     AUTO_FREE struct text id = {0};
     build_id_format(&header->build_id, &id);
@@ -155,15 +155,25 @@ static struct module *open_module(struct request *request)
     const struct mapping *mapping = request->mapping;
     request->path = target->ops->locate(target, mapping, &request->origin);
     struct module *module = find_file(request);
-    struct image *header = !module && target->is_recorded
+    /* A core may hold all that was loaded of a file, but never its symbols. */
+    bool lacks_file = !module || (module->image->loaded_at && mapping->inode);
+    struct image *header = lacks_file && target->is_recorded
                                ? image_header_from_target(target, request->maps, mapping)
                                : NULL;
-    if (header && header->build_id.size)
-        module = find_elsewhere(request, &header->build_id);
+    struct module *found =
+        header && header->build_id.size ? find_elsewhere(request, &header->build_id) : NULL;
+    if (found) {
+        module_destroy(module);
+        module = found;
+    } else if (module && header) {
+        module->problem = explain_missing(request, header, "so names may be missing");
+    }
     if (!module && !request->is_unmapped && !is_shared_memory(mapping)) {
         request->bias = mapping->start - mapping->offset;
         module = module_create(mapping->path, NULL, request->catalog->options, &request->origin);
-        module->problem = target->is_recorded ? explain_missing(request, header) : NULL;
+        module->problem = target->is_recorded
+                              ? explain_missing(request, header, "so stacks are truncated there")
+                              : NULL;
     }
     image_destroy(header);
     if (module) {

@@ -16,7 +16,7 @@ struct module {
     uint64_t device, inode;    /* as the target's map has them */
     struct file_origin origin; /* of the first target that it was seen in */
     struct image *image;       /* NULL if the file is no ELF that can be read */
-    char *problem;             /* why there is none, with the remedy; or NULL */
+    char *problem;             /* why a core's file was not found, with the remedy; or NULL */
     bool is_go;
     bool is_program; /* as opposed to a library */
 

@@ -26,10 +26,7 @@ struct namer {
 static bool is_usable(struct module *module)
 {
     if (!module->image)
-        module_warn(module, "%s",
-                    module->problem
-                        ? module->problem
-                        : "it cannot be read as an ELF file, so its frames are shown as offsets");
+        module_warn(module, "it cannot be read as an ELF file, so its frames are shown as offsets");
     else if (!module_is_intact(module))
         module_warn(module,
                     "it was overwritten during the run, so its frames are shown as offsets");

@@ -59,10 +59,11 @@ static int examine(const char *path, struct destination *to)
     return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0 ? -errno : 0;
 }
 
-static bool is_database(const char *path)
+/* What the file is, if it is of a kind that no report must replace; or NULL. */
+static const char *precious_kind(const char *path)
 {
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
-    return file_is_database(fd);
+    return file_is_database(fd) ? "SQLite database" : file_is_core(fd) ? "core file" : NULL;
 }
 
 struct replacement {
@@ -110,9 +111,9 @@ static bool prepare(const char *path, struct destination *to, struct replacement
                     struct error *error)
 {
     int cause = examine(path, to);
-    if (!cause && to->kind == TO_FILE && is_database(path))
-        return fail(error, "will not overwrite %s: it is a SQLite database; choose another file",
-                    path);
+    const char *kind = !cause && to->kind == TO_FILE ? precious_kind(path) : NULL;
+    if (kind)
+        return fail(error, "will not overwrite %s: it is a %s; choose another file", path, kind);
     if (!cause && to->kind == TO_FILE)
         cause = replacement_init(replacement, path, to);
     return !cause || fail_to_write(error, path, cause);
