@@ -261,9 +261,11 @@ TIMING_FREE_TESTS = \
 	tests/access.test \
 	tests/cli.test \
 	tests/compatibility.test \
+		tests/cores.test \
 	tests/durable.test \
 	tests/formats.test \
 	tests/helpers.test \
+		tests/later.test \
 	tests/names.test \
 	tests/pictures.test \
 	tests/project.test \
