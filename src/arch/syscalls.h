@@ -14,5 +14,5 @@ struct system_call {
 };
 
 bool system_calls_equal(const struct system_call *a, const struct system_call *b);
-/* A static string: "unknown" for a number that the build's kernel headers did not have. */
+/* A static string: "unknown" for a number that is newer than pmp and the build's headers. */
 const char *syscall_name(long number);
