@@ -19,6 +19,7 @@ libpmp_a_SOURCES = \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
 	src/arch/x86_64.c \
+	src/capture/call_table.c src/capture/call_table.h \
 	src/capture/capture.c src/capture/capture.h \
 	src/capture/capturer.h \
 	src/capture/core_capturer.c src/capture/core_capturer.h \
@@ -307,6 +308,7 @@ check_PROGRAMS = \
 	tests/unit/policy_test \
 	tests/unit/procfs_test \
 	tests/unit/report_test \
+	tests/unit/restart_test \
 	tests/unit/round_test \
 	tests/unit/sample_test \
 	tests/unit/unwind_test
@@ -316,6 +318,7 @@ tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_policy_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_procfs_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_restart_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_round_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)

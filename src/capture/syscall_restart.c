@@ -1,118 +1,63 @@
 #include "capture/syscall_restart.h"
 
+#include "capture/call_table.h"
 #include "target/task.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/socket.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 /* The kernel's own codes: run the call again unless a handler runs; go on in restart_syscall. */
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-enum { IORING_ENTER_EXT_ARG = 8 };
+enum { CACHED_NUMBERS = 512 };
 
-#ifndef SYS_epoll_pwait2
-#define SYS_epoll_pwait2 441
-#endif
+static struct call_class classify(const struct system_call *call)
+{
+    static const struct call_row *_Atomic rows[CACHED_NUMBERS];
+    if (call->number == NO_SYSTEM_CALL)
+        return (struct call_class){.effect = EFFECT_NONE};
+    bool is_cached = call->number >= 0 && call->number < CACHED_NUMBERS;
+    const struct call_row *row = is_cached ? rows[call->number] : NULL;
+    if (!row) {
+        row = call_table_find(syscall_name(call->number));
+        if (is_cached)
+            rows[call->number] = row;
+    }
+    return call_row_classify(row, call->args);
+}
 
 bool restart_is_unseen(const struct system_call *call)
 {
-    switch (call->number) {
-    case SYS_futex:
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_wait4:
-    case SYS_waitid:
-    case SYS_rt_sigsuspend:
-    case SYS_restart_syscall:
-#ifdef SYS_poll
-    case SYS_poll:
-    case SYS_select:
-    case SYS_pause:
-#endif
-        return true;
-    default:
-        return false;
-    }
+    return classify(call).effect == EFFECT_RESUMED || restart_changes_call(call);
 }
 
-/* Only calls that have done nothing when they give EINTR are listed: never close, for one. */
+bool restart_changes_call(const struct system_call *call)
+{
+    return classify(call).effect == EFFECT_RESUMED_BY_RESTART_SYSCALL;
+}
+
+bool restart_cuts_short(const struct system_call *call)
+{
+    struct call_class found = classify(call);
+    return found.pieces != PIECES_NONE || found.effect == EFFECT_FRAGILE;
+}
+
+bool restart_is_transfer(const struct system_call *call)
+{
+    return classify(call).pieces == PIECES_OF_DATA;
+}
+
 static bool may_run_again(const struct system_call *call, bool just_began)
 {
-    switch (call->number) {
-#ifdef SYS_epoll_wait
-    case SYS_epoll_wait:
-#endif
-    case SYS_epoll_pwait:
-        return just_began || (int)call->args[3] < 0;
-    case SYS_epoll_pwait2:
-    case SYS_semtimedop:
-        return just_began || !call->args[3];
-    case SYS_rt_sigtimedwait:
-        return just_began || !call->args[2];
-    case SYS_io_getevents:
-        return just_began || !call->args[4];
-    case SYS_io_uring_enter:
-        return just_began || !(call->args[3] & IORING_ENTER_EXT_ARG);
-    case SYS_semop:
-        return true;
-    /* These give EINTR on a socket that has a timeout. */
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_splice:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-        return just_began;
-    default:
-        return false;
-    }
+    enum stop_effect effect = classify(call).effect;
+    return effect == EFFECT_EINTR ||
+           (just_began && (effect == EFFECT_EINTR_TIMED || effect == EFFECT_EINTR_CONNECTING));
 }
 
 static bool has_filter(pid_t tid)
 {
     struct task_status status;
     return pid_read_status(tid, &status) == 0 && status.seccomp;
-}
-
-bool restart_changes_call(const struct system_call *call)
-{
-#ifdef SYS_poll
-    if (call->number == SYS_poll)
-        return true;
-#endif
-    return call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep ||
-           (call->number == SYS_futex && call->args[3]);
-}
-
-bool restart_cuts_short(const struct system_call *call)
-{
-    switch (call->number) {
-    case SYS_write:
-    case SYS_sendto:
-        return call->args[2] > PIPE_BUF;
-    case SYS_writev:
-    case SYS_sendmsg:
-    case SYS_sendfile:
-        return true;
-    case SYS_recvfrom:
-        return call->args[3] & MSG_WAITALL;
-    case SYS_recvmsg:
-        return call->args[2] & MSG_WAITALL;
-    default:
-        return false;
-    }
 }
 
 long restart_mend(pid_t tid, const struct system_call *call, long result, bool just_began)
@@ -136,5 +81,6 @@ bool restart_was_blocked(const struct system_call *call, long result)
 
 bool restart_is_birth(const struct system_call *call, long result)
 {
-    return (call->number == SYS_clone || call->number == SYS_clone3) && result == 0;
+    return result == 0 &&
+           (call->number == SYS_clone || strcmp(syscall_name(call->number), "clone3") == 0);
 }

@@ -1,4 +1,4 @@
-/* What a stop does to a system call, and how to undo it. */
+/* What follows from call_table.h: when a stop is harmless, and how to undo what it did. */
 #pragma once
 
 #include "arch/syscalls.h"
@@ -18,8 +18,10 @@ long restart_mend(pid_t tid, const struct system_call *call, long result, bool j
 /* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process.
  */
 bool restart_changes_call(const struct system_call *call);
-/* Whether the call moves data piece by piece, and would come back short if stopped between two. */
+/* Whether a stop can end the call early, as between two pieces of data, with no way to mend it. */
 bool restart_cuts_short(const struct system_call *call);
+/* Whether the call is one transfer, in which a thread wakes for each piece and sleeps again. */
+bool restart_is_transfer(const struct system_call *call);
 
 /* Of a thread that was stopped in that call, with that result so far: whether it had been asleep.
  */

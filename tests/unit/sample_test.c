@@ -1,11 +1,7 @@
 #include "unit.h"
 
 #include "capture/pauses.h"
-#include "capture/syscall_restart.h"
 #include "sample/schedule.h"
-
-#include <errno.h>
-#include <sys/syscall.h>
 
 TEST(each_round_falls_anywhere_in_its_own_interval)
 {
@@ -50,18 +46,5 @@ TEST(median_pause)
     assert_int_equal(pauses.long_count, 1001);
 }
 
-TEST(what_is_restarted)
-{
-    struct system_call timed = {.number = SYS_epoll_pwait, .args[3] = 400};
-    struct system_call endless = {.number = SYS_epoll_pwait, .args[3] = UINT32_MAX};
-    assert_int_equal(restart_mend(0, &timed, -EINTR, true), -514);
-    assert_int_equal(restart_mend(0, &timed, -EINTR, false), -EINTR);
-    assert_int_equal(restart_mend(0, &endless, -EINTR, false), -514);
-    assert_int_equal(restart_mend(0, &timed, 1, true), 1);
-    assert_int_equal(restart_mend(0, &(struct system_call){.number = SYS_close}, -EINTR, true),
-                     -EINTR);
-}
-
 RUN_TESTS(cmocka_unit_test(each_round_falls_anywhere_in_its_own_interval),
-          cmocka_unit_test(only_whole_intervals_are_dropped), cmocka_unit_test(median_pause),
-          cmocka_unit_test(what_is_restarted))
+          cmocka_unit_test(only_whole_intervals_are_dropped), cmocka_unit_test(median_pause))
