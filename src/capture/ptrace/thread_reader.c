@@ -316,6 +316,9 @@ static enum outcome read_sleeper(struct reading *reading)
     if (is_last(
             reading)) /* it has just fallen asleep yet again, and a stop could break that call */
         return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
+    /* It was not running in this wait, but at work on what the last one brought. */
+    if (reading->was_waited_for && in_transfer && !restart_is_transfer(&reading->call))
+        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
     if (can_skip_stat(reading) && !reading->was_waited_for)
         return copy_asleep(reading, STATE_UNKNOWN);
 
