@@ -70,6 +70,20 @@ long restart_mend(pid_t tid, const struct system_call *call, long result, bool j
     return result;
 }
 
+enum following restart_begin_following(const struct system_call *call)
+{
+    return classify(call).effect == EFFECT_EINTR_CONNECTING ? FOLLOW_TO_ENTRY : FOLLOW_NONE;
+}
+
+enum following restart_follow(enum following following, long *result)
+{
+    if (following == FOLLOW_TO_ENTRY)
+        return FOLLOW_TO_EXIT;
+    if (*result == -EALREADY)
+        *result = -EINPROGRESS;
+    return FOLLOW_NONE;
+}
+
 bool restart_was_blocked(const struct system_call *call, long result)
 {
     bool came_back_short = (call->number == SYS_write || call->number == SYS_sendto) &&

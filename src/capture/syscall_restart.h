@@ -15,6 +15,19 @@ bool restart_is_unseen(const struct system_call *call);
  */
 long restart_mend(pid_t tid, const struct system_call *call, long result, bool just_began);
 
+/*
+ * A connect that is run again finds its own handshake under way, and if it then times out, says
+ * EALREADY in place of EINPROGRESS. So its thread is not detached, but followed to the call's end:
+ * it stops by itself as it enters the call and as it leaves. Nobody may ask it to stop meanwhile,
+ * nor should it be detached as it enters, as either would break the call again.
+ */
+enum following { FOLLOW_NONE, FOLLOW_TO_ENTRY, FOLLOW_TO_EXIT };
+
+/* At a stop that pmp asked for, where restart_mend() has changed the result. */
+enum following restart_begin_following(const struct system_call *call);
+/* At a followed thread's entry or exit: moves on a step, and may change the result. */
+enum following restart_follow(enum following following, long *result);
+
 /* Whether the call would go on as restart_syscall, for which a seccomp filter may kill the process.
  */
 bool restart_changes_call(const struct system_call *call);

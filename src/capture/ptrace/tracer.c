@@ -28,6 +28,9 @@
 #define MAIN_STRAGGLER_PATIENCE (250 * MILLISECOND)
 #define LAST_PATIENCE (500 * MILLISECOND)
 
+/* The statuses of a stop that pmp asked for, and of one at a followed call's entry or exit. */
+enum { ASKED_STOP = PTRACE_EVENT_STOP << 8 | SIGTRAP, CALL_STOP = SIGTRAP | 0x80 };
+
 static struct tracer *current;
 
 /* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
@@ -132,15 +135,22 @@ static struct stack_copier copier_for(const struct tracer *tracer, const struct 
     return copier;
 }
 
-static void read_stopped(const struct tracer *tracer, struct pending *pending,
-                         struct user_regs_struct *stopped, bool may_mend)
+/* Returns how the thread is to be followed from here. */
+static enum following read_stopped(const struct tracer *tracer, struct pending *pending,
+                                   struct user_regs_struct *stopped, int status)
 {
+    bool may_mend = status == ASKED_STOP || status >> 8 != PTRACE_EVENT_STOP;
     struct system_call call;
     long result;
     cpu_stopped_call(stopped, &call, &result);
     const struct system_call *seen = &pending->seen;
     bool just_began = seen->running || (seen->pc && !system_calls_equal(seen, &call));
     long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
+    enum following following = FOLLOW_NONE;
+    if (status == CALL_STOP)
+        following = restart_follow(pending->following, &mended);
+    else if (status == ASKED_STOP && mended != result)
+        following = restart_begin_following(&call);
     if (mended != result) {
         cpu_set_call_result(stopped, mended);
         ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS,
@@ -148,7 +158,7 @@ static void read_stopped(const struct tracer *tracer, struct pending *pending,
     }
 
     if (!pending->turn.capture)
-        return;
+        return following;
     struct captured_stack *stack = pending->turn.capture->stack;
     struct stack_copier copier = copier_for(tracer, pending);
     pending->turn.missed = false;
@@ -156,13 +166,23 @@ static void read_stopped(const struct tracer *tracer, struct pending *pending,
     stack->is_newborn = restart_is_birth(&call, result);
     cpu_from_ptrace(stopped, &stack->copy.registers);
     turn_copy_stack(&pending->turn, &copier);
+    return following;
+}
+
+static long release(const struct pending *pending, int signal)
+{
+    if (!pending->following)
+        return ptrace(PTRACE_DETACH, pending->tid, NULL, (long)signal);
+    /* Without this option, the death of pmp would turn such a stop into a fatal SIGTRAP. */
+    ptrace(PTRACE_SETOPTIONS, pending->tid, NULL, (long)PTRACE_O_TRACESYSGOOD);
+    return ptrace(PTRACE_SYSCALL, pending->tid, NULL, NULL);
 }
 
 /* All of this is the target's pause. Returns false if the thread has been killed. */
 static bool serve(struct tracer *tracer, struct pending *pending, int status)
 {
     int signal = status & 0xff;
-    bool delivering = status >> 8 != PTRACE_EVENT_STOP;
+    bool delivering = status >> 8 != PTRACE_EVENT_STOP && status != CALL_STOP;
     /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
     if (pending->turn.capture && !pending->word_reader) {
         struct stack_copier copier = copier_for(tracer, pending);
@@ -173,10 +193,10 @@ static bool serve(struct tracer *tracer, struct pending *pending, int status)
      */
     struct user_regs_struct stopped;
     struct iovec vector = {&stopped, sizeof(stopped)};
-    if (ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 &&
-        vector.iov_len == sizeof(stopped))
-        read_stopped(tracer, pending, &stopped, delivering || signal == SIGTRAP);
-    long detached = ptrace(PTRACE_DETACH, pending->tid, NULL, (long)(delivering ? signal : 0));
+    bool is_read = ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 &&
+                   vector.iov_len == sizeof(stopped);
+    pending->following = is_read ? read_stopped(tracer, pending, &stopped, status) : FOLLOW_NONE;
+    long detached = release(pending, delivering ? signal : 0);
     pauses_add(tracer->pauses, clock_now() - pending->free_at);
     if (pending->turn.capture)
         turn_keep_stack(&pending->turn);
@@ -222,7 +242,13 @@ void tracer_poll(struct tracer *tracer)
             /* It has been reaped; or it called exec, and now stops under the main thread's id. */
             finish(tracer, pending, pending->reaped);
         } else if (info.si_code == CLD_TRAPPED) {
-            finish(tracer, pending, serve(tracer, pending, info.si_status));
+            bool released = serve(tracer, pending, info.si_status);
+            if (released && pending->following) {
+                pending->free_at = clock_now();
+                hand_back(tracer, pending);
+            } else {
+                finish(tracer, pending, released);
+            }
         } else if (info.si_pid) {
             reap_if_dead(pending);
             finish(tracer, pending, pending->reaped);
@@ -253,6 +279,7 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
     *pending = (struct pending){.pid = target->pid,
                                 .tid = tid,
                                 .seen = straggler ? pending->seen : turn->capture->stack->seen,
+                                .following = straggler ? pending->following : FOLLOW_NONE,
                                 .turn = *turn,
                                 .word_reader = word_reader,
                                 .asked_at = now,
@@ -265,7 +292,8 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
         finish(tracer, pending, true);
         return;
     }
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    if (!pending->following)
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 
     /* With others pending, the CPUs are busy, and this one will not be quick either. */
     bool alone = tracer->awaited == 1;

@@ -7,6 +7,7 @@
 #include "capture/pauses.h"
 #include "capture/ptrace/priority.h"
 #include "capture/ptrace/turn.h"
+#include "capture/syscall_restart.h"
 
 #include <stdatomic.h>
 
@@ -19,8 +20,9 @@ enum { TRACER_MOST_PENDING = 128 };
  */
 struct pending {
     pid_t pid, tid;
-    struct system_call seen; /* just before it was first asked */
-    bool reaped;             /* it has died, and its status is collected */
+    struct system_call seen;  /* just before it was first asked */
+    bool reaped;              /* it has died, and its status is collected */
+    enum following following; /* if it is followed, it stays here as a straggler too */
     struct turn turn;
     int64_t asked_at, free_at; /* free_at: when it was last known not to have stopped */
     int64_t
