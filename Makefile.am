@@ -279,6 +279,7 @@ TIMING_FREE_TESTS = \
 
 # These need pmp or its target to get a CPU, so scripts/check runs each alone.
 TIMING_SENSITIVE_TESTS = \
+	tests/calls.test \
 	tests/differential.test \
 	tests/harmless.test \
 	tests/mariadb.test \
