@@ -26,6 +26,7 @@ libpmp_a_SOURCES = \
 	src/capture/pauses.c src/capture/pauses.h \
 	src/capture/process.c src/capture/process.h \
 	src/capture/process_set.c src/capture/process_set.h \
+	src/capture/ptrace/backlog.c src/capture/ptrace/backlog.h \
 	src/capture/ptrace/capturer.c src/capture/ptrace/capturer.h \
 	src/capture/ptrace/priority.c src/capture/ptrace/priority.h \
 	src/capture/ptrace/stop_policy.c src/capture/ptrace/stop_policy.h \
@@ -103,6 +104,7 @@ libpmp_a_SOURCES = \
 	src/sample/sampler.c src/sample/sampler.h \
 	src/sample/schedule.c src/sample/schedule.h \
 	src/sample/settings.h \
+	src/sample/skew.c src/sample/skew.h \
 	src/sample/stack_interner.c src/sample/stack_interner.h \
 	src/sample/summary.c src/sample/summary.h \
 	src/sample/watchdog.c src/sample/watchdog.h \

@@ -14,8 +14,9 @@
 
 /* Why a thread is captured. All zeros is its first capture in a round. */
 struct capture_request {
-    unsigned attempt;     /* how many captures of it came before in this round */
-    bool needs_registers; /* those of a sleeper, which only a stop gives */
+    unsigned attempt;      /* how many captures of it came before in this round */
+    bool needs_registers;  /* those of a sleeper, which only a stop gives */
+    bool needs_same_sleep; /* as in the capture before, whose state it is to keep */
 };
 
 /* How much of a stack to copy, as learnt from earlier walks. All zeros at first. */
@@ -46,6 +47,9 @@ struct captured_stack {
     struct lock_addresses held; /* the contended locks that named this thread as their holder */
     char *file;                 /* what the descriptor of its call leads to, or NULL */
     char *kernel;               /* its kernel stack as /proc spells it, or NULL */
+    bool is_torn;     /* the thread woke during the copy, and may have changed its stack */
+    bool is_bare;     /* it did so at each try, so there are only registers */
+    unsigned sharers; /* how many captures have it, beside the first */
 };
 
 struct capture {
@@ -57,9 +61,12 @@ struct capture {
     struct task_counters counters; /* from just before the copy */
     struct capture_request request;
     const char *label;            /* for CAPTURE_UNREAD */
-    struct captured_stack *stack; /* for CAPTURE_ASLEEP and CAPTURE_STOPPED; it owns this */
+    struct captured_stack *stack; /* NULL for CAPTURE_UNREAD, and as a rule for CAPTURE_UNCHANGED */
 };
 
+/* A new capture of a thread that stood as in that one at another time too. It shares the stack. */
+struct capture *capture_repeat(const struct capture *capture, int64_t time,
+                               struct capture_request request);
 /* About how much memory it takes. */
 size_t capture_size(const struct capture *capture);
 void capture_destroy(struct capture *capture);

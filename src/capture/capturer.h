@@ -1,7 +1,6 @@
 /*
  * A capturer is one way to get captures: by /proc and ptrace, or from a core file. It finds the
- * threads, and keeps to itself whatever it remembers of them. It never walks a stack, and hands
- * over no capture that is torn by the thread's running meanwhile.
+ * threads, and keeps to itself whatever it remembers of them. It never walks a stack.
  */
 #pragma once
 
@@ -32,10 +31,11 @@ struct capturer {
 };
 
 struct capturer_ops {
-    void (*begin_round)(struct capturer *capturer, bool is_last);
+    /* Returns the time of the round, in microseconds since 1970. */
+    int64_t (*begin_round)(struct capturer *capturer, bool is_last);
     /*
-     * Returns a capture for the caller to destroy, or NULL if there is none left in this round. It
-     * returns only while no thread is being held, so the caller can take its time.
+     * Returns a capture for the caller to destroy, or NULL if there is none left in this round. No
+     * thread is being held meanwhile, though on an overloaded host one may be on its way to a stop.
      */
     struct capture *(*next)(struct capturer *capturer);
     /* Returns whether it will try to capture the thread again. */

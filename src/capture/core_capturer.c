@@ -21,11 +21,12 @@ static ssize_t read_core(void *target, uint64_t address, void *buffer, size_t si
     return target_read(target, address, buffer, size);
 }
 
-static void begin_round(struct capturer *capturer, bool is_last)
+static int64_t begin_round(struct capturer *capturer, bool is_last)
 {
     (void)is_last;
     self_of(capturer)->next_thread = 0;
     process_begin_round(&self_of(capturer)->process);
+    return 0;
 }
 
 static struct capture *next(struct capturer *capturer)

@@ -191,11 +191,11 @@ void process_set_deinit(struct process_set *set)
     roots_deinit(&set->roots);
 }
 
-void process_set_update(struct process_set *set)
+void process_set_update(struct process_set *set, uint64_t round)
 {
     size_t kept = 0;
     VEC_FOR (entry, set->processes) {
-        if (entry->process->is_gone)
+        if (live_process_is_over(entry->process, round))
             destroy(entry->process);
         else
             set->processes.items[kept++] = *entry;

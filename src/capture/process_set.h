@@ -10,8 +10,9 @@
 struct live_process {
     struct process process;
     struct live_target live;
-    bool is_gone;      /* it has ended, or has been given up */
-    bool is_nested;    /* it is in a pid namespace of its own */
+    uint64_t last_round; /* that has captures of it */
+    bool is_gone;        /* it has ended, or has been given up */
+    bool is_nested;      /* it is in a pid namespace of its own */
     bool calls_hidden; /* its `syscall` files cannot be read, which only --stop each gets by with */
 };
 
@@ -38,8 +39,14 @@ bool process_set_init(struct process_set *set, const struct capture_settings *se
                       struct catalog *catalog, struct error *error);
 void process_set_deinit(struct process_set *set);
 
-/* Takes in new processes, and destroys those that are gone. */
-void process_set_update(struct process_set *set);
+/* Whether it is gone, and has no part in that round or a later one. */
+static inline bool live_process_is_over(const struct live_process *process, uint64_t round)
+{
+    return process->is_gone && process->last_round < round;
+}
+
+/* Takes in new processes, and destroys those that are over by that round. */
+void process_set_update(struct process_set *set, uint64_t round);
 /* At the end of a run: warns of the processes that were left out. */
 void process_set_conclude(struct process_set *set);
 

@@ -92,20 +92,6 @@ static bool record_continuously(const struct recording *recording)
     return (sampled || processes->command) && !failed;
 }
 
-/* pmp never signals its command. A signal may have gone to both, so it gets a moment to end. */
-static int await_command(pid_t child, int status)
-{
-    for (int64_t grace = SECOND; !command_has_ended(child); clock_sleep(10 * MILLISECOND)) {
-        grace -= interrupt_requested() ? 10 * MILLISECOND : 0;
-        if (grace <= 0) {
-            message_warn("the command is left running, as process %d", child);
-            return status;
-        }
-    }
-    int own = command_wait(child);
-    return own ? own : status;
-}
-
 int record(const struct recording *recording)
 {
     pid_t child = recording->command ? command_start(recording->command) : 0;
@@ -121,5 +107,5 @@ int record(const struct recording *recording)
         interrupt_leave_terminal_to_child();
     bool good = recording->every ? record_continuously(recording) : !record_once(recording).failed;
     int status = good ? EXIT_SUCCESS : EXIT_FAILURE;
-    return child ? await_command(child, status) : status;
+    return child ? command_await(child, status) : status;
 }

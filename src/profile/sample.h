@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 enum capture_method {
-    CAPTURE_UNCHANGED, /* it has not run since its last capture, whose stack still holds */
+    CAPTURE_UNCHANGED, /* it has not moved since its last capture, whose stack still holds */
     CAPTURE_ASLEEP,    /* its stack was copied as it lay */
     CAPTURE_STOPPED,   /* it was stopped for the copy */
     CAPTURE_UNREAD,    /* its stack is not known, and a label stands for it */

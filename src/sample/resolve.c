@@ -65,8 +65,7 @@ static uint64_t digest_of(const struct walk *walk)
  * that, the registers from the stop still hold.
  */
 static void recall_registers(struct resolver *resolver, struct space *space,
-                             const struct capture *capture,
-                             const struct stopped_registers *remembered)
+                             const struct capture *capture, const struct walk_memory *remembered)
 {
     const uint64_t *value = remembered->registers.value;
     struct stack_copy copy = capture->stack->copy;
@@ -82,7 +81,7 @@ static void recall_registers(struct resolver *resolver, struct space *space,
 
 /* Returns false if the map proves out of date. */
 static bool walk_capture(struct resolver *resolver, struct space *space,
-                         const struct capture *capture, const struct stopped_registers *remembered)
+                         const struct capture *capture, const struct walk_memory *remembered)
 {
     const struct captured_stack *stack = capture->stack;
     struct walk *walk = &resolver->walk;
@@ -108,19 +107,52 @@ static bool walk_capture(struct resolver *resolver, struct space *space,
     return !refresh_map(space) && walk_capture(resolver, space, capture, remembered);
 }
 
+static bool has_slept_so(const struct walk_memory *remembered, const struct walk *walk)
+{
+    uint64_t digest = digest_of(walk);
+    for (size_t i = 0; walk->end == WALK_ROOT && i < COUNT_OF(remembered->sleeps); i++)
+        if (remembered->sleeps[i] == digest)
+            return true;
+    return false;
+}
+
+/* A torn copy will do if it has the very frames that the thread has slept with before. */
+static bool is_borne_out(struct resolver *resolver, struct space *space,
+                         const struct capture *capture, const struct walk_memory *remembered)
+{
+    struct walk *walk = &resolver->walk;
+    walk_stack(walk, &resolver->rules, space, &capture->stack->copy);
+    if (has_slept_so(remembered, walk))
+        return true;
+    walk->frames.count = MIN(walk->frames.count, 1);
+    walk->end = WALK_LOST;
+    return false;
+}
+
 enum resolution resolve(struct resolver *resolver, struct space *space,
-                        const struct capture *capture, struct stopped_registers *remembered)
+                        const struct capture *capture, struct walk_memory *remembered)
 {
     struct walk *walk = &resolver->walk;
     resolver->hints = capture->stack->hints;
+    if (capture->stack->is_torn && capture->stack->generation == space->generation &&
+        !is_borne_out(resolver, space, capture, remembered))
+        return TORN;
     if (!walk_capture(resolver, space, capture, remembered)) {
         walk->frames.count = 0;
         walk->end = WALK_LOST;
         return STALE_MAP;
     }
-    if (capture->method == CAPTURE_STOPPED && capture->request.needs_registers)
-        *remembered = (struct stopped_registers){capture->stack->copy.registers, digest_of(walk),
-                                                 capture->counters.switches};
+    if (capture->stack->is_bare)
+        return RESOLVED;
+    if (capture->method == CAPTURE_STOPPED && capture->request.needs_registers) {
+        remembered->registers = capture->stack->copy.registers;
+        remembered->digest = digest_of(walk);
+        remembered->switches = capture->counters.switches;
+    }
+    if (capture->method == CAPTURE_ASLEEP && walk->end == WALK_ROOT &&
+        !has_slept_so(remembered, walk))
+        remembered->sleeps[remembered->next_sleep++ % COUNT_OF(remembered->sleeps)] =
+            digest_of(walk);
     if (stack_hints_learn(&resolver->hints, &capture->stack->copy, &space->maps, walk))
         return NEEDS_MORE_STACK;
     return walk->end == WALK_IN_DOUBT && capture->method == CAPTURE_ASLEEP ? NEEDS_REGISTERS

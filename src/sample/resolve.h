@@ -8,11 +8,16 @@ enum resolution {
     RESOLVED,         /* the walk is as long as it can be */
     NEEDS_MORE_STACK, /* a copy by the new hints would take it further */
     NEEDS_REGISTERS,  /* a sleeper's frame pointer could not be worked out */
-    STALE_MAP,        /* the code has changed under it, so the walk has no frames */
+    TORN, /* the copy is torn, and nothing bears it out; the walk has only its innermost frame */
+    STALE_MAP, /* the code has changed under it, so the walk has no frames */
 };
 
-/* The registers of a stop that a sleeper was given for them. They serve while it sleeps on. */
-struct stopped_registers {
+/* What earlier walks of a thread can tell a later one. */
+struct walk_memory {
+    uint64_t sleeps[4]; /* the digests of its last few whole stacks in different sleeps */
+    unsigned next_sleep;
+
+    /* The registers of a stop that it was given for them. They serve while it sleeps on. */
     struct registers registers;
     uint64_t digest;   /* of the walk that they gave */
     uint64_t switches; /* the thread's, just before that stop */
@@ -29,4 +34,4 @@ void resolver_deinit(struct resolver *resolver);
 
 /* The capture must have a stack. `remembered` is its thread's, all zeros at first. */
 enum resolution resolve(struct resolver *resolver, struct space *space,
-                        const struct capture *capture, struct stopped_registers *remembered);
+                        const struct capture *capture, struct walk_memory *remembered);

@@ -1,7 +1,6 @@
 #include "sample/round.h"
 
 #include "capture/syscall_restart.h"
-#include "util/clock.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -16,7 +15,7 @@ struct thread_history {
     bool has_stack;                /* that sample's is one that CAPTURE_UNCHANGED can refer to */
     uint32_t asleep_wait;          /* what it waited for when that stack was copied */
     struct task_counters counters; /* at that sample */
-    struct stopped_registers registers;
+    struct walk_memory walks;
     /* The last call other than restart_syscall that it was seen in; only its number, SP and PC. */
     struct system_call call;
 };
@@ -62,8 +61,8 @@ struct capture_feedback round_decide_retry(const struct capture *capture,
         .hints = resolver->hints,
         .may_reuse = !is_passing,
         .again = wants_more && may_retry,
-        .request = {request->attempt + 1,
-                    request->needs_registers || resolution == NEEDS_REGISTERS}};
+        .request = {request->attempt + 1, request->needs_registers || resolution == NEEDS_REGISTERS,
+                    resolution == NEEDS_REGISTERS || resolution == TORN}};
 }
 
 /* After anybody's stop, a timed wait goes on as restart_syscall. */
@@ -95,7 +94,7 @@ static bool fill_from_stack(struct round_driver *driver, struct process *process
 {
     struct resolver *resolver = &driver->resolver;
     const struct walk *walk = &resolver->walk;
-    enum resolution resolution = resolve(resolver, &process->space, capture, &history->registers);
+    enum resolution resolution = resolve(resolver, &process->space, capture, &history->walks);
     struct capture_feedback feedback = round_decide_retry(capture, resolution, resolver);
     history->has_stack = false;
     if (driver->capturer->ops->take_feedback(driver->capturer, capture, &feedback))
@@ -138,9 +137,10 @@ static struct cpu_interval interval_since(const struct thread_history *history,
                                           const struct capture *capture)
 {
     const struct task_counters *before = &history->counters, *now = &capture->counters;
-    /* The times fall if an exec has given this id to another thread. */
-    if (!before->run_time || now->run_time < before->run_time ||
-        now->wait_time < before->wait_time || now->switches < before->switches)
+    /* The times fall if an exec has given this id to another thread, and after a late retry. */
+    if (!before->run_time || capture->time <= history->last.time ||
+        now->run_time < before->run_time || now->wait_time < before->wait_time ||
+        now->switches < before->switches)
         return (struct cpu_interval){0};
     return (struct cpu_interval){.span = (uint64_t)(capture->time - history->last.time),
                                  .on_cpu = now->run_time - before->run_time,
@@ -199,9 +199,9 @@ void round_begin(struct round_driver *driver, bool is_last)
 {
     driver->is_open = true;
     driver->number++;
-    driver->round = (struct sample_round){.time = clock_wall()};
     driver->samples.count = 0;
-    driver->capturer->ops->begin_round(driver->capturer, is_last);
+    driver->round = (struct sample_round){
+        .time = driver->capturer->ops->begin_round(driver->capturer, is_last)};
 }
 
 void round_collect(struct round_driver *driver)

@@ -5,6 +5,7 @@
 #include "sample/program.h"
 #include "sample/round.h"
 #include "sample/schedule.h"
+#include "sample/skew.h"
 #include "sample/summary.h"
 #include "sample/watchdog.h"
 #include "target/command.h"
@@ -18,7 +19,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ struct sampler {
     struct round_driver driver;
     struct profile_sink sink;
     struct schedule schedule;
+    VEC(uint64_t) ticks; /* of the open rounds */
+    struct skew skew;
     struct program program;
     uint64_t samples_of_others; /* see struct sampler_status */
     int64_t elapsed, cpu_time;  /* of the last sampler_run(); the latter is pmp's own */
@@ -79,6 +82,7 @@ void sampler_destroy(struct sampler *sampler)
     catalog_deinit(&sampler->catalog);
     close_descriptor(&sampler->dismissal);
     close_descriptor(&sampler->command_fd);
+    free(sampler->ticks.items);
     free(sampler);
 }
 
@@ -106,18 +110,55 @@ static void note_program(struct sampler *sampler)
         sampler->samples_of_others += sample->context.process != name;
 }
 
-/* Begins a round, or goes on with one. Returns false if this worker must exit first. */
-static bool run_round(struct sampler *sampler)
+static void note_tick(struct sampler *sampler)
+{
+    size_t running = 0;
+    VEC_FOR (sample, sampler->driver.samples)
+        running += sample->context.state == STATE_RUNNING;
+    uint64_t *ticks = sampler->ticks.items;
+    skew_add_round(&sampler->skew, *ticks, (double)running);
+    memmove(ticks, ticks + 1, --sampler->ticks.count * sizeof(*ticks));
+}
+
+/* Returns whether its round is the last. */
+static bool take_tick(struct sampler *sampler)
+{
+    VEC_PUSH(sampler->ticks, sampler->schedule.tick);
+    schedule_take(&sampler->schedule);
+    return sampler->rounds + sampler->ticks.count == sampler->settings->rounds;
+}
+
+/* When the round after those that are open is due, or SCHEDULE_OVER. */
+static int64_t next_tick(struct sampler *sampler)
+{
+    const struct sample_settings *settings = sampler->settings;
+    bool is_wanted = !settings->rounds || sampler->rounds + sampler->ticks.count < settings->rounds;
+    return is_wanted && settings->interval && !sampler->dismissed
+               ? schedule_next(&sampler->schedule, clock_now())
+               : SCHEDULE_OVER;
+}
+
+/* Takes the oldest open round to its end. Returns false if this worker must exit first. */
+static bool run_round(struct sampler *sampler, bool is_last)
 {
     struct round_driver *driver = &sampler->driver;
+    struct capturer *capturer = sampler->capturer;
     if (!driver->is_open)
-        round_begin(driver, sampler->rounds + 1 == sampler->settings->rounds);
-    round_collect(driver);
-    if (ptrace_capturer_needs_new_thread(sampler->capturer))
-        return false;
+        round_begin(driver, is_last);
+    for (;;) {
+        ptrace_capturer_set_alarm(capturer, next_tick(sampler));
+        round_collect(driver);
+        if (ptrace_capturer_open_rounds(capturer) < sampler->ticks.count)
+            break;
+        if (ptrace_capturer_needs_new_thread(capturer))
+            return false;
+        if (next_tick(sampler) <= clock_now())
+            ptrace_capturer_read_ahead(capturer, take_tick(sampler));
+    }
     if (sampler->settings->identify_program)
         note_program(sampler);
     round_finish(driver);
+    note_tick(sampler);
     sampler->rounds = sampler->sink.profile->rounds;
     sampler->samples = sampler->sink.profile->samples;
     return true;
@@ -129,30 +170,30 @@ static bool run_rounds(struct sampler *sampler)
     uint64_t wanted = sampler->settings->rounds;
     pid_t self = gettid();
     do {
-        if (!sampler->driver.is_open) {
+        bool is_last = false;
+        if (!sampler->ticks.count) {
             int64_t due = schedule_next(&sampler->schedule, clock_now());
             if (!sleep_until(sampler, MIN(due, schedule_deadline(&sampler->schedule))) &&
                 sampler->schedule.tick > 0)
                 return false;
             if (due == SCHEDULE_OVER)
                 return true;
-            schedule_take(&sampler->schedule);
+            is_last = take_tick(sampler);
         }
         sampler->busy_worker = self;
-        bool complete = run_round(sampler);
+        bool complete = run_round(sampler, is_last);
         sampler->busy_worker = 0;
         if (!complete)
             return false;
-    } while ((!wanted || sampler->rounds < wanted) &&
-             ptrace_capturer_has_processes(sampler->capturer));
+    } while (sampler->ticks.count || ((!wanted || sampler->rounds < wanted) &&
+                                      ptrace_capturer_has_processes(sampler->capturer)));
     return true;
 }
 
 static void *work(void *arg)
 {
     struct sampler *sampler = arg;
-    /* With slack, pmp would wake together with the target's timers, and see one phase too often. */
-    prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
+
     ptrace_capturer_enter(sampler->capturer);
     sampler->finished = run_rounds(sampler);
     ptrace_capturer_leave(sampler->capturer);
@@ -174,6 +215,9 @@ static int start_worker(struct sampler *sampler, pthread_t *worker)
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&blocked, numbers[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sigemptyset(&blocked);
+    sigaddset(&blocked, FENCE_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
     int error = pthread_create(worker, NULL, work, sampler);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
@@ -212,20 +256,34 @@ static bool mind_worker(struct sampler *sampler, void (*show)(void *, const stru
     return true;
 }
 
-static void give_up_worker(struct sampler *sampler)
+static void give_up_worker(struct sampler *sampler, pthread_t worker)
 {
+    watchdog_fence(worker);
     ptrace_capturer_count_open_pauses(sampler->capturer);
     round_abandon(&sampler->driver);
-    watchdog_leave_stuck_thread();
+    watchdog_leave_stuck_thread(sampler->settings->capture.processes.command);
     message_warn("ending the run early: a read of the target's memory or files does not "
                  "return, so the last round is incomplete");
     sampler->is_stuck = true;
+}
+
+static void warn_of_skew(const struct sampler *sampler)
+{
+    if (skew_matters(&sampler->skew))
+        message_warn("the counts are skewed: %" PRIu64
+                     " ticks were dropped, mostly while the target was %s, so %.2f threads "
+                     "seem to run where about %.2f did; use a longer -i%s",
+                     sampler->schedule.dropped,
+                     skew_weighed(&sampler->skew) > skew_counted(&sampler->skew) ? "busy" : "idle",
+                     skew_counted(&sampler->skew), skew_weighed(&sampler->skew),
+                     geteuid() ? ", or run as root" : "");
 }
 
 bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
                  void *arg, struct error *error)
 {
     schedule_init(&sampler->schedule, sampler->settings, clock_now());
+    sampler->skew = (struct skew){0};
     int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     int refusal;
     do {
@@ -234,19 +292,20 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
         if ((refusal = start_worker(sampler, &worker)))
             break;
         if (!mind_worker(sampler, show, arg)) {
-            give_up_worker(sampler);
+            give_up_worker(sampler, worker);
             break;
         }
         pthread_join(worker, NULL);
         /* Only between rounds, with nobody traced, may Ctrl-Z take effect. */
-        if (!sampler->driver.is_open)
+        if (!sampler->ticks.count)
             interrupt_hold_suspension(false);
-    } while (!sampler->finished && (sampler->driver.is_open || !end_requested(sampler)));
+    } while (!sampler->finished && (sampler->ticks.count || !end_requested(sampler)));
 
     sampler->elapsed = clock_now() - sampler->schedule.start;
     sampler->cpu_time = MAX(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 0);
     if (!sampler->is_stuck)
         ptrace_capturer_conclude(sampler->capturer);
+    warn_of_skew(sampler);
     return !refusal || fail(error, "cannot start the sampling thread: %s", strerror(refusal));
 }
 

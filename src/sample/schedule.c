@@ -19,22 +19,25 @@ int64_t schedule_next(struct schedule *schedule, int64_t now)
     int64_t interval = schedule->settings->interval, deadline = schedule_deadline(schedule);
     if (schedule->tick == 0)
         return now;
+    if (!interval)
+        return now < deadline ? now : SCHEDULE_OVER;
 
-    int64_t due = now;
-    if (interval) {
-        uint64_t current = (uint64_t)((MIN(now, deadline) - schedule->start) / interval);
-        if (current > schedule->tick) {
-            schedule->dropped += current - schedule->tick;
-            schedule->tick = current;
-        }
-        due = schedule->start + (int64_t)schedule->tick * interval;
-        if (!schedule->settings->no_jitter)
-            due += (int64_t)(erand48(schedule->random) * (double)interval);
+    uint64_t current = (uint64_t)((MIN(now, deadline) - schedule->start) / interval);
+    if (current > schedule->tick) {
+        schedule->dropped += current - schedule->tick;
+        schedule->tick = current;
+        schedule->due = 0;
     }
-    return MAX(due, now) < deadline ? due : SCHEDULE_OVER;
+    if (!schedule->due) {
+        schedule->due = schedule->start + (int64_t)schedule->tick * interval;
+        if (!schedule->settings->no_jitter)
+            schedule->due += (int64_t)(erand48(schedule->random) * (double)interval);
+    }
+    return MAX(schedule->due, now) < deadline ? schedule->due : SCHEDULE_OVER;
 }
 
 void schedule_take(struct schedule *schedule)
 {
     schedule->tick++;
+    schedule->due = 0;
 }

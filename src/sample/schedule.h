@@ -9,6 +9,7 @@ struct schedule {
     const struct sample_settings *settings;
     int64_t start;
     uint64_t tick;            /* the interval of the next round */
+    int64_t due;              /* its time, or 0 until that is drawn */
     uint64_t dropped;         /* the intervals that had no round */
     unsigned short random[3]; /* the state of the jitter */
 };

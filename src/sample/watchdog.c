@@ -2,9 +2,10 @@
 
 #include "target/command.h"
 #include "target/procfs.h"
-#include "util/parse.h"
+#include "util/interrupt.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -35,20 +36,51 @@ bool watchdog_finds_stuck(struct watchdog *watchdog, pid_t tid, bool is_urgent)
     return watchdog->ticks >= (is_urgent ? SHORT_PATIENCE : PATIENCE);
 }
 
-void watchdog_leave_stuck_thread(void)
+static void stay_for_good(int number)
+{
+    (void)number;
+    for (;;)
+        pause();
+}
+
+void watchdog_fence(pthread_t thread)
+{
+    struct sigaction action = {.sa_handler = stay_for_good};
+    sigfillset(&action.sa_mask);
+    sigaction(FENCE_SIGNAL, &action, NULL);
+    pthread_kill(thread, FENCE_SIGNAL);
+}
+
+__attribute__((noreturn)) static void pass_on_status(pid_t child, pid_t command)
+{
+    int status = command_wait(child);
+    _exit(command ? command_await(command, status) : status);
+}
+
+void watchdog_leave_stuck_thread(pid_t command)
 {
     pid_t child = fork();
     if (child <= 0)
         return;
-    char name[] = "pmp", *variable = xasprintf(VARIABLE "=%d", child);
+    char name[] = "pmp",
+         *variable = xasprintf(VARIABLE "=%d %d %d", child, command, interrupt_requested());
     execve("/proc/self/exe", (char *[]){name, NULL}, (char *[]){variable, NULL});
-    _exit(command_wait(child));
+    pass_on_status(child, command);
 }
 
 void watchdog_await_child(void)
 {
-    const char *value = getenv(VARIABLE);
-    uint64_t child;
-    if (value && parse_count(value, INT_MAX, &child) == 0)
-        _exit(command_wait((pid_t)child));
+    char *rest = getenv(VARIABLE);
+    if (!rest)
+        return;
+    pid_t child = (pid_t)strtol(rest, &rest, 10), command = (pid_t)strtol(rest, &rest, 10);
+    if (child <= 0 || command < 0)
+        return;
+    if (command) {
+        interrupt_catch();
+        interrupt_leave_terminal_to_child();
+        if (strtol(rest, NULL, 10))
+            raise(SIGTERM);
+    }
+    pass_on_status(child, command);
 }

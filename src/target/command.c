@@ -1,6 +1,9 @@
 #include "target/command.h"
 
 #include "util/alloc.h"
+#include "util/clock.h"
+#include "util/interrupt.h"
+#include "util/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,4 +53,17 @@ int command_wait(pid_t child)
         if (errno != EINTR)
             return 1;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int command_await(pid_t child, int status)
+{
+    for (int64_t grace = SECOND; !command_has_ended(child); clock_sleep(10 * MILLISECOND)) {
+        grace -= interrupt_requested() ? 10 * MILLISECOND : 0;
+        if (grace <= 0) {
+            message_warn("the command is left running, as process %d", child);
+            return status;
+        }
+    }
+    int own = command_wait(child);
+    return own ? own : status;
 }

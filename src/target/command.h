@@ -16,3 +16,9 @@ bool command_has_ended(pid_t child);
 
 /* Waits for the child, and returns its status as a shell would give it. */
 int command_wait(pid_t child);
+
+/*
+ * The same at pmp's end, but gives `status` in place of 0. pmp never signals its command. A signal
+ * to pmp may have gone to both, so the command then gets a moment to end, and is left running.
+ */
+int command_await(pid_t child, int status);

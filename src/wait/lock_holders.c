@@ -50,7 +50,7 @@ void lock_holders_note(struct lock_holders *holders, const struct capture *captu
     struct evidence *evidence = thread_map_get(&holders->evidence, capture->tid, &added);
     evidence->round = holders->evidence.round;
     evidence->place = place;
-    if (capture->method != CAPTURE_UNCHANGED) {
+    if (capture->stack || capture->method == CAPTURE_UNREAD) {
         evidence->counters = capture->counters;
         evidence->counters.valid &= capture->method == CAPTURE_ASLEEP;
         evidence->held = capture->stack ? capture->stack->held : (struct lock_addresses){0};

@@ -22,11 +22,12 @@ static struct stage {
     struct sample sample;
 } stage;
 
-static void begin_round(__attribute__((unused)) struct capturer *capturer,
-                        __attribute__((unused)) bool is_last)
+static int64_t begin_round(__attribute__((unused)) struct capturer *capturer,
+                           __attribute__((unused)) bool is_last)
 {
     stage.feedback = (struct capture_feedback){.again = true};
     stage.captures = 0;
+    return 0;
 }
 
 static struct capture *next(__attribute__((unused)) struct capturer *capturer)

@@ -24,8 +24,7 @@ static int tear_down(__attribute__((unused)) void **state)
 
 static enum resolution resolve_once(struct capture *capture)
 {
-    enum resolution resolution =
-        resolve(&resolver, &space, capture, &(struct stopped_registers){0});
+    enum resolution resolution = resolve(&resolver, &space, capture, &(struct walk_memory){0});
     capture_destroy(capture);
     return resolution;
 }
@@ -87,6 +86,28 @@ TEST(a_copy_from_before_a_change_of_code_gives_no_frame)
     assert_int_equal(resolver.walk.frames.count, 0);
 }
 
+TEST(a_torn_copy_counts_only_if_the_thread_has_slept_so_before)
+{
+    struct scene scene = plain_scene();
+    struct walk_memory memory = {0};
+    struct capture *capture = made_up_capture(&space, &scene, CAPTURE_ASLEEP, 8);
+    capture->stack->is_torn = true;
+    assert_int_equal(resolve(&resolver, &space, capture, &memory), TORN);
+    ASSERT_WALK(WALK_LOST, leaf_return);
+    capture->stack->is_torn = false;
+    assert_int_equal(resolve(&resolver, &space, capture, &memory), RESOLVED);
+    capture->stack->is_torn = true;
+    assert_int_equal(resolve(&resolver, &space, capture, &memory), RESOLVED);
+    ASSERT_WALK(WALK_ROOT, leaf_return, plain_return, root_return);
+    capture_destroy(capture);
+
+    scene.words[4] = AT(root_second_return);
+    capture = made_up_capture(&space, &scene, CAPTURE_ASLEEP, 8);
+    capture->stack->is_torn = true;
+    assert_int_equal(resolve(&resolver, &space, capture, &memory), TORN);
+    capture_destroy(capture);
+}
+
 TEST(a_smashed_stack_gives_only_its_sure_frames)
 {
     for (int i = 0; i < 200; i++) {
@@ -105,4 +126,5 @@ TEST(a_smashed_stack_gives_only_its_sure_frames)
 RUN_TESTS(CASE(a_sleeper_needs_only_sp_and_pc), CASE(a_short_copy_asks_for_more),
           CASE(a_lone_fit_stands_in_for_the_frame_pointer), CASE(two_fits_ask_for_registers),
           CASE(a_copy_from_before_a_change_of_code_gives_no_frame),
+          CASE(a_torn_copy_counts_only_if_the_thread_has_slept_so_before),
           CASE(a_smashed_stack_gives_only_its_sure_frames))

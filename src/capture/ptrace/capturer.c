@@ -1,5 +1,6 @@
 #include "capture/ptrace/capturer.h"
 
+#include "capture/ptrace/backlog.h"
 #include "capture/ptrace/thread_reader.h"
 #include "util/clock.h"
 #include "util/message.h"
@@ -10,7 +11,11 @@
 #include <unistd.h>
 
 /* While stops are pending, captures pile up. Past this, the round waits for those stops. */
-enum { MOST_READY_BYTES = 8 << 20 };
+enum { MOST_READY_BYTES = 16 << 20, MOST_OPEN_ROUNDS = 4096 };
+/* For so long after its tick, a round keeps the priority that it began with. */
+#define FRESH_ROUND (500 * MICROSECOND)
+/* For how many rounds a thread that has run is read before the others. */
+enum { LIVELY_ROUNDS = 64 };
 /* Another pmp holds a thread for microseconds, so a refusal is met with a few more tries. */
 enum { MOST_REFUSALS = 4 };
 
@@ -28,12 +33,12 @@ struct ptrace_capturer {
     struct tracer tracer;
     bool warned_of_refusal;
 
-    uint64_t round;
-    bool is_last_round;
-    turn_list queue;
+    struct backlog backlog;
+    int64_t round_began; /* the newest */
+    int64_t alarm;
+    turn_list queue; /* of all open rounds */
     size_t next_turn;
-    VEC(struct capture *) ready; /* to be handed over once no thread is being stopped */
-    size_t next_ready, ready_bytes;
+    const struct thread_list *last_list; /* of the turn before; only for comparing */
 };
 
 static struct ptrace_capturer *self_of(const struct capturer *capturer)
@@ -53,17 +58,17 @@ static struct thread *thread_of(const struct ptrace_capturer *self, pid_t pid, p
     return list ? thread_list_find(list, tid) : NULL;
 }
 
-static void update_lists(struct ptrace_capturer *self)
+static void update_lists(struct ptrace_capturer *self, uint64_t oldest_round)
 {
     size_t kept = 0;
     VEC_FOR (entry, self->lists) {
-        if (entry->list->process->is_gone)
+        if (live_process_is_over(entry->list->process, oldest_round))
             thread_list_destroy(entry->list);
         else
             self->lists.items[kept++] = *entry;
     }
     self->lists.count = kept;
-    process_set_update(&self->set);
+    process_set_update(&self->set, oldest_round);
     for (size_t i = 0; self->lists.count < self->set.processes.count; i++) {
         const struct process_entry *entry = &self->set.processes.items[i];
         if (i == self->lists.count || self->lists.items[i].pid != entry->pid)
@@ -73,16 +78,24 @@ static void update_lists(struct ptrace_capturer *self)
     self->reader.notes_slow_reads = self->lists.count > 1;
 }
 
-static void enqueue(struct ptrace_capturer *self, const struct thread_list *list)
+static void add_turn(struct ptrace_capturer *self, struct turn turn)
+{
+    backlog_round(&self->backlog, turn.round)->open_turns++;
+    VEC_PUSH(self->queue, turn);
+}
+
+/* Gives a turn in the newest round to the threads that have none: all, or only the lively ones. */
+static void enqueue(struct ptrace_capturer *self, const struct thread_list *list, bool all)
 {
     const pid_list *tids = &self->settings->tids;
+    uint64_t round = list->process->last_round = self->backlog.newest;
     VEC_FOR (entry, list->threads) {
         struct thread *thread = entry->thread;
-        if (thread->round.number == self->round)
+        if (thread->round.number == round || thread->is_gone || !(all || thread->lively_rounds))
             continue;
-        thread->round = (__typeof__(thread->round)){.number = self->round};
+        thread->round = (__typeof__(thread->round)){.number = round};
         thread->is_unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
-        VEC_PUSH(self->queue, (struct turn){.thread = thread});
+        add_turn(self, (struct turn){.thread = thread, .round = round});
     }
 }
 
@@ -100,23 +113,38 @@ static void find_contended_locks(const struct thread_list *list)
     }
 }
 
-static void begin_round(struct capturer *capturer, bool is_last)
+/* The threads that have lately run come first, so that they are seen close to the tick. */
+static void open_round(struct ptrace_capturer *self, bool is_last)
 {
-    struct ptrace_capturer *self = self_of(capturer);
-    self->round++;
-    self->is_last_round = is_last;
+    struct backlog *backlog = &self->backlog;
+    backlog_open(backlog, is_last);
+    uint64_t oldest = backlog->rounds.items[0].number;
+    self->round_began = clock_now();
     self->reader.waited = 0;
     self->next_turn = self->queue.count = 0;
-    update_lists(self);
+    update_lists(self, oldest);
     VEC_FOR (entry, self->lists) {
-        if (self->round > 1)
-            thread_list_check_tracer(entry->list);
-        if (!thread_list_begin_round(entry->list))
+        struct thread_list *list = entry->list;
+        if (backlog->newest > 1)
+            thread_list_check_tracer(list);
+        if (list->process->is_gone || !thread_list_begin_round(list, oldest))
             continue;
-        if (self->settings->waits && entry->list->process->process.contended.round == 1)
-            find_contended_locks(entry->list);
-        enqueue(self, entry->list);
+        if (self->settings->waits && list->process->process.contended.round == 1)
+            find_contended_locks(list);
+        enqueue(self, list, false);
+        tracer_poll(&self->tracer);
     }
+    VEC_FOR (entry, self->lists)
+        if (entry->list->process->last_round == backlog->newest)
+            enqueue(self, entry->list, true);
+}
+
+static int64_t begin_round(struct capturer *capturer, bool is_last)
+{
+    struct ptrace_capturer *self = self_of(capturer);
+    if (!self->backlog.rounds.count)
+        open_round(self, is_last);
+    return self->backlog.rounds.items[0].time;
 }
 
 /* A birth and a death leave the number of threads as it was, so a death calls for a listing. */
@@ -124,7 +152,7 @@ static bool enqueue_latecomers(struct ptrace_capturer *self)
 {
     VEC_FOR (entry, self->lists)
         if (entry->list->saw_death && !entry->list->was_listed && thread_list_update(entry->list))
-            enqueue(self, entry->list);
+            enqueue(self, entry->list, true);
     return self->next_turn < self->queue.count;
 }
 
@@ -156,7 +184,8 @@ static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn
     bool patient = turn->refusal && thread->round.refusals < MOST_REFUSALS &&
                    !list->warned_of_tracer && !list->was_refused;
     if (alive && patient) {
-        clock_sleep(100 * MICROSECOND << thread->round.refusals);
+        tracer_sleep(&self->tracer, clock_now() + (100 * MICROSECOND << thread->round.refusals),
+                     -1);
     } else if (alive && turn->refusal && status.tracer && status.tracer != gettid()) {
         list->tracer = status.tracer;
         list->traced_tid = thread->task.tid;
@@ -167,25 +196,43 @@ static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn
     thread->round.refusals++;
     thread->round.cannot_stop = !patient;
     capture_destroy(turn->capture);
-    VEC_PUSH(self->queue, (struct turn){.thread = thread, .request = turn->request});
+    add_turn(self, (struct turn){.thread = thread, .round = turn->round, .request = turn->request});
+    VEC_FOR (rider, thread->riders)
+        add_turn(self,
+                 (struct turn){.thread = thread, .round = rider->round, .request = rider->request});
 }
 
-static void add_ready(struct ptrace_capturer *self, struct capture *capture)
+/* Takes over the capture, which may be NULL. */
+static void end_turn(struct ptrace_capturer *self, const struct thread *thread, uint64_t number,
+                     struct capture *capture)
 {
-    self->ready_bytes += capture_size(capture);
-    VEC_PUSH(self->ready, capture);
+    struct open_round *round = backlog_round(&self->backlog, number);
+    round->open_turns--;
+    round->found_threads |= !thread->is_gone && !thread->list->process->process.space.needs_reset;
+    if (capture)
+        backlog_add(&self->backlog, number, capture);
 }
 
+/* A thread that had not reached its stop had not moved, so its capture serves each turn meanwhile.
+ */
 static void collect_stops(struct ptrace_capturer *self)
 {
-    VEC_FOR (turn, self->tracer.done) {
-        turn->thread->list->is_traceable |= !turn->missed;
-        if (turn->missed)
-            requeue_missed(self, turn);
-        else
-            add_ready(self, turn->capture);
+    turn_list *done = &self->tracer.done;
+    for (size_t i = 0; i < done->count; i++) {
+        struct turn turn = done->items[i];
+        struct thread *thread = turn.thread;
+        struct capture *capture = turn.missed ? NULL : turn.capture;
+        thread->list->is_traceable |= !turn.missed;
+        if (turn.missed)
+            requeue_missed(self, &turn);
+        end_turn(self, thread, turn.round, capture);
+        VEC_FOR (rider, thread->riders)
+            end_turn(self, thread, rider->round,
+                     capture ? capture_repeat(capture, rider->time, rider->request) : NULL);
+        thread->riders.count = 0;
+        thread->is_awaited = false;
     }
-    self->tracer.done.count = 0;
+    done->count = 0;
 }
 
 static bool may_take_turn(const struct ptrace_capturer *self)
@@ -193,55 +240,120 @@ static bool may_take_turn(const struct ptrace_capturer *self)
     const struct tracer *tracer = &self->tracer;
     if (self->next_turn == self->queue.count || tracer->must_exit)
         return false;
-    if (!tracer->awaited)
+    const struct thread *thread = self->queue.items[self->next_turn].thread;
+    if (!tracer->awaited || thread->is_awaited)
         return true;
     /* Where reads have been seen to block, the threads of other processes must not wait on them. */
-    const struct turn *turn = &self->queue.items[self->next_turn];
-    const struct thread_list *list = turn->thread->list;
-    bool may_block = list != turn[-1].thread->list && clock_now() < list->slow_until;
+    bool may_block = thread->list != self->last_list && clock_now() < thread->list->slow_until;
     return !may_block && tracer->count < TRACER_MOST_PENDING &&
-           self->ready_bytes < MOST_READY_BYTES;
+           self->backlog.bytes < MOST_READY_BYTES;
+}
+
+static void note_liveliness(struct thread *thread, const struct capture *capture)
+{
+    bool has_run = capture && (capture->state == STATE_RUNNING ||
+                               (thread->has_had_turn && capture->method != CAPTURE_UNCHANGED));
+    thread->has_had_turn = true;
+    if (has_run)
+        thread->lively_rounds = LIVELY_ROUNDS;
+    else if (thread->lively_rounds)
+        thread->lively_rounds--;
 }
 
 static void take_turn(struct ptrace_capturer *self)
 {
     struct turn turn = self->queue.items[self->next_turn++];
+    struct thread *thread = turn.thread;
+    if (thread->is_awaited) {
+        VEC_PUSH(thread->riders, (struct rider){turn.round, clock_now(), turn.request});
+        return;
+    }
+    self->last_list = thread->list;
     thread_reader_take_turn(&self->reader, &turn);
-    if (turn.capture && turn.capture->method == CAPTURE_STOPPED)
+    note_liveliness(thread, turn.capture);
+    /* After a retry for an earlier round, the last copy is not the last that is handed over. */
+    thread->asleep.counters.valid &= turn.round == thread->round.number;
+    thread->is_awaited = turn.capture && turn.capture->method == CAPTURE_STOPPED;
+    if (thread->is_awaited)
         tracer_ask(&self->tracer, &turn);
-    else if (turn.capture)
-        add_ready(self, turn.capture);
-    if (self->is_last_round)
-        task_close(&turn.thread->task);
+    else
+        end_turn(self, thread, turn.round, turn.capture);
+    if (backlog_round(&self->backlog, turn.round)->is_last)
+        task_close(&thread->task);
     tracer_poll(&self->tracer);
 }
 
-static bool any_thread_lives(const struct ptrace_capturer *self)
+/* Whether the next turn should come before the captures that are ready. */
+static bool turn_is_urgent(const struct ptrace_capturer *self)
 {
-    VEC_FOR (turn, self->queue)
-        if (!turn->thread->is_gone && !turn->thread->list->process->process.space.needs_reset)
-            return true;
-    return false;
+    return self->tracer.awaited || (self->backlog.bytes < MOST_READY_BYTES &&
+                                    (self->backlog.rounds.count > 1 ||
+                                     self->queue.items[self->next_turn].thread->lively_rounds));
+}
+
+/* Whether a round may be read now, while earlier ones still wait for stops or for their walks. */
+static bool may_read_ahead(const struct ptrace_capturer *self)
+{
+    const struct backlog *backlog = &self->backlog;
+    return (self->tracer.awaited || backlog->rounds.count > 1) && !self->tracer.must_exit &&
+           self->next_turn == self->queue.count && backlog->rounds.count < MOST_OPEN_ROUNDS &&
+           backlog->bytes < MOST_READY_BYTES && priority_has_room(&self->tracer.priority);
+}
+
+/*
+ * A walk can open files, so nobody should be waiting on it. But on a host so busy that some stop is
+ * pending from tick to tick, the oldest round has to be walked meanwhile, once it is whole.
+ */
+static bool may_hand_over(const struct ptrace_capturer *self)
+{
+    const struct backlog *backlog = &self->backlog;
+    return !self->tracer.awaited ||
+           (backlog->rounds.count > 1 && !backlog->rounds.items[0].open_turns &&
+            priority_has_room(&self->tracer.priority));
+}
+
+static void relax(struct ptrace_capturer *self)
+{
+    struct priority *priority = &self->tracer.priority;
+    if (priority->raised && !self->tracer.awaited &&
+        !(priority_suits_tick(priority) && clock_now() - self->round_began < FRESH_ROUND))
+        priority_raise(priority, false);
 }
 
 static struct capture *next(struct capturer *capturer)
 {
     struct ptrace_capturer *self = self_of(capturer);
-    for (;; may_take_turn(self) ? take_turn(self) : tracer_drain(&self->tracer)) {
-        /* A walk can open files and take milliseconds, so nobody may be waiting on it. */
-        if (self->tracer.awaited)
-            continue;
-        if (self->tracer.must_exit)
-            return NULL;
-        priority_raise(&self->tracer.priority, false);
+    struct tracer *tracer = &self->tracer;
+    struct backlog *backlog = &self->backlog;
+    for (tracer_poll(tracer);;) {
         collect_stops(self);
-        if (self->next_ready < self->ready.count)
-            return self->ready.items[self->next_ready++];
-        self->next_ready = self->ready.count = self->ready_bytes = 0;
-        if (self->next_turn == self->queue.count && !enqueue_latecomers(self))
+        if (may_take_turn(self) && turn_is_urgent(self)) {
+            take_turn(self);
+            continue;
+        }
+        if (tracer->must_exit && !tracer->awaited)
+            return NULL;
+        if (may_read_ahead(self) && clock_now() >= self->alarm) {
+            if (enqueue_latecomers(self))
+                continue;
+            return NULL;
+        }
+        if (!may_hand_over(self)) {
+            tracer_wait(tracer, may_read_ahead(self) ? self->alarm : INT64_MAX);
+            continue;
+        }
+        relax(self);
+        struct capture *capture = backlog_take(backlog);
+        if (capture)
+            return capture;
+        if (backlog->rounds.items[0].open_turns)
+            take_turn(self);
+        else if (backlog->rounds.count > 1 || !enqueue_latecomers(self))
             break;
     }
-    capturer->found_threads = any_thread_lives(self);
+    capturer->found_threads = backlog->rounds.items[0].found_threads;
+    backlog_close_oldest(backlog);
+    tracer_note_round(tracer);
     return NULL;
 }
 
@@ -262,7 +374,13 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
         thread->asleep.counters.valid = false;
     if (again) {
         stack_buffer_prepare(self->tracer.buffer, &thread->hints);
-        VEC_PUSH(self->queue, (struct turn){.thread = thread, .request = feedback->request});
+        struct turn turn = {.thread = thread,
+                            .round = self->backlog.rounds.items[0].number,
+                            .request = feedback->request};
+        if (feedback->request.needs_same_sleep)
+            turn.first = (struct first_look){true, capture->state, capture->stack->seen,
+                                             capture->stack->generation};
+        add_turn(self, turn);
     }
     return again;
 }
@@ -311,6 +429,7 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
     self->capturer.ops = &ops;
     self->capturer.wakes_sleepers = settings->stop == STOP_EACH;
     self->settings = settings;
+    self->alarm = INT64_MAX;
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
     if (!process_set_init(&self->set, settings, catalog, error)) {
@@ -336,7 +455,7 @@ void ptrace_capturer_destroy(struct capturer *capturer)
     tracer_deinit(&self->tracer);
     free(self->lists.items);
     free(self->queue.items);
-    free(self->ready.items);
+    backlog_deinit(&self->backlog);
     free(self);
 }
 
@@ -358,8 +477,24 @@ bool ptrace_capturer_needs_new_thread(const struct capturer *capturer)
 void ptrace_capturer_sleep(struct capturer *capturer, int64_t until, int fd)
 {
     struct tracer *tracer = &self_of(capturer)->tracer;
+    priority_raise(&tracer->priority, tracer->count || priority_suits_tick(&tracer->priority));
     tracer_sleep(tracer, until, fd);
-    priority_raise(&tracer->priority, false);
+}
+
+void ptrace_capturer_set_alarm(struct capturer *capturer, int64_t time)
+{
+    self_of(capturer)->alarm = time;
+}
+
+void ptrace_capturer_read_ahead(struct capturer *capturer, bool is_last)
+{
+    tracer_note_round(&self_of(capturer)->tracer);
+    open_round(self_of(capturer), is_last);
+}
+
+size_t ptrace_capturer_open_rounds(const struct capturer *capturer)
+{
+    return self_of(capturer)->backlog.rounds.count;
 }
 
 bool ptrace_capturer_has_processes(const struct capturer *capturer)

@@ -24,6 +24,16 @@ bool ptrace_capturer_needs_new_thread(const struct capturer *capturer);
 /* Between rounds: sleeps at most until that time, or until `fd` is readable. */
 void ptrace_capturer_sleep(struct capturer *capturer, int64_t until, int fd);
 
+/*
+ * A thread can stop only when it gets a CPU, and later rounds must not wait for that. If the time
+ * of the alarm finds a round held up so, next() returns NULL, and the round stays open. The caller
+ * can then have the next one read ahead. It is handed over in its turn, after begin_round().
+ */
+void ptrace_capturer_set_alarm(struct capturer *capturer, int64_t time);
+void ptrace_capturer_read_ahead(struct capturer *capturer, bool is_last);
+/* How many rounds have been begun, and not handed over whole. */
+size_t ptrace_capturer_open_rounds(const struct capturer *capturer);
+
 /* Whether any process was left at the end of the last round. */
 bool ptrace_capturer_has_processes(const struct capturer *capturer);
 /* At the end of a run: warns of processes that were left out, and of other tracers. */

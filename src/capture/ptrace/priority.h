@@ -1,5 +1,6 @@
 /*
- * A stopped thread stands still for as long as pmp waits for a CPU. These keep that wait short on a
+ * A stopped thread stands still for as long as pmp waits for a CPU. And a pmp that gets one only
+ * when its target lets go of it sees the target asleep too often. These keep that wait short on a
  * busy host. They act on the calling thread.
  */
 #pragma once
@@ -10,9 +11,26 @@
 struct priority {
     int policy; /* as the user set it */
     bool may_raise, raised;
+    bool has_one_cpu;
+    unsigned crowded_rounds; /* for how many more the host counts as having no CPU to spare */
+    int64_t credit;          /* the CPU time that pmp has left unused, of half a CPU */
+    int64_t wall, cpu;       /* the clocks, at the last round */
+    uint64_t queued;         /* for how long pmp had waited for a CPU by then */
 };
 
-/* Asks for short time slices, with which a thread that wakes is served first (Linux 6.12). */
+/*
+ * Asks for short time slices, with which a thread that wakes is served first (Linux 6.12); and for
+ * exact timers, as otherwise pmp would wake together with the target's, and see one phase too
+ * often.
+ */
 void priority_init(struct priority *priority);
 /* Goes to the lowest real-time priority and back, if that is permitted. */
 void priority_raise(struct priority *priority, bool raise);
+
+/* Call once a round, with the thread's time in the run queue so far. */
+void priority_note_round(struct priority *priority, uint64_t queued);
+/* Whether pmp has lately used so little CPU that it may do more than stops at a raised priority. */
+bool priority_has_room(const struct priority *priority);
+/* Whether to begin the next round so. With a CPU to spare, that would only push a target off its
+ * own. */
+bool priority_suits_tick(const struct priority *priority);

@@ -22,6 +22,7 @@ struct thread_list *thread_list_create(struct live_process *process)
 static void thread_destroy(struct thread *thread)
 {
     task_close(&thread->task);
+    free(thread->riders.items);
     free(thread);
 }
 
@@ -86,12 +87,14 @@ size_t thread_list_update(struct thread_list *list)
     return born;
 }
 
-static void remove_dead_threads(struct thread_list *list)
+/* Returns how many live ones are left. */
+static size_t remove_dead_threads(struct thread_list *list, uint64_t oldest_round)
 {
     struct live_process *process = list->process;
-    size_t kept = 0;
+    size_t kept = 0, living = 0;
     VEC_FOR (entry, list->threads) {
-        if (entry->thread->is_gone) {
+        living += !entry->thread->is_gone;
+        if (entry->thread->is_gone && entry->thread->round.number < oldest_round) {
             /* Memory must then be read through another thread. */
             process->process.space.needs_reset |=
                 entry->thread->task.tid == process->live.memory.tid;
@@ -101,18 +104,19 @@ static void remove_dead_threads(struct thread_list *list)
         }
     }
     list->threads.count = kept;
+    return living;
 }
 
-bool thread_list_begin_round(struct thread_list *list)
+bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round)
 {
     struct live_process *process = list->process;
     list->was_listed = list->saw_death = false;
-    remove_dead_threads(list);
+    list->freeze = FREEZE_UNKNOWN;
+    size_t living = remove_dead_threads(list, oldest_round);
 
     /* The directory's link count is two more than the threads, and far cheaper than a listing. */
     struct stat info;
-    if (fstat(process->live.directory, &info) < 0 || info.st_nlink != list->threads.count + 2 ||
-        list->threads.count == 0)
+    if (fstat(process->live.directory, &info) < 0 || info.st_nlink != living + 2 || living == 0)
         thread_list_update(list);
     process->process.thread_count = list->threads.count;
 

@@ -3,6 +3,12 @@
 
 #include "capture/process_set.h"
 
+struct rider {
+    uint64_t round;
+    int64_t time;
+    struct capture_request request;
+};
+
 struct thread {
     struct thread_list *list;
     struct task task;
@@ -22,6 +28,15 @@ struct thread {
         enum thread_state state;
     } asleep;
 
+    unsigned lively_rounds; /* for how many more it counts as one that has lately run */
+    bool has_had_turn;
+    /* As it stood in a stop that took it out of a sleep, until it is seen to have gone back. */
+    struct task_counters woken;
+    /* While it is on its way to a stop: the turns that have come up since, which wait for that too.
+     */
+    bool is_awaited;
+    VEC(struct rider) riders;
+
     struct {
         uint64_t number;   /* of the round that it was last queued in */
         unsigned refusals; /* how often the kernel would not stop it */
@@ -38,8 +53,13 @@ struct thread_list {
     struct live_process *process;     /* borrowed */
     VEC(struct thread_entry) threads; /* by id */
     bool was_listed, saw_death;       /* in this round */
-    int64_t slow_until;               /* reads of it have been seen to block */
-    bool kernel_stacks_hidden;        /* only the wait channel can be read */
+    enum {
+        FREEZE_UNKNOWN,
+        FREEZE_NOT_SEEN,
+        FREEZE_SEEN
+    } freeze;                  /* in this round; see thread_reader.c */
+    int64_t slow_until;        /* reads of it have been seen to block */
+    bool kernel_stacks_hidden; /* only the wait channel can be read */
 
     pid_t tracer, traced_tid; /* somebody else, seen holding that thread */
     bool is_traceable; /* somebody has traced it, so a refusal means only that another was first */
@@ -49,8 +69,11 @@ struct thread_list {
 struct thread_list *thread_list_create(struct live_process *process);
 void thread_list_destroy(struct thread_list *list);
 
-/* Catches up with births, deaths and exec. Returns false if there is nothing to sample now. */
-bool thread_list_begin_round(struct thread_list *list);
+/*
+ * Catches up with births, deaths and exec. Returns false if there is nothing to sample now. A dead
+ * thread stays in the list until the oldest round that is still open has no turn for it.
+ */
+bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round);
 /* Adds the threads that are new. Returns how many there were. */
 size_t thread_list_update(struct thread_list *list);
 /* Warns if another tracer, seen earlier, still holds the same thread. */

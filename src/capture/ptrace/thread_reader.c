@@ -6,11 +6,13 @@
  *       |- asleep as it was last time ............................ CAPTURE_UNCHANGED
  *       |- asleep: copy the stack, and read the counters again
  *       |    |- the same ......................................... CAPTURE_ASLEEP
- *       |    `- it ran meanwhile: start over
+ *       |    `- it ran meanwhile: a torn copy; in a retry, start over once it is back in that sleep
  *       `- running, or its registers are needed: ask the stop policy
  *            |- stop ............................................. CAPTURE_STOPPED
  *            |- wait for it to fall asleep, and start over
  *            `- leave it ......................................... CAPTURE_UNREAD
+ *
+ * However often it starts over, the first look decides the state.
  */
 #include "capture/ptrace/thread_reader.h"
 
@@ -18,15 +20,19 @@
 #include "util/clock.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 
-/* How often to start over with a sleeper that keeps waking, before it is taken for running. */
+/* How often to start over with a thread, before it is counted with what there is. */
 enum { MOST_READINGS = 16 };
-/* How often a thread is waited for in vain to go back to a transfer; and for how long a round. */
+/* For how long a round may wait for threads to fall asleep again. */
+#define ROUND_PATIENCE (20 * MILLISECOND)
+/* How often a thread is waited for in vain to go back to a transfer. */
 enum { TRANSFER_ROUNDS = 8 };
 #define TRANSFER_STEP (40 * MICROSECOND)
-#define TRANSFER_PATIENCE (20 * MILLISECOND)
 /* No piece of a transfer takes this much CPU. */
 #define TRANSFER_PIECE (500 * MICROSECOND)
+/* The wait for a thread to be back in its sleep grows by this with each reading. */
+#define RETURN_STEP (25 * MICROSECOND)
 /* A reading that takes this long has blocked. The process is then suspect for a while. */
 #define SLOW_READING MILLISECOND
 #define SUSPICION (60 * SECOND)
@@ -41,9 +47,10 @@ struct reading {
     struct thread_reader *reader;
     struct turn *turn;
     struct thread *thread;
-    int number;          /* from 1 */
-    bool was_waited_for; /* to go back to a transfer */
-    bool has_moved_on;   /* it did not */
+    int number;               /* from 1 */
+    bool was_waited_for;      /* to go back to a transfer */
+    bool has_moved_on;        /* it did not */
+    bool seemed_woken_by_pmp; /* at the first look */
 
     /* These are read anew each time. */
     int64_t time;
@@ -136,10 +143,10 @@ static char *read_kernel_stack(const struct thread *thread)
 }
 
 /* Adds a capture that lacks only its registers and its stack's bytes. */
-static struct captured_stack *add_stack(const struct reading *reading, enum capture_method method,
-                                        enum thread_state state)
+static struct captured_stack *add_stack(const struct reading *reading, enum capture_method method)
 {
     const struct capture_settings *settings = reading->reader->settings;
+    enum thread_state state = reading->turn->first.state;
     const struct thread *thread = reading->thread;
     struct captured_stack *stack = xmalloc(sizeof(*stack));
     *stack = (struct captured_stack){.hints = thread->hints,
@@ -153,25 +160,36 @@ static struct captured_stack *add_stack(const struct reading *reading, enum capt
     return add_capture(reading, method, state)->stack = stack;
 }
 
-static enum outcome copy_asleep(const struct reading *reading, enum thread_state state)
+static struct captured_stack *copy_as_it_lies(const struct reading *reading)
 {
-    struct thread *thread = reading->thread;
-    struct captured_stack *stack = add_stack(reading, CAPTURE_ASLEEP, state);
+    struct captured_stack *stack = add_stack(reading, CAPTURE_ASLEEP);
     struct stack_copier copier = turn_copier(reading->turn, reading->reader->tracer->buffer);
     cpu_from_call(&reading->call, &stack->copy.registers);
     turn_copy_stack(reading->turn, &copier);
+    return stack;
+}
+
+static enum outcome copy_asleep(const struct reading *reading)
+{
+    struct thread *thread = reading->thread;
+    enum thread_state state = reading->turn->first.state;
+    struct captured_stack *stack = copy_as_it_lies(reading);
+    struct task_counters after;
+    int error = task_read_counters(&thread->task, &after);
     turn_keep_stack(reading->turn);
 
-    struct task_counters after;
     thread->needs_stat |= !stack->copy.parts[0].size; /* it may be exiting */
-    if ((state == STATE_UNKNOWN && thread->needs_stat) ||
-        task_read_counters(&thread->task, &after) ||
-        !task_counters_equal(&reading->counters, &after)) {
+    stack->is_torn = error || !task_counters_equal(&reading->counters, &after);
+    if ((state == STATE_UNKNOWN && thread->needs_stat) || error ||
+        (stack->is_torn && (reading->turn->request.attempt || state == STATE_RUNNING))) {
         capture_destroy(reading->turn->capture);
         reading->turn->capture = NULL;
         return START_OVER;
     }
-    if (state != STATE_RUNNING) {
+    if (stack->is_torn) {
+        stack->held.count = 0;
+        reading->turn->capture->counters.valid = false;
+    } else if (state != STATE_RUNNING) {
         thread->asleep.counters = after;
         thread->asleep.call = reading->call;
         thread->asleep.state = state;
@@ -179,15 +197,45 @@ static enum outcome copy_asleep(const struct reading *reading, enum thread_state
     return DONE;
 }
 
-static enum outcome prepare_stop(const struct reading *reading, enum thread_state state)
+/* Of a sleep that has ended, only the place is known. */
+static enum outcome keep_first_look(struct reading *reading)
+{
+    const struct first_look *first = &reading->turn->first;
+    if (first->state == STATE_RUNNING)
+        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
+    reading->call = first->call;
+    struct captured_stack *stack = copy_as_it_lies(reading);
+    memset(stack->copy.parts, 0, sizeof(stack->copy.parts));
+    stack->held.count = 0;
+    stack->generation = first->generation;
+    stack->is_bare = true;
+    return DONE;
+}
+
+/* Returns false if there is no more time for that. */
+static bool wait_a_moment(const struct reading *reading)
+{
+    struct thread_reader *reader = reading->reader;
+    if (is_last(reading) || reader->waited >= ROUND_PATIENCE)
+        return false;
+    int64_t began = clock_now(), until = began + reading->number * RETURN_STEP;
+    while (clock_now() < until)
+        tracer_sleep(reader->tracer, until, -1);
+    reader->waited += until - began;
+    return true;
+}
+
+static enum outcome prepare_stop(const struct reading *reading)
 {
     const struct target *target = &reading->thread->list->process->live.target;
     priority_raise(&reading->reader->tracer->priority, true);
     /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
     target->ops->has_called_exec(target);
-    if (clock_now() - reading->time > FRESH_READING && !is_last(reading))
+    bool breaks_calls_anyway =
+        reading->reader->settings->stop == STOP_EACH && !reading->call.running;
+    if (clock_now() - reading->time > FRESH_READING && !is_last(reading) && !breaks_calls_anyway)
         return START_OVER;
-    add_stack(reading, CAPTURE_STOPPED, state);
+    add_stack(reading, CAPTURE_STOPPED);
     return DONE;
 }
 
@@ -199,11 +247,11 @@ static enum outcome wait_out_transfer(struct reading *reading)
 {
     struct thread_reader *reader = reading->reader;
     struct thread *thread = reading->thread;
-    if (reader->waited >= TRANSFER_PATIENCE || is_last(reading))
+    if (reader->waited >= ROUND_PATIENCE || is_last(reading))
         return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
     reading->was_waited_for = true;
-    tracer_drain(reader->tracer);
-    while (reader->waited < TRANSFER_PATIENCE && !reading->has_moved_on) {
+
+    while (reader->waited < ROUND_PATIENCE && !reading->has_moved_on) {
         int64_t began = clock_now();
         tracer_sleep(reader->tracer, began + TRANSFER_STEP, -1);
         reader->waited += clock_now() - began;
@@ -255,7 +303,7 @@ static enum outcome read_running(struct reading *reading)
 {
     switch (ask_policy(reading, 'R')) {
     case VERDICT_STOP:
-        return prepare_stop(reading, STATE_RUNNING);
+        return prepare_stop(reading);
     case VERDICT_WAIT:
         return wait_out_transfer(reading);
     default:
@@ -282,6 +330,12 @@ static bool screen(struct reading *reading)
     return thread->is_screened = !reading->stat.io_worker;
 }
 
+static void take_first_look(const struct reading *reading, enum thread_state state)
+{
+    reading->turn->first = (struct first_look){
+        true, state, reading->call, reading->thread->list->process->process.space.generation};
+}
+
 /* With no `syscall` file, only a stop shows anything. */
 static enum outcome read_without_call(struct reading *reading)
 {
@@ -289,10 +343,12 @@ static enum outcome read_without_call(struct reading *reading)
         return DONE;
     char state = reading->stat.state;
     reading->call = (struct system_call){.running = state == 'R', .number = NO_SYSTEM_CALL};
+    if (!reading->turn->first.is_taken)
+        take_first_look(reading, state_of(state));
     if (state == 'R')
         return read_running(reading);
     return ask_policy(reading, state) == VERDICT_STOP
-               ? prepare_stop(reading, state_of(state))
+               ? prepare_stop(reading)
                : leave_unread(reading, state_of(state), LABEL_TRUNCATED);
 }
 
@@ -305,32 +361,96 @@ static bool can_skip_stat(const struct reading *reading)
            !thread->is_unwanted && !thread->round.cannot_stop && !reading->turn->request.attempt;
 }
 
+/* Its stat can say R already, if it has been woken since its call was read. */
+static enum thread_state kind_of_sleep(const struct reading *reading)
+{
+    const struct thread *thread = reading->thread;
+    if (reading->stat.state != 'R' || reading->call.number == NO_SYSTEM_CALL)
+        return state_of(reading->stat.state);
+    return thread->asleep.state == STATE_DISK && thread->asleep.call.pc == reading->call.pc
+               ? STATE_DISK
+               : STATE_SLEEPING;
+}
+
 static enum outcome read_sleeper(struct reading *reading)
 {
     struct thread *thread = reading->thread;
+    struct first_look *first = &reading->turn->first;
     bool in_transfer = restart_cuts_short(&reading->call);
     if (in_transfer)
         thread->transfer_rounds = TRANSFER_ROUNDS;
     else if (reading->was_waited_for && thread->transfer_rounds)
         thread->transfer_rounds--;
-    if (is_last(
-            reading)) /* it has just fallen asleep yet again, and a stop could break that call */
-        return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
     /* It was not running in this wait, but at work on what the last one brought. */
     if (reading->was_waited_for && in_transfer && !restart_is_transfer(&reading->call))
         return leave_unread(reading, STATE_RUNNING, LABEL_RUNNING);
-    if (can_skip_stat(reading) && !reading->was_waited_for)
-        return copy_asleep(reading, STATE_UNKNOWN);
 
-    if (!reading->stat.state && !read_stat(reading))
-        return DONE;
-    char state = reading->stat.state;
-    if (state == 'R')
+    bool may_stop = !is_last(reading) && (reading->reader->settings->stop == STOP_EACH ||
+                                          reading->turn->request.needs_registers);
+    if (may_stop || (first->state == STATE_UNKNOWN && !can_skip_stat(reading))) {
+        if (!reading->stat.state && !read_stat(reading))
+            return DONE;
+        if (first->state == STATE_UNKNOWN)
+            first->state = kind_of_sleep(reading);
+    }
+    if (may_stop && reading->stat.state == 'R')
         return START_OVER;
-    if (ask_policy(reading, state) == VERDICT_STOP)
-        return prepare_stop(reading, state_of(state));
-    return copy_asleep(reading,
-                       reading->was_waited_for && in_transfer ? STATE_RUNNING : state_of(state));
+    if (may_stop && ask_policy(reading, reading->stat.state) == VERDICT_STOP)
+        return prepare_stop(reading);
+    return copy_asleep(reading) == DONE ? DONE
+           : is_last(reading)           ? keep_first_look(reading)
+                                        : START_OVER;
+}
+
+/*
+ * A freeze by cgroup v1 puts sleepers into state D, and a thaw takes them out, without running
+ * them. It comes to a whole process, so one sleeper a round is enough to tell.
+ */
+static bool state_has_changed(struct reading *reading)
+{
+    struct thread *thread = reading->thread;
+    struct thread_list *list = thread->list;
+    bool was_in_d = thread->asleep.state == STATE_DISK;
+    if (reading->reader->settings->only_stacks || (!was_in_d && list->freeze == FREEZE_NOT_SEEN))
+        return false;
+    bool is_in_d = read_stat(reading) && reading->stat.state == 'D';
+    if (!was_in_d && list->freeze == FREEZE_UNKNOWN)
+        list->freeze = is_in_d ? FREEZE_SEEN : FREEZE_NOT_SEEN;
+    return is_in_d != was_in_d;
+}
+
+/* A thread that a stop took out of its sleep needs a CPU once more to go back. That is not its
+ * work. */
+static bool may_be_going_back(const struct reading *reading)
+{
+    const struct task_counters *woken = &reading->thread->woken;
+    return woken->valid && reading->counters.switches - woken->switches <= 1;
+}
+
+/* Goes on from a thread's call, which has just been read, in the light of the first look. */
+static enum outcome read_changed(struct reading *reading)
+{
+    const struct system_call *call = &reading->call;
+    const struct first_look *first = &reading->turn->first;
+    struct thread *thread = reading->thread;
+    if (call->running && may_be_going_back(reading)) {
+        reading->seemed_woken_by_pmp = true;
+        if (wait_a_moment(reading))
+            return START_OVER;
+        if (!first->is_taken && reading->counters.run_time && !reading->turn->request.attempt &&
+            reading->counters.switches == thread->woken.switches) {
+            add_capture(reading, CAPTURE_UNCHANGED, STATE_SLEEPING);
+            return DONE;
+        }
+    }
+    bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading));
+    thread->woken.valid = false;
+    if (!first->is_taken)
+        take_first_look(reading, ran ? STATE_RUNNING : STATE_UNKNOWN);
+    if (first->state != STATE_RUNNING &&
+        (call->running || call->sp != first->call.sp || call->pc != first->call.pc))
+        return wait_a_moment(reading) ? START_OVER : keep_first_look(reading);
+    return call->running ? read_running(reading) : read_sleeper(reading);
 }
 
 static enum outcome read_once(struct reading *reading)
@@ -369,28 +489,38 @@ static enum outcome read_once(struct reading *reading)
 
     /* One that has been woken, and waits for a CPU, has the stack that it slept with. */
     if (has_not_run && (call->running ? settings->stop != STOP_NONE
-                                      : system_calls_equal(&thread->asleep.call, call))) {
+                                      : system_calls_equal(&thread->asleep.call, call) &&
+                                            !state_has_changed(reading))) {
         add_capture(reading, CAPTURE_UNCHANGED,
                     call->running ? STATE_RUNNING : thread->asleep.state);
         return DONE;
     }
     thread->asleep.counters.valid = false;
-    return call->running ? read_running(reading) : read_sleeper(reading);
+    return read_changed(reading);
+}
+
+/* Unlike a wait for a CPU, this counts only what has blocked. */
+static long own_sleeps(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
 }
 
 void thread_reader_take_turn(struct thread_reader *reader, struct turn *turn)
 {
     struct thread_list *list = turn->thread->list;
     struct reading reading = {.reader = reader, .turn = turn, .thread = turn->thread};
-    if (list->process->is_gone || list->process->process.space.needs_reset)
+    if (turn->thread->is_gone || list->process->is_gone || list->process->process.space.needs_reset)
         return;
     for (enum outcome outcome = START_OVER; outcome == START_OVER;) {
         reading.number++;
+        long sleeps = reader->notes_slow_reads ? own_sleeps() : 0;
+        int64_t waited = reader->waited;
         reading.time = clock_now();
         reading.stat.state = 0;
         outcome = list->process->calls_hidden ? read_without_call(&reading) : read_once(&reading);
-        if (reader->notes_slow_reads && !reading.was_waited_for &&
-            clock_now() - reading.time > SLOW_READING)
+        if (reader->notes_slow_reads && reader->waited == waited &&
+            clock_now() - reading.time > SLOW_READING && own_sleeps() != sleeps)
             list->slow_until = reading.time + SUSPICION;
     }
 }

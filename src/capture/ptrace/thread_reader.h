@@ -7,7 +7,7 @@
 struct thread_reader {
     const struct capture_settings *settings;
     struct tracer *tracer;
-    int64_t waited;        /* in this round, for threads that may be in a transfer */
+    int64_t waited;        /* in this round, for threads to fall asleep again */
     bool notes_slow_reads; /* there are several processes, which one must not hold up */
 };
 

@@ -27,6 +27,7 @@
 #define STRAGGLER_PATIENCE (10 * SECOND)
 #define MAIN_STRAGGLER_PATIENCE (250 * MILLISECOND)
 #define LAST_PATIENCE (500 * MILLISECOND)
+enum { MOST_STRAGGLERS = 64 };
 
 /* The statuses of a stop that pmp asked for, and of one at a followed call's entry or exit. */
 enum { ASKED_STOP = PTRACE_EVENT_STOP << 8 | SIGTRAP, CALL_STOP = SIGTRAP | 0x80 };
@@ -34,21 +35,43 @@ enum { ASKED_STOP = PTRACE_EVENT_STOP << 8 | SIGTRAP, CALL_STOP = SIGTRAP | 0x80
 static struct tracer *current;
 
 /* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
-#define PEEK (WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL)
+#define PEEK (WEXITED | WSTOPPED | WNOHANG | WNOWAIT)
+/* __WALL, without which waitid sees only main threads; or 0 before Linux 4.7, which refuses it. */
+static int all_threads = __WALL;
 
-static int peek(pid_t tid, siginfo_t *info)
+/* Where only waitpid sees the thread, its news has to be taken, and is kept here. */
+static int take_news(struct pending *pending, siginfo_t *info)
+{
+    int status;
+    pid_t found = pending->taken_stop || pending->reaped
+                      ? 0
+                      : waitpid(pending->tid, &status, WNOHANG | __WALL);
+    if (found > 0 && WIFSTOPPED(status))
+        pending->taken_stop = status >> 8;
+    pending->reaped |= found > 0 && !WIFSTOPPED(status);
+    if (pending->taken_stop || pending->reaped) {
+        info->si_pid = pending->tid;
+        info->si_code = pending->reaped ? CLD_KILLED : CLD_TRAPPED;
+        info->si_status = pending->taken_stop;
+    }
+    return found < 0 ? -1 : 0;
+}
+
+static int peek(struct pending *pending, siginfo_t *info)
 {
     *info = (siginfo_t){0};
-    return waitid(P_PID, (id_t)tid, info, PEEK);
+    return all_threads || pending->tid == pending->pid
+               ? waitid(P_PID, (id_t)pending->tid, info, PEEK | all_threads)
+               : take_news(pending, info);
 }
 
 /* A main thread's status is its parent's to collect, and that may be pmp. */
 static void reap_if_dead(struct pending *pending)
 {
     siginfo_t info;
-    if (pending->tid != pending->pid && peek(pending->tid, &info) == 0 && info.si_pid &&
-        info.si_code != CLD_TRAPPED)
-        pending->reaped = waitid(P_PID, (id_t)pending->tid, &info, WEXITED | WNOHANG | __WALL) == 0;
+    if (pending->tid != pending->pid && peek(pending, &info) == 0 && info.si_pid &&
+        info.si_code != CLD_TRAPPED && !pending->reaped)
+        pending->reaped = waitpid(pending->tid, NULL, WNOHANG | __WALL) > 0;
 }
 
 /*
@@ -84,6 +107,8 @@ void tracer_init(struct tracer *tracer, struct pauses *pauses)
     tracer->pauses = pauses;
     tracer->buffer = stack_buffer_create();
     current = tracer;
+    if (waitid(P_PID, (id_t)getpid(), &(siginfo_t){0}, PEEK | __WALL) < 0 && errno == EINVAL)
+        all_threads = 0;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
               NULL);
 }
@@ -164,6 +189,9 @@ static enum following read_stopped(const struct tracer *tracer, struct pending *
     pending->turn.missed = false;
     stack->call = call.number;
     stack->is_newborn = restart_is_birth(&call, result);
+    struct thread *thread = pending->turn.thread;
+    if (!restart_was_blocked(&call, result) || task_read_counters(&thread->task, &thread->woken))
+        thread->woken.valid = false;
     cpu_from_ptrace(stopped, &stack->copy.registers);
     turn_copy_stack(&pending->turn, &copier);
     return following;
@@ -223,53 +251,83 @@ static void finish(struct tracer *tracer, struct pending *pending, bool released
     *pending = tracer->pending[--tracer->count];
 }
 
-/* One call in place of one for each. */
-static bool none_has_news(void)
+/* Returns false if the thread has no news. */
+static bool poll_one(struct tracer *tracer, struct pending *pending)
 {
-    siginfo_t info = {0};
-    return waitid(P_ALL, 0, &info, PEEK) == 0 && !info.si_pid;
+    siginfo_t info;
+    if (pending->reaped || peek(pending, &info) < 0) {
+        /* It has been reaped; or it called exec, and now stops under the main thread's id. */
+        finish(tracer, pending, pending->reaped);
+    } else if (info.si_code == CLD_TRAPPED) {
+        pending->taken_stop = 0;
+        bool released = serve(tracer, pending, info.si_status);
+        if (released && pending->following) {
+            pending->free_at = clock_now();
+            hand_back(tracer, pending);
+        } else {
+            finish(tracer, pending, released);
+        }
+    } else if (info.si_pid) {
+        reap_if_dead(pending);
+        finish(tracer, pending, pending->reaped);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static struct pending *find_pending(struct tracer *tracer, pid_t tid)
+{
+    for (struct pending *p = tracer->pending; p < tracer->pending + tracer->count; p++)
+        if (p->tid == tid)
+            return p;
+    return NULL;
+}
+
+/*
+ * One call for each thread that has news, in place of one for each that is pending. Returns a time
+ * at which no other had any; or 0 if that cannot be told, as when pmp's own command has ended.
+ */
+static int64_t poll_all_at_once(struct tracer *tracer)
+{
+    while (tracer->count > 1 && all_threads) {
+        int64_t now = clock_now();
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, PEEK | all_threads) < 0)
+            break;
+        if (!info.si_pid)
+            return now;
+        struct pending *pending = find_pending(tracer, info.si_pid);
+        if (!pending || !poll_one(tracer, pending))
+            break;
+    }
+    return 0;
 }
 
 void tracer_poll(struct tracer *tracer)
 {
-    int64_t now = clock_now();
-    bool silent = tracer->count > 1 && none_has_news();
+    int64_t silent_at = poll_all_at_once(tracer);
     for (size_t i = tracer->count; i-- > 0;) {
         struct pending *pending = &tracer->pending[i];
-        now = silent ? now : clock_now();
-        siginfo_t info = {0};
-        if (pending->reaped || (!silent && peek(pending->tid, &info) < 0)) {
-            /* It has been reaped; or it called exec, and now stops under the main thread's id. */
-            finish(tracer, pending, pending->reaped);
-        } else if (info.si_code == CLD_TRAPPED) {
-            bool released = serve(tracer, pending, info.si_status);
-            if (released && pending->following) {
-                pending->free_at = clock_now();
-                hand_back(tracer, pending);
-            } else {
-                finish(tracer, pending, released);
-            }
-        } else if (info.si_pid) {
-            reap_if_dead(pending);
-            finish(tracer, pending, pending->reaped);
-        } else {
-            pending->free_at = now;
-            int64_t patience =
-                pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
-            tracer->must_exit |= !pending->turn.capture && now - pending->asked_at > patience;
-        }
+        int64_t now = silent_at ? silent_at : clock_now();
+        if ((pending->reaped || !silent_at) && poll_one(tracer, pending))
+            continue;
+        pending->free_at = now;
+        int64_t patience =
+            pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
+        tracer->must_exit |= !pending->turn.capture && now - pending->asked_at > patience;
     }
-    tracer->must_exit |= tracer->count - tracer->awaited > TRACER_MOST_PENDING / 2;
+    tracer->must_exit |= tracer->count - tracer->awaited > MOST_STRAGGLERS;
 }
 
 void tracer_ask(struct tracer *tracer, const struct turn *turn)
 {
     const struct target *target = &turn->thread->list->process->live.target;
     pid_t tid = turn->thread->task.tid;
-    struct pending *pending = tracer->pending;
-    while (pending < tracer->pending + tracer->count && pending->tid != tid)
-        pending++;
-    bool straggler = pending < tracer->pending + tracer->count;
+    struct pending *pending = find_pending(tracer, tid);
+    bool straggler = pending != NULL;
+    if (!straggler)
+        pending = &tracer->pending[tracer->count];
 
     void *word_reader = target->can_read_memory ? NULL : _UPT_create(tid);
     reap_meanwhile(tracer, true);
@@ -280,10 +338,13 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
                                 .tid = tid,
                                 .seen = straggler ? pending->seen : turn->capture->stack->seen,
                                 .following = straggler ? pending->following : FOLLOW_NONE,
+                                .taken_stop = straggler ? pending->taken_stop : 0,
                                 .turn = *turn,
                                 .word_reader = word_reader,
                                 .asked_at = now,
                                 .free_at = now};
+    if (!tracer->awaited)
+        tracer->next_check = now + CHECK_INTERVAL;
     pending->turn.missed = true;
     pending->turn.refusal = refusal;
     tracer->count += !straggler;
@@ -342,22 +403,38 @@ static bool is_hopeless(struct pending *pending, int64_t now)
     return now - pending->asleep_since >= SLEEPER_PATIENCE;
 }
 
-void tracer_drain(struct tracer *tracer)
+/* The oldest is the one that holds up the oldest round. */
+static void give_up_on_hopeless(struct tracer *tracer, int64_t now)
 {
-    int64_t next_check = clock_now() + CHECK_INTERVAL;
-    for (tracer_poll(tracer); tracer->awaited;
-         tracer_sleep(tracer, tracer->awaited ? next_check : 0, -1)) {
-        int64_t now = clock_now();
-        if (now < next_check)
-            continue;
-        next_check = now + CHECK_INTERVAL;
-        /* One that is not hopeless will keep the round waiting anyway. */
-        for (struct pending *p = tracer->pending; p < tracer->pending + tracer->count; p++) {
-            if (p->turn.capture && !is_hopeless(p, now))
-                break;
-            hand_back(tracer, p);
+    while (tracer->awaited) {
+        struct pending *oldest = NULL;
+        for (struct pending *p = tracer->pending; p < tracer->pending + tracer->count; p++)
+            if (p->turn.capture && (!oldest || p->asked_at < oldest->asked_at))
+                oldest = p;
+        if (!oldest || !is_hopeless(oldest, now))
+            return;
+        hand_back(tracer, oldest);
+    }
+}
+
+void tracer_wait(struct tracer *tracer, int64_t until)
+{
+    for (int64_t now; !tracer->done.count && (now = clock_now()) < until;) {
+        if (now >= tracer->next_check) {
+            tracer->next_check = now + CHECK_INTERVAL;
+            give_up_on_hopeless(tracer, now);
+        } else {
+            tracer_sleep(tracer, MIN(until, tracer->next_check), -1);
         }
     }
+}
+
+void tracer_note_round(struct tracer *tracer)
+{
+    struct task_counters own = {0};
+    if (tracer->priority.may_raise)
+        task_read_counters(&tracer->self, &own);
+    priority_note_round(&tracer->priority, own.wait_time);
 }
 
 void tracer_count_open_pauses(const struct tracer *tracer)

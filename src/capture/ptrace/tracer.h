@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-enum { TRACER_MOST_PENDING = 128 };
+enum { TRACER_MOST_PENDING = 512 };
 
 /*
  * A thread that has been asked to stop. If it goes into state D first, it can be neither served nor
@@ -23,6 +23,7 @@ struct pending {
     struct system_call seen;  /* just before it was first asked */
     bool reaped;              /* it has died, and its status is collected */
     enum following following; /* if it is followed, it stays here as a straggler too */
+    int taken_stop; /* before Linux 4.7: the status of a stop that has been collected, or 0 */
     struct turn turn;
     int64_t asked_at, free_at; /* free_at: when it was last known not to have stopped */
     int64_t
@@ -40,6 +41,7 @@ struct tracer {
     unsigned char *buffer;    /* for a stack copy */
     struct task self;         /* the tracing thread, whose wait for a CPU adds to a pause */
     struct priority priority; /* raised from just before a stop until none is pending */
+    int64_t next_check;       /* for threads that will not stop */
     /* Only the exit of the tracing thread frees a thread that never stops. */
     bool must_exit;
 };
@@ -56,8 +58,10 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn);
 /* Serves the threads that have stopped by now. Call it every few microseconds while any are
  * pending. */
 void tracer_poll(struct tracer *tracer);
-/* Waits until only stragglers are left. */
-void tracer_drain(struct tracer *tracer);
+/* Waits until a turn is done, but at most until that time. */
+void tracer_wait(struct tracer *tracer, int64_t until);
+/* Lets the priority follow how pmp has fared since the last call. */
+void tracer_note_round(struct tracer *tracer);
 /* Sleeps, at most until that time or until `fd` (if not -1) is readable, and serves who stops. */
 void tracer_sleep(struct tracer *tracer, int64_t until, int fd);
 

@@ -4,9 +4,22 @@
 #include "capture/ptrace/thread_list.h"
 #include "capture/stack_copier.h"
 
+/*
+ * What a thread was first seen to do in a turn. That decides its state, since a later look depends
+ * on what became of the earlier ones.
+ */
+struct first_look {
+    bool is_taken;
+    enum thread_state state; /* STATE_UNKNOWN is a sleep of some kind */
+    struct system_call call;
+    unsigned generation; /* of the space that the call's PC is in */
+};
+
 struct turn {
     struct thread *thread;
+    uint64_t round;
     struct capture_request request;
+    struct first_look first;
     struct capture *capture; /* NULL until the thread has been read, and if it is not wanted */
     int32_t owners[MOST_CONTENDED_LOCKS]; /* whom the locks in the capture's `held` named */
     int refusal; /* the negative errno with which the kernel refused to stop it, or 0 */
