@@ -390,6 +390,12 @@ static enum outcome read_sleeper(struct reading *reading)
     if (may_stop || (first->state == STATE_UNKNOWN && !can_skip_stat(reading))) {
         if (!reading->stat.state && !read_stat(reading))
             return DONE;
+        /* A stop of pmp's own making, as of a followed thread, is not the thread's state. */
+        if (reading->stat.state == 't' && !is_last(reading) &&
+            tracer_holds(reading->reader->tracer, thread->task.tid)) {
+            tracer_poll(reading->reader->tracer);
+            return START_OVER;
+        }
         if (first->state == STATE_UNKNOWN)
             first->state = kind_of_sleep(reading);
     }
@@ -397,9 +403,9 @@ static enum outcome read_sleeper(struct reading *reading)
         return START_OVER;
     if (may_stop && ask_policy(reading, reading->stat.state) == VERDICT_STOP)
         return prepare_stop(reading);
-    return copy_asleep(reading) == DONE ? DONE
-           : is_last(reading)           ? keep_first_look(reading)
-                                        : START_OVER;
+    if (copy_asleep(reading) == DONE)
+        return DONE;
+    return is_last(reading) ? keep_first_look(reading) : START_OVER;
 }
 
 /*

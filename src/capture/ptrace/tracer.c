@@ -320,6 +320,14 @@ void tracer_poll(struct tracer *tracer)
     tracer->must_exit |= tracer->count - tracer->awaited > MOST_STRAGGLERS;
 }
 
+bool tracer_holds(const struct tracer *tracer, pid_t tid)
+{
+    for (size_t i = 0; i < tracer->count; i++)
+        if (tracer->pending[i].tid == tid)
+            return true;
+    return false;
+}
+
 void tracer_ask(struct tracer *tracer, const struct turn *turn)
 {
     const struct target *target = &turn->thread->list->process->live.target;

@@ -55,6 +55,8 @@ void tracer_leave(struct tracer *tracer);
 /* Asks the turn's thread to stop, and fills in its capture. The turn comes back in `done`, whatever
  * happens. */
 void tracer_ask(struct tracer *tracer, const struct turn *turn);
+/* Whether the thread is attached, so that if it is stopped, it is waiting for tracer_poll(). */
+bool tracer_holds(const struct tracer *tracer, pid_t tid);
 /* Serves the threads that have stopped by now. Call it every few microseconds while any are
  * pending. */
 void tracer_poll(struct tracer *tracer);
