@@ -313,8 +313,9 @@ void tracer_poll(struct tracer *tracer)
         if ((pending->reaped || !silent_at) && poll_one(tracer, pending))
             continue;
         pending->free_at = now;
-        int64_t patience =
-            pending->tid == pending->pid ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
+        bool harms_others =
+            pending->tid == pending->pid && !(pending->following && pending->is_alone);
+        int64_t patience = harms_others ? MAIN_STRAGGLER_PATIENCE : STRAGGLER_PATIENCE;
         tracer->must_exit |= !pending->turn.capture && now - pending->asked_at > patience;
     }
     tracer->must_exit |= tracer->count - tracer->awaited > MOST_STRAGGLERS;
@@ -347,6 +348,7 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
                                 .seen = straggler ? pending->seen : turn->capture->stack->seen,
                                 .following = straggler ? pending->following : FOLLOW_NONE,
                                 .taken_stop = straggler ? pending->taken_stop : 0,
+                                .is_alone = turn->thread->list->threads.count == 1,
                                 .turn = *turn,
                                 .word_reader = word_reader,
                                 .asked_at = now,

@@ -24,6 +24,7 @@ struct pending {
     bool reaped;              /* it has died, and its status is collected */
     enum following following; /* if it is followed, it stays here as a straggler too */
     int taken_stop; /* before Linux 4.7: the status of a stop that has been collected, or 0 */
+    bool is_alone;  /* its process had no other thread when it was asked */
     struct turn turn;
     int64_t asked_at, free_at; /* free_at: when it was last known not to have stopped */
     int64_t
