@@ -48,8 +48,9 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
 {
     struct accessor_context *context = arg;
     const struct code *code = context->step->code;
+    uint64_t address = context->step->address;
     unw_dyn_info_t table = {
-        .start_ip = pc, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+        .start_ip = address, .end_ip = address + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     struct index_header header = {.count = 1};
     uint64_t base = context->fde ? context->fde->address : find_index(code->module->image, &header);
     table.u.rti.segbase = base + code->bias;
@@ -57,11 +58,15 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     table.u.rti.table_len = header.count;
 
     /* Told that there is no entry, unw_step would guess. Any other error makes it give up. */
-    if (UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, need_unwind_info, arg) < 0)
+    if (UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, info, need_unwind_info, arg) < 0)
         return -UNW_EINVAL;
     context->found = true;
     context->step->function_start = info->start_ip - code->bias;
     context->step->function_end = info->end_ip - code->bias;
+    /* Expressions need the true PC, but libunwind picks a first frame's row by that as well. To
+     * have it take the row of the byte before, the function is shown as one byte later. */
+    info->start_ip += pc - address;
+    info->end_ip += pc - address;
     return 0;
 }
 
@@ -106,7 +111,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
         context->lacked_register = true;
         return -UNW_EBADREG;
     }
-    *value = number == CPU_PC ? context->step->address : context->step->from->value[number];
+    *value = number == CPU_PC ? context->step->pc : context->step->from->value[number];
     return 0;
 }
 

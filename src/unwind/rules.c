@@ -110,6 +110,10 @@ static enum step_result probe(struct rules *rules, struct step *step, uint64_t s
         uint64_t base = (address >> REGION_BITS) - FIRST_REGION;
         int64_t offset =
             base < CPU_REGISTERS ? (int64_t)(address - made_up.value[base]) : INT64_MAX;
+        if (i == KEPT_PC && base >= CPU_REGISTERS) { /* libunwind is given the real PC */
+            base = CPU_PC;
+            offset = (int64_t)(address - step->pc);
+        }
         if (offset != (int32_t)offset)
             return STEP_NO_REGISTER;
         recipe->of[i] = (struct location){value & LOADED_FLAG ? LOCATION_MEMORY : LOCATION_VALUE,
@@ -120,7 +124,7 @@ static enum step_result probe(struct rules *rules, struct step *step, uint64_t s
 
 static bool learn_from_table(struct rules *rules, const struct flow_place *place, struct rule *rule)
 {
-    struct step step = {.code = place->code, .address = place->pc - !place->exact};
+    struct step step = {.code = place->code, .pc = place->pc, .address = place->pc - !place->exact};
     enum step_result result = probe(rules, &step, UINT64_C(1) << 40, &rule->recipe);
     if (result == STEP_NO_TABLE)
         return false;

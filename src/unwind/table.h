@@ -9,7 +9,8 @@ enum step_result { STEP_OK, STEP_ROOT, STEP_NO_TABLE, STEP_NO_REGISTER, STEP_FAI
 
 struct step {
     const struct code *code; /* of a module that has an image */
-    uint64_t address;        /* the PC, or for a return address one byte back */
+    uint64_t pc;
+    uint64_t address; /* whose row applies: the PC, or for a return address one byte back */
     const struct registers *from;
     bool (*read)(void *arg, uint64_t address, uint64_t *word);
     void *arg;

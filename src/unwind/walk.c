@@ -74,6 +74,7 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
         return follow_recipe(walker, &frame->rule->recipe, &frame->registers, to);
 
     struct step step = {.code = frame->place.code,
+                        .pc = frame->place.pc,
                         .address = frame->place.pc - !frame->place.exact,
                         .from = &frame->registers,
                         .read = read_stack,
@@ -104,17 +105,28 @@ static bool supply_fp(struct walker *walker, struct frame_state *frame)
     return true;
 }
 
-/* Finds the code and rule for a frame's registers. */
-static enum walk_end locate(struct walker *walker, struct frame_state *frame, bool exact)
+/* Whether its table says that it was jumped to, and jumps back, as glibc's old lock stubs do. */
+static bool is_stub(const struct rule *rule)
 {
+    const struct location *pc = &rule->recipe.of[KEPT_PC];
+    return rule->kind == RULE_TABLE && pc->kind == LOCATION_VALUE && pc->base == CPU_PC;
+}
+
+/* How a frame came to be left for the one inside it. */
+enum departure { BY_CALL, BY_JUMP, BY_INTERRUPTION };
+
+/* Finds the code and rule for a frame's registers. */
+static enum walk_end locate(struct walker *walker, struct frame_state *frame, enum departure left)
+{
+    bool exact = left == BY_INTERRUPTION;
     uint64_t pc = frame->registers.value[CPU_PC];
     frame->place =
         (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
     if (!frame->place.code)
         return WALK_UNMAPPED;
     frame->rule = rules_find(walker->rules, &frame->place);
-    bool plausible = exact || frame->rule->follows_call || frame->rule->kind == RULE_SIGNAL ||
-                     frame->rule->kind == RULE_ROOT;
+    bool plausible = left != BY_CALL || frame->rule->follows_call ||
+                     frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_ROOT;
     if (plausible)
         return WALK_GOES_ON;
     /* Java's interpreter pushes a return address, and then jumps. */
@@ -129,7 +141,7 @@ static bool makes_progress(struct walker *walker, const struct frame_state *fram
     if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
         return true;
     bool switches_stack =
-        frame->rule->kind == RULE_SIGNAL ||
+        frame->rule->kind == RULE_SIGNAL || is_stub(frame->rule) ||
         (frame->rule->kind <= RULE_EXPRESSION &&
          stack_copy_part(walker->copy, next_sp) != stack_copy_part(walker->copy, sp));
     if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
@@ -152,7 +164,10 @@ static enum walk_end accept(struct walker *walker, const struct frame_state *fra
         !makes_progress(walker, frame, caller->registers.value[CPU_SP]))
         return WALK_LOST;
     bool exact = frame->rule->kind == RULE_SIGNAL || frame->rule->interrupts;
-    enum walk_end end = locate(walker, caller, exact);
+    enum walk_end end = locate(walker, caller,
+                               exact                  ? BY_INTERRUPTION
+                               : is_stub(frame->rule) ? BY_JUMP
+                                                      : BY_CALL);
     if (end == WALK_GOES_ON && guessed && !exact && caller->rule->direct_call &&
         !rules_may_reach(walker->rules, &frame->place,
                          caller->place.pc + (uint64_t)caller->rule->callee))
@@ -177,7 +192,7 @@ static bool step_to_root(struct walker *walker, const struct frame_state *frame,
         caller->registers.known = 0;
         register_set(&caller->registers, CPU_PC, word);
         register_set(&caller->registers, CPU_SP, at + CPU_WORD);
-        return rule->kind == RULE_ROOT && locate(walker, caller, false) == WALK_GOES_ON;
+        return rule->kind == RULE_ROOT && locate(walker, caller, BY_CALL) == WALK_GOES_ON;
     }
     return false;
 }
@@ -232,7 +247,7 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
     walk->missed = 0;
     rules_trim(rules);
 
-    for (walk->end = locate(&walker, frame, true); walk->end == WALK_GOES_ON;) {
+    for (walk->end = locate(&walker, frame, BY_INTERRUPTION); walk->end == WALK_GOES_ON;) {
         const struct flow_place *place = &frame->place;
         VEC_PUSH(walk->frames,
                  (struct walk_frame){.pc = place->pc,
