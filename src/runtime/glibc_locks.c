@@ -29,8 +29,18 @@ struct rwlock {
 };
 enum { RWLOCK_WRITE_HELD = 3, RWLOCK_FUTEX_IN_USE = 2, RWLOCK_MOST_FLAGS = 2 };
 
-/* A joiner waits on the id in the thread's descriptor, whose first word points to itself. */
-enum { DESCRIPTOR_TID = 0x2d0, LOCK_PI2 = 13 };
+/* Before that. Its futexes are counters, with any value, at the same places as the later ones. */
+struct old_rwlock {
+    uint32_t guard, readers, wakeups[2], queued[2]; /* of readers, and of writers */
+    int32_t writer;
+    uint32_t shared;
+    uint64_t elision, unused;
+    uint32_t flags;
+};
+
+/* A thread's descriptor, whose first and third words point to itself. */
+enum { DESCRIPTOR_TID = 0x2d0, DESCRIPTOR_SIZE = 0x900, DESCRIPTOR_ALIGNMENT = 64 };
+enum { LOCK_PI2 = 13, MOST_THREADS = 1 << 22 };
 
 #define READ(target, address, variable)                                                            \
     (target_read(target, address, &(variable), sizeof(variable)) == sizeof(variable))
@@ -55,10 +65,45 @@ static bool read_rwlock(const struct target *target, uint64_t address, struct rw
            !rwlock->more_unused && rwlock->flags <= RWLOCK_MOST_FLAGS;
 }
 
+static bool read_old_rwlock(const struct target *target, uint64_t address,
+                            struct old_rwlock *rwlock)
+{
+    return READ(target, address, *rwlock) && rwlock->guard <= 2 &&
+           (rwlock->queued[0] || rwlock->queued[1]) && rwlock->queued[0] < MOST_THREADS &&
+           rwlock->queued[1] < MOST_THREADS && rwlock->writer >= 0 &&
+           !(rwlock->writer && rwlock->readers) && !rwlock->unused &&
+           rwlock->flags <= RWLOCK_MOST_FLAGS;
+}
+
+static uint64_t rwlock_around(uint64_t futex)
+{
+    return futex - futex % sizeof(uint64_t) - offsetof(struct rwlock, phase_futex);
+}
+
 static bool is_thread_id(const struct target *target, uint64_t address)
 {
     uint64_t self;
     return READ(target, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
+}
+
+/*
+ * A joiner waits on a word of the thread's descriptor: its id, or since glibc 2.43 a state further
+ * on, whose place is private to each build. Returns the address of the id, or 0.
+ */
+static uint64_t find_joined_id(const struct target *target, uint64_t futex)
+{
+    if (is_thread_id(target, futex))
+        return futex;
+    uint64_t words[(DESCRIPTOR_SIZE - DESCRIPTOR_TID) / sizeof(uint64_t)];
+    uint64_t start = futex - futex % DESCRIPTOR_ALIGNMENT + DESCRIPTOR_ALIGNMENT - DESCRIPTOR_SIZE;
+    if (!READ(target, start, words))
+        return 0;
+    for (size_t i = 0; i + 2 < COUNT_OF(words); i += DESCRIPTOR_ALIGNMENT / sizeof(*words)) {
+        uint64_t here = start + i * sizeof(*words);
+        if (words[i] == here && words[i + 2] == here)
+            return here + DESCRIPTOR_TID;
+    }
+    return 0;
 }
 
 struct lock lock_identify(const struct target *target, const struct system_call *call)
@@ -81,15 +126,32 @@ struct lock lock_identify(const struct target *target, const struct system_call 
     }
     if (inherits)
         return (struct lock){0};
-    if (!(call->args[1] & FUTEX_PRIVATE_FLAG) && is_thread_id(target, address))
-        return (struct lock){LOCK_JOIN, address};
+    uint64_t id = call->args[1] & FUTEX_PRIVATE_FLAG ? 0 : find_joined_id(target, address);
+    if (id)
+        return (struct lock){LOCK_JOIN, id};
 
     struct rwlock rwlock;
-    uint64_t start = address - address % sizeof(uint64_t) - offsetof(struct rwlock, phase_futex);
+    uint64_t start = rwlock_around(address);
     if ((expected | 1) == (RWLOCK_FUTEX_IN_USE | 1) && read_rwlock(target, start, &rwlock) &&
         (rwlock.readers & RWLOCK_WRITE_HELD))
         return (struct lock){LOCK_RWLOCK, start};
     return (struct lock){0};
+}
+
+struct lock lock_identify_rwlock(const struct target *target, const struct system_call *call)
+{
+    struct old_rwlock old;
+    uint64_t start = rwlock_around(call->args[0]);
+    if (read_old_rwlock(target, start, &old) && old.queued[call->args[0] % sizeof(uint64_t) != 0])
+        return (struct lock){LOCK_RWLOCK, start};
+    struct lock lock = lock_identify(target, call);
+    return lock.type == LOCK_RWLOCK ? lock : (struct lock){0};
+}
+
+bool lock_has_futex(const struct lock *lock, uint64_t futex)
+{
+    return futex - lock->address <
+           (lock->type == LOCK_JOIN ? DESCRIPTOR_SIZE - DESCRIPTOR_TID : 2 * sizeof(uint64_t));
 }
 
 uint64_t lock_owner_address(const struct lock *lock)
@@ -103,6 +165,7 @@ pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *
 {
     struct mutex mutex;
     struct rwlock rwlock;
+    struct old_rwlock old;
     pid_t joined;
     *shared = false;
     if (lock->type == LOCK_MUTEX && read_mutex(target, lock->address, &mutex) && mutex.word &&
@@ -115,6 +178,10 @@ pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *
     if (lock->type == LOCK_RWLOCK && read_rwlock(target, lock->address, &rwlock)) {
         *shared = rwlock.shared;
         return (rwlock.readers & RWLOCK_WRITE_HELD) == RWLOCK_WRITE_HELD ? rwlock.writer : 0;
+    }
+    if (lock->type == LOCK_RWLOCK && read_old_rwlock(target, lock->address, &old)) {
+        *shared = old.shared;
+        return old.writer;
     }
     return lock->type == LOCK_JOIN && READ(target, lock->address, joined) ? joined : 0;
 }

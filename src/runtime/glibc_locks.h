@@ -8,11 +8,16 @@ enum lock_type { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK, LOCK_JOIN };
 
 struct lock {
     enum lock_type type;
-    uint64_t address; /* where it starts */
+    uint64_t address; /* where it starts; for a join, where the thread's id is */
 };
 
 /* `call` is a futex call that a thread sleeps in. */
 struct lock lock_identify(const struct target *target, const struct system_call *call);
+/* The same for a thread that is known to be in a rwlock's function. Before glibc 2.25, a rwlock
+ * cannot be told by its memory alone. */
+struct lock lock_identify_rwlock(const struct target *target, const struct system_call *call);
+/* Whether those who wait for the lock can sleep on that address. */
+bool lock_has_futex(const struct lock *lock, uint64_t futex);
 /* Where the lock has its holder's id, a 32-bit number of the holder's own namespace. */
 uint64_t lock_owner_address(const struct lock *lock);
 /* That id, if the memory still looks like such a lock; or 0. *shared: other processes can hold it.

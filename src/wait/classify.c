@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 /* A variable of this size is the lock or condition itself, and no structure that holds one. */
-enum { LARGEST_PRIMITIVE = 56, FRAMES_IN_LIBC = 4 };
+enum { LARGEST_PRIMITIVE = 56, FRAMES_IN_LIBC = 6 };
 
 void wait_classifier_init(struct wait_classifier *classifier, struct profile *dictionary)
 {
@@ -64,13 +64,14 @@ static uint32_t name_of(struct wait_classifier *classifier, struct space *space,
 static struct object identify_futex(struct wait_classifier *classifier, struct process *process,
                                     const struct system_call *call, const struct walk *walk)
 {
-
     enum wait_kind named = kind_by_names(walk);
     /* A thread that leaves a condition takes the mutex back, with an untimed wait of the plain
      * kind. */
     bool relocks = named == WAIT_CONDITION && (call->args[1] & 0x7f) == 0 && !call->args[3];
     struct lock lock = {0};
-    if (named == WAIT_OTHER || named == WAIT_MUTEX || named == WAIT_RWLOCK || relocks)
+    if (named == WAIT_RWLOCK)
+        lock = lock_identify_rwlock(process->space.target, call);
+    else if (named == WAIT_OTHER || named == WAIT_MUTEX || relocks)
         lock = lock_identify(process->space.target, call);
     if (relocks && lock.type != LOCK_MUTEX)
         lock.type = LOCK_NONE;

@@ -155,7 +155,7 @@ static bool is_blocked(const struct inquiry *inquiry, const struct link *link,
     struct system_call call;
     return link->awaited && peek(inquiry, &link->held->owner, &call, counters) &&
            call.number == SYS_futex && !call.args[3] &&
-           call.args[0] - link->awaited->lock.address < 2 * sizeof(uint64_t);
+           lock_has_futex(&link->awaited->lock, call.args[0]);
 }
 
 /* The owners are read between two readings of every thread of the cycle, so all held at one time.
