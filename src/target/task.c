@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* From the kernel's sched.h. */
-enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
 
 enum { STAT_SIZE = 1024, STATUS_SIZE = 16384, SPARE_DESCRIPTORS = 32 };
 
@@ -100,7 +100,10 @@ static int parse_stat(const char *text, struct task_stat *stat)
     stat->threads = field[THREADS];
     stat->start_ticks = field[START];
     stat->kernel_thread = field[FLAGS] & PF_KTHREAD;
-    stat->io_worker = field[FLAGS] & PF_IO_WORKER;
+    /* Up to Linux 5.8, that bit marked a thread that runs a KVM guest. So it takes a second sign:
+     * the flag that workers have had since 6.4, or the name that they are given. */
+    stat->io_worker = (field[FLAGS] & PF_IO_WORKER) &&
+                      ((field[FLAGS] & PF_USER_WORKER) || starts_with(stat->name, "iou-"));
     stat->exiting = (field[FLAGS] & PF_EXITING) || stat->state == 'Z' || stat->state == 'X';
     return 0;
 }

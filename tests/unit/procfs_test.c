@@ -49,7 +49,7 @@ static int remove_root(__attribute__((unused)) void **state)
 TEST(thread_files)
 {
     put("7/task/8/stat",
-        "8 (a) R (b\n) D 3 7 7 0 -1 4194384 1 2 3 4 5 6 -7 8 -100 -20 12 0 999 5\n");
+        "8 (a) R (b\n) D 3 7 7 0 -1 4210768 1 2 3 4 5 6 -7 8 -100 -20 12 0 999 5\n");
     put("7/task/8/syscall", "202 0x10 0x80 0x0 0x0 0x0 0xffffffffffffffff 0x7ffc0 0x4010\n");
     AUTO_CLOSE int directory = procfs_open(O_RDONLY, "7/task");
     struct task task;
