@@ -92,6 +92,7 @@ libpmp_a_SOURCES = \
 	src/read/scrub.c src/read/scrub.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
+	src/runtime/glibc_cancel.c src/runtime/glibc_cancel.h \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
 	src/sample/core_run.c src/sample/core_run.h \

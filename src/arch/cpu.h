@@ -58,6 +58,8 @@ bool cpu_follows_indirect_call(const struct code_window *code);
 uint64_t cpu_follows_direct_call(const struct code_window *code);
 /* The number of the system call that ends at the address, if the code spells it out; or -1. */
 long cpu_call_number(const struct code_window *code);
+/* Whether a function's code is glibc's __syscall_cancel_arch, which is written in assembly. */
+bool cpu_is_cancellable_call(const unsigned char *code, size_t size);
 /* Whether this is where a thread or a context begins, in a libc that has no table to say so. */
 bool cpu_is_stack_base(const struct code_window *code);
 /* Whether this is the code that a signal handler returns to. */
@@ -82,6 +84,11 @@ struct instruction {
     uint64_t target;
     unsigned length, effect_count;
     bool padding;
+    /* The word that it loads, as an offset from SP or FP as they were before. */
+    struct {
+        enum { LOADS_NOTHING, LOADS_BY_SP, LOADS_BY_FP } base;
+        int64_t offset;
+    } loads;
     struct effect {
         enum {
             SP_ADD,     /* sp += amount */

@@ -84,6 +84,15 @@ long cpu_call_number(const struct code_window *code)
     return spelled ? int32_at(code->bytes + CODE_BEFORE - 6) : -1;
 }
 
+bool cpu_is_cancellable_call(const unsigned char *code, size_t size)
+{
+    /* It moves each argument down by two places, the first into %r11 and the second into %rax. */
+    static const char moves[] =
+        "\x49\x89\xfb\x48\x89\xf0\x48\x89\xd7\x48\x89\xce\x4c\x89\xc2\x4d\x89\xca";
+    enum { WITHIN = 40 };
+    return memmem(code, MIN(size, WITHIN), moves, sizeof(moves) - 1) != NULL;
+}
+
 bool cpu_is_stack_base(const struct code_window *code)
 {
     /* musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */
@@ -197,6 +206,19 @@ static void decode_effects(const ZydisDecodedInstruction *in, const ZydisDecoded
     }
 }
 
+static void decode_load(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
+                        struct instruction *out)
+{
+    for (const ZydisDecodedOperand *o = operands; o < operands + in->operand_count_visible; o++) {
+        bool by_sp = is_offset_from(o, ZYDIS_REGISTER_RSP);
+        if ((by_sp || is_offset_from(o, ZYDIS_REGISTER_RBP)) &&
+            (o->actions & ZYDIS_OPERAND_ACTION_READ)) {
+            out->loads.base = by_sp ? LOADS_BY_SP : LOADS_BY_FP;
+            out->loads.offset = o->mem.disp.value;
+        }
+    }
+}
+
 bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *out)
 {
     ZydisDecoder decoder;
@@ -211,6 +233,7 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
     if (direct)
         out->target = address + in.length + operands[0].imm.value.u;
     out->padding = in.mnemonic == ZYDIS_MNEMONIC_NOP || in.mnemonic == ZYDIS_MNEMONIC_INT3;
+    decode_load(&in, operands, out);
 
     if (in.mnemonic == ZYDIS_MNEMONIC_CALL)
         out->goes = GOES_CALL;

@@ -139,8 +139,9 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
 
 bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
 {
-    *options = (struct options){
-        .sample.interval = 100 * MILLISECOND, .outputs.view.rename = name_short, .fail_over = -1};
+    *options = (struct options){.sample.interval = 100 * MILLISECOND,
+                                .outputs.view = {.rename = name_short, .brief = true},
+                                .fail_over = -1};
     return read_words(options, argc, argv, error) &&
            (options->action != ACTION_RUN || defaults_fill_in(options, error));
 }

@@ -248,6 +248,7 @@ OPTION(set_names)
     size_t choice;
     bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
     options->outputs.view.rename = choice == 0 ? name_short : choice == 1 ? name_full : NULL;
+    options->outputs.view.brief = choice == 0;
     return good;
 }
 

@@ -71,6 +71,8 @@ static void map_stack(struct deriver *deriver, uint32_t node)
         for (size_t i = range->start; i < range->end && i < deriver->mapped.count; i++)
             VEC_PUSH(deriver->after, deriver->mapped.items[i]);
     }
+    if (how->thin_stack)
+        how->thin_stack(how->arg, deriver->to, &deriver->after);
 }
 
 /* Adds `after`, from its frame `first` inwards. Neighbouring stacks mostly share their start. */

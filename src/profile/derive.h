@@ -14,6 +14,8 @@ struct derivation {
     uint64_t holder_depth; /* if not 0, a lock's holder keeps only this many innermost frames */
     /* May change a tally's wait, which is still in terms of `from`. */
     void (*edit_wait)(void *arg, const struct tally *tally, struct wait *wait);
+    /* May take frames out of any stack, a holder's too, as soon as they are mapped. */
+    void (*thin_stack)(void *arg, const struct profile *to, frame_list *stack);
 };
 
 /* Adds `from` to `to`, as later rounds. Stacks that have become equal are merged. */

@@ -2,6 +2,7 @@
 
 #include "profile/derive.h"
 #include "profile/lock_names.h"
+#include "runtime/glibc_cancel.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ struct viewer {
     const struct view *view;
     enum view_shape shape;
     VEC(unsigned char) matches; /* for each frame of the new profile */
+    frame_list helpers;         /* those of its frames that a brief view leaves out */
     struct text raw, clean;
 };
 
@@ -48,6 +50,28 @@ static uint32_t add_clean(struct viewer *viewer, struct profile *to, const char 
     return profile_add_string(to, viewer->clean.data);
 }
 
+static bool is_helper(const struct viewer *viewer, uint32_t frame)
+{
+    VEC_FOR (helper, viewer->helpers)
+        if (*helper == frame)
+            return true;
+    return false;
+}
+
+/* A helper whose caller is not known stays, as it is all that there is to show. */
+static void drop_helpers(void *arg, const struct profile *to, frame_list *stack)
+{
+    const struct viewer *viewer = arg;
+    if (!viewer->helpers.count)
+        return;
+    size_t kept = 0;
+    VEC_FOR (frame, *stack)
+        if (!kept || !is_helper(viewer, *frame) ||
+            strcmp(profile_frame_name(to, stack->items[kept - 1]), LABEL_TRUNCATED) == 0)
+            stack->items[kept++] = *frame;
+    stack->count = kept;
+}
+
 static void map_frame(void *arg, const struct profile *from, uint32_t id, struct profile *to,
                       frame_list *mapped)
 {
@@ -78,6 +102,9 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     }
     uint32_t new = profile_add_frame(to, &frame);
     VEC_PUSH(*mapped, new);
+    if (view->brief && viewer->shape != SHAPE_BACKTRACES &&
+        glibc_is_cancel_helper(profile_string(to, frame.name)) && !is_helper(viewer, new))
+        VEC_PUSH(viewer->helpers, new);
     if (!view->focus && !view->ignore && !view->root)
         return;
     while (viewer->matches.count <= new) /* labels take up ids in between */
@@ -184,8 +211,10 @@ struct profile *view_apply(const struct view *view, const struct profile *profil
                            enum view_shape shape)
 {
     struct viewer viewer = {.view = view, .shape = shape};
-    struct profile *viewed = profile_derive(
-        profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth, NULL});
+    struct profile *viewed =
+        profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth,
+                                                     NULL, drop_helpers});
+    free(viewer.helpers.items);
     free(viewer.matches.items);
     free(viewer.raw.data);
     free(viewer.clean.data);

@@ -18,7 +18,8 @@ extern const unsigned view_key_facts[BY_COUNT];
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
-    bool lines;  /* inlined frames, files and lines */
+    bool brief; /* without the helpers that end each of glibc's blocking calls, but in backtraces */
+    bool lines; /* inlined frames, files and lines */
     bool kernel; /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
     const pid_t *tids; /* if there are any, only these threads */

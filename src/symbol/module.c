@@ -1,5 +1,6 @@
 #include "symbol/module.h"
 
+#include "runtime/glibc_cancel.h"
 #include "runtime/go.h"
 #include "symbol/debuginfod.h"
 #include "util/message.h"
@@ -146,6 +147,15 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
     module->has_debug_symtab = true;
     symtab_add_full(&module->symtab, module_debug_image(module));
     return symtab_find(&module->symtab, address, function);
+}
+
+const char *module_recognize(const struct module *module, uint64_t function)
+{
+    /* To decode every nameless function of a large server would take too long. */
+    const char *file = basename(module->path);
+    bool may_hold_libc = starts_with(file, "libc.") || starts_with(file, "libc-") ||
+                         (module->is_program && !image_segment(module->image, PT_INTERP));
+    return may_hold_libc ? glibc_cancel_helper_at(module->image, function) : NULL;
 }
 
 bool module_has_all_symbols(struct module *module)

@@ -120,8 +120,9 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
     if (symbol && may_rename && !(old->flags & FRAME_INLINED)) {
         frame.name = profile_add_string(to, symbol->name);
     } else if (!old->name) {
+        const char *known = named ? module_recognize(named->module, old->function) : NULL;
         AUTO_FREE char *offset = spell_offset(from, old);
-        frame.name = profile_add_string(to, offset);
+        frame.name = profile_add_string(to, known ? known : offset);
     }
     /* A frame's earlier inlined frames have its offset, and so come to the same decision here. */
     if (old->name && !namer->found.items[namer->found.count - 1].file)
