@@ -179,6 +179,7 @@ libpmp_a_SOURCES = \
 	src/util/words.c src/util/words.h \
 	src/wait/classify.c src/wait/classify.h \
 	src/wait/lock_holders.c src/wait/lock_holders.h \
+	src/wait/resumed_call.c src/wait/resumed_call.h \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \

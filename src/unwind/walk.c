@@ -251,6 +251,7 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
         const struct flow_place *place = &frame->place;
         VEC_PUSH(walk->frames,
                  (struct walk_frame){.pc = place->pc,
+                                     .sp = frame->registers.value[CPU_SP],
                                      .address = place->pc - !(place->exact || frame->rule->entered),
                                      .function = frame->rule->function_start,
                                      .code = (struct code *)place->code});

@@ -8,7 +8,7 @@
 #define WALK_MOST_FRAMES 16384
 
 struct walk_frame {
-    uint64_t pc;
+    uint64_t pc, sp;
     uint64_t address;  /* what to name: the PC, or the byte before a return address */
     uint64_t function; /* its start in the module's addresses, or 0 */
     struct code *code;
