@@ -2,6 +2,7 @@
 
 #include "capture/syscall_restart.h"
 #include "util/clock.h"
+#include "wait/resumed_call.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -81,10 +82,7 @@ static long original_call(struct thread_history *history, struct space *space,
     if (!walk->frames.count)
         return UNKNOWN_CALL;
 
-    struct code_window code;
-    code_window_read(
-        &code, &(struct flow_place){space, walk->frames.items[0].code, registers[CPU_PC], true});
-    struct system_call spelled = {.number = cpu_call_number(&code)};
+    struct system_call spelled = {.number = resumed_call_number(space, &stack->copy, walk)};
     return restart_is_unseen(&spelled) ? spelled.number : UNKNOWN_CALL;
 }
 
