@@ -50,6 +50,14 @@ static void spell_pauses(const struct pauses *pauses, struct text *lines)
     text_add_char(lines, '\n');
 }
 
+static bool has_go(const struct catalog *catalog)
+{
+    VEC_FOR (module, catalog->modules)
+        if ((*module)->is_go)
+            return true;
+    return false;
+}
+
 void summary_spell(const struct profile *profile, const struct run_stats *stats,
                    const struct pauses *pauses, const struct catalog *catalog, struct text *lines)
 {
@@ -58,6 +66,8 @@ void summary_spell(const struct profile *profile, const struct run_stats *stats,
     spell_pauses(pauses, lines);
     text_printf(lines, "  %" PRIu64 " truncated stack%s, %" PRIu64 " dropped tick%s\n",
                 stats->truncated, plural(stats->truncated), dropped, plural(dropped));
+    if (has_go(catalog))
+        text_add(lines, "  Go's parked goroutines have no thread, and are not shown\n");
 
     AUTO_FREE nameless_list nameless = naming_list_nameless(catalog, profile);
     for (size_t i = 0; i < MIN(nameless.count, MOST_HINTS); i++)
