@@ -158,6 +158,7 @@ libpmp_a_SOURCES = \
 	src/unwind/fde_index.c src/unwind/fde_index.h \
 	src/unwind/flow.c src/unwind/flow.h \
 	src/unwind/frame_pointer.c src/unwind/frame_pointer.h \
+	src/unwind/goroutine.h \
 	src/unwind/recipe.h \
 	src/unwind/rules.c src/unwind/rules.h \
 	src/unwind/stack_copy.h \

@@ -60,6 +60,8 @@ uint64_t cpu_follows_direct_call(const struct code_window *code);
 long cpu_call_number(const struct code_window *code);
 /* Whether a function's code is glibc's __syscall_cancel_arch, which is written in assembly. */
 bool cpu_is_cancellable_call(const unsigned char *code, size_t size);
+/* Where C returns to Go's asmcgocall: how far above SP the goroutine's slot is. Elsewhere -1. */
+int cpu_goroutine_slot(const struct code_window *code);
 /* Whether this is where a thread or a context begins, in a libc that has no table to say so. */
 bool cpu_is_stack_base(const struct code_window *code);
 /* Whether this is the code that a signal handler returns to. */

@@ -93,6 +93,16 @@ bool cpu_is_cancellable_call(const unsigned char *code, size_t size)
     return memmem(code, MIN(size, WITHIN), moves, sizeof(moves) - 1) != NULL;
 }
 
+int cpu_goroutine_slot(const struct code_window *code)
+{
+    /* Perhaps after a load of the thread's base: mov slot+8(%rsp), %rdi; mov 8(%rdi), %rsi; sub */
+    for (int at = 0; at + 11 <= CODE_AFTER; at++)
+        if (CODE_IS(code, at, "\x48\x8b\x7c\x24") &&
+            CODE_IS(code, at + 5, "\x48\x8b\x77\x08\x48\x2b"))
+            return code->bytes[CODE_BEFORE + at + 4] - CPU_WORD;
+    return -1;
+}
+
 bool cpu_is_stack_base(const struct code_window *code)
 {
     /* musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */

@@ -23,8 +23,11 @@ struct stack_hints {
     uint64_t top;    /* just above the SP of its root */
     uint64_t bottom; /* the lowest SP seen under that root */
     size_t limit;    /* how much to copy where the stack's end is not known */
-    /* With SP near `detour_from`, the walk went on to another stack at `detour_to`. */
-    uint64_t detour_from, detour_to;
+    /* With SP near `detour_from`, the walk went on to other stacks at these addresses, or 0. */
+    uint64_t detour_from, detour_to[STACK_PARTS - 1];
+    /* Goroutines come and go, so these two say how to find one's stack, and not where it is. */
+    uint64_t goroutine_slot; /* see unwind/goroutine.h; or 0 */
+    bool follows_frames;     /* the chain of frame pointers has led to another stack */
 };
 
 /* Contended locks, each by the address at which it records its holder. */

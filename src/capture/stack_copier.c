@@ -1,5 +1,7 @@
 #include "capture/stack_copier.h"
 
+#include "unwind/goroutine.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -11,7 +13,8 @@ enum {
     GROWTH = 4,
     LARGEST_COPY_AHEAD = 32 << 10,
     LARGEST_OVERFLOW = 64 << 10, /* how far below its stack the SP of a crash may be */
-    BUFFER_SIZE = STACK_PARTS * (STACK_MOST_BYTES + DETOUR_SLACK),
+    LARGEST_FRAME = 256 << 10,   /* a caller that is further off is taken to be on another stack */
+    BUFFER_SIZE = 2 * (STACK_MOST_BYTES + DETOUR_SLACK),
 };
 
 unsigned char *stack_buffer_create(void)
@@ -69,27 +72,94 @@ void stack_copier_read_ahead(const struct stack_copier *copier, struct captured_
     stack->copy.parts[0] = (struct stack_part){part.start, (size_t)MAX(size, 0), copier->buffer};
 }
 
+/* A corrupt stack can point anywhere, and only plain memory is harmless to read. */
+static bool may_be_stack(const struct maps *maps, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(maps, address);
+    return address >= PAGE && (!mapping || !mapping->inode);
+}
+
+/* Reads one more part, if there is room for it. */
+static void add_part(const struct stack_copier *copier, struct stack_copy *copy,
+                     struct stack_part part)
+{
+    size_t count = 0, used = 0;
+    for (; count < STACK_PARTS && copy->parts[count].size; count++)
+        used += copy->parts[count].size;
+    if (count == STACK_PARTS)
+        return;
+    part.bytes = copier->buffer + used;
+    ssize_t size =
+        copier->read(copier->arg, part.start, part.bytes, MIN(part.size, BUFFER_SIZE - used));
+    part.size = (size_t)MAX(size, 0);
+    copy->parts[count] = part;
+}
+
+static bool is_lacking(const struct stack_copier *copier, const struct stack_copy *copy,
+                       uint64_t address)
+{
+    return !stack_copy_part(copy, address) && may_be_stack(&copier->space->maps, address);
+}
+
+/* Where the chain of frame pointers leaves the copy, or 0. */
+static uint64_t follow_frames(const struct stack_copy *copy)
+{
+    uint64_t fp = register_known(&copy->registers, CPU_FP) ? copy->registers.value[CPU_FP] : 0;
+    for (uint64_t next; stack_copy_read(copy, fp, &next); fp = next)
+        if (next <= fp && stack_copy_part(copy, next))
+            return 0;
+    return fp;
+}
+
+static void add_goroutine(const struct stack_copier *copier, struct stack_copy *copy, uint64_t slot)
+{
+    struct goroutine goroutine = goroutine_read(copy, slot);
+    if (is_lacking(copier, copy, goroutine.record)) {
+        add_part(copier, copy,
+                 (struct stack_part){.start = goroutine.record, .size = GOROUTINE_BOUNDS_SIZE});
+        goroutine = goroutine_read(copy, slot);
+    }
+    /* Below its SP are the frames of a call back into Go, if there is one. */
+    uint64_t start = goroutine.sp - MIN(goroutine.sp - goroutine.bottom, DETOUR_SLACK);
+    if (is_lacking(copier, copy, goroutine.sp))
+        add_part(copier, copy,
+                 (struct stack_part){.start = start,
+                                     .size = MIN(goroutine.top - start, STACK_MOST_BYTES)});
+}
+
+static bool is_near_detour(const struct stack_hints *hints, uint64_t sp)
+{
+    return sp - hints->detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK;
+}
+
 static void fill_parts(const struct stack_copier *copier, struct captured_stack *stack)
 {
     const struct stack_hints *hints = &stack->hints;
-    struct stack_part *parts = stack->copy.parts, ahead = parts[0];
-    uint64_t sp = stack->copy.registers.value[CPU_SP];
-    parts[0] = plan(copier->space, hints, sp, CPU_RED_ZONE);
-    parts[1] = (struct stack_part){0};
-    if (hints->detour_to && sp - hints->detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK)
-        parts[1] = plan(copier->space, hints, hints->detour_to, DETOUR_SLACK);
-
-    if (!parts[1].size && parts[0].start >= ahead.start &&
-        parts[0].start + parts[0].size <= ahead.start + ahead.size) {
-        parts[0].bytes = ahead.bytes + (parts[0].start - ahead.start);
+    struct stack_copy *copy = &stack->copy;
+    uint64_t sp = copy->registers.value[CPU_SP];
+    struct stack_part ahead = copy->parts[0], first = plan(copier->space, hints, sp, CPU_RED_ZONE);
+    bool has_detours = is_near_detour(hints, sp);
+    memset(copy->parts, 0, sizeof(copy->parts));
+    if (!has_detours && !hints->goroutine_slot && !hints->follows_frames &&
+        first.start >= ahead.start && first.start + first.size <= ahead.start + ahead.size) {
+        first.bytes = ahead.bytes + (first.start - ahead.start);
+        copy->parts[0] = first;
         return;
     }
-    unsigned char *buffer = copier->buffer;
-    for (struct stack_part *part = parts; part < parts + STACK_PARTS && part->size; part++) {
-        ssize_t size = copier->read(copier->arg, part->start, buffer, part->size);
-        part->bytes = buffer;
-        part->size = (size_t)MAX(size, 0);
-        buffer += part->size;
+    add_part(copier, copy, first);
+    if (!copy->parts[0].size)
+        return;
+
+    for (size_t i = 0; has_detours && i < COUNT_OF(hints->detour_to); i++)
+        if (is_lacking(copier, copy, hints->detour_to[i]))
+            add_part(copier, copy, plan(copier->space, hints, hints->detour_to[i], DETOUR_SLACK));
+    if (hints->goroutine_slot)
+        add_goroutine(copier, copy, hints->goroutine_slot);
+    uint64_t fp = hints->follows_frames ? follow_frames(copy) : 0;
+    if (is_lacking(copier, copy, fp) && maps_find(&copier->space->maps, fp)) {
+        add_part(copier, copy, plan(copier->space, hints, fp, 0));
+        if (hints->goroutine_slot) /* in a call back into Go, only now is the slot in the copy */
+            add_goroutine(copier, copy, hints->goroutine_slot);
     }
 }
 
@@ -117,40 +187,84 @@ void stack_copier_keep(struct captured_stack *stack)
     }
 }
 
+static void learn_extent(struct stack_hints *hints, const struct stack_copy *copy,
+                         const struct walk *walk)
+{
+    uint64_t sp = copy->registers.value[CPU_SP], top = walk->last_sp + CPU_RED_ZONE;
+    bool keep = top == hints->top && top - hints->bottom <= LARGEST_COPY_AHEAD;
+    hints->top = top;
+    hints->bottom = keep ? MIN(hints->bottom, sp) : sp;
+    /* The next copy may be of a much smaller coroutine, in a heap with no end in sight. */
+    size_t used = top - sp;
+    for (size_t i = 1; i < STACK_PARTS; i++)
+        used = MAX(used, copy->parts[i].size);
+    hints->limit = MIN(hints->limit, 2 * MIN(used, STACK_MOST_BYTES));
+}
+
+/* These return whether the hints have changed. */
+static bool learn_detour(struct stack_hints *hints, const struct stack_copy *copy,
+                         const struct walk *walk, uint64_t to)
+{
+    uint64_t sp = copy->registers.value[CPU_SP];
+    if (walk->crossings >= COUNT_OF(hints->detour_to))
+        return false;
+    if (!is_near_detour(hints, sp))
+        memset(hints->detour_to, 0, sizeof(hints->detour_to));
+    bool is_new = hints->detour_to[walk->crossings] != to;
+    hints->detour_from = sp;
+    hints->detour_to[walk->crossings] = to;
+    return is_new;
+}
+
+static bool learn_limit(struct stack_hints *hints, const struct stack_part *part, uint64_t missed)
+{
+    if (missed - part->start >= STACK_MOST_BYTES)
+        return false;
+    size_t limit = MIN(GROWTH * (missed - part->start), STACK_MOST_BYTES);
+    bool is_new = hints->top || limit > hints->limit;
+    hints->top = 0;
+    hints->limit = MAX(hints->limit, limit);
+    return is_new;
+}
+
+/* The walk's last frame is on one stack, and its caller on another. */
+static bool learn_switch(struct stack_hints *hints, const struct stack_copy *copy,
+                         const struct walk *walk)
+{
+    const struct module *module = walk->frames.items[walk->frames.count - 1].code->module;
+    if (!module || !module->is_go || walk->missed != follow_frames(copy) + CPU_WORD)
+        return learn_detour(hints, copy, walk, walk->missed);
+    bool is_new = !hints->follows_frames;
+    hints->follows_frames = true;
+    return is_new;
+}
+
 bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
                        const struct maps *maps, const struct walk *walk)
 {
-    struct stack_hints before = *hints;
+    bool has_new_slot = walk->goroutine_slot && walk->goroutine_slot != hints->goroutine_slot;
+    if (has_new_slot)
+        hints->goroutine_slot = walk->goroutine_slot;
     if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP) {
-        uint64_t sp = copy->registers.value[CPU_SP];
-        hints->top = walk->last_sp + CPU_RED_ZONE;
-        bool keep = hints->top == before.top && hints->top - hints->bottom <= LARGEST_COPY_AHEAD;
-        hints->bottom = keep ? MIN(hints->bottom, sp) : sp;
-        /* The next copy may be of a much smaller coroutine, in a heap with no end in sight. */
-        size_t used = MAX(copy->parts[1].size, hints->top - sp);
-        hints->limit = MIN(hints->limit, 2 * MIN(used, STACK_MOST_BYTES));
+        learn_extent(hints, copy, walk);
         return false;
     }
-    if (!walk->missed)
+    const struct mapping *mapping = maps_find(maps, walk->missed);
+    if (has_new_slot || !walk->missed || !mapping || !mapping->readable)
+        return has_new_slot;
+
+    bool is_same_stack =
+        walk->last_sp < mapping->end && walk->last_sp + LARGEST_OVERFLOW >= mapping->start;
+    const struct stack_part *part = stack_copy_part(copy, walk->last_sp);
+    if (part && walk->missed_for_sure && !mapping->inode &&
+        (!is_same_stack || walk->missed - part->start > part->size + LARGEST_FRAME))
+        return learn_switch(hints, copy, walk);
+    if (!is_same_stack)
         return false;
 
-    /* A corrupt stack can point anywhere, and only plain memory is harmless to read. */
-    const struct mapping *mapping = maps_find(maps, walk->missed);
-    if (!mapping || !mapping->readable || walk->last_sp >= mapping->end ||
-        walk->last_sp + LARGEST_OVERFLOW < mapping->start)
-        return false;
+    /* After a signal's frame, SP itself is on another stack. */
     uint64_t sp = MAX(walk->last_sp, mapping->start);
-    const struct stack_part *part = stack_copy_part(copy, sp);
-    if (!part && !mapping->inode) {
-        hints->detour_from = copy->registers.value[CPU_SP];
-        hints->detour_to = sp;
-    }
-    if (!part)
-        part = &copy->parts[0];
-    if (walk->missed - part->start < STACK_MOST_BYTES && walk->missed >= part->start) {
-        hints->top = 0;
-        hints->limit =
-            MAX(hints->limit, MIN(GROWTH * (walk->missed - part->start), STACK_MOST_BYTES));
-    }
-    return memcmp(&before, hints, sizeof(before)) != 0;
+    part = stack_copy_part(copy, sp);
+    bool is_new = !part && !mapping->inode && learn_detour(hints, copy, walk, sp);
+    return learn_limit(hints, part ? part : copy->parts, walk->missed) || is_new;
 }

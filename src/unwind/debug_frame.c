@@ -3,9 +3,18 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+static bool load(struct step *step, uint64_t *value)
+{
+    uint64_t address = *value;
+    bool found = step->read(step->arg, address, value);
+    if (!found)
+        step->missed = address;
+    return found;
+}
+
 /* Compilers need no more here than a value that is adjusted and followed, step by step. */
-static enum step_result evaluate(const struct step *step, const Dwarf_Op *ops, size_t count,
-                                 uint64_t cfa, uint64_t *value)
+static enum step_result evaluate(struct step *step, const Dwarf_Op *ops, size_t count, uint64_t cfa,
+                                 uint64_t *value)
 {
     for (const Dwarf_Op *op = ops; op < ops + count; op++) {
         bool numbered = op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31;
@@ -20,7 +29,7 @@ static enum step_result evaluate(const struct step *step, const Dwarf_Op *ops, s
         } else if (op->atom == DW_OP_plus_uconst) {
             *value += op->number;
         } else if (op->atom != DW_OP_stack_value &&
-                   (op->atom != DW_OP_deref || !step->read(step->arg, *value, value))) {
+                   (op->atom != DW_OP_deref || !load(step, value))) {
             return STEP_FAILED;
         }
     }
@@ -46,7 +55,7 @@ static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned 
     uint64_t value = 0;
     enum step_result result = evaluate(step, ops, count, cfa, &value);
     bool in_memory = ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx;
-    if (result == STEP_OK && in_memory && !step->read(step->arg, value, &value))
+    if (result == STEP_OK && in_memory && !load(step, &value))
         result = STEP_FAILED;
     if (result == STEP_OK)
         register_set(&step->to, number, value);

@@ -98,8 +98,10 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
         context->read_stack = true;
         return 0;
     }
-    return read_image(step->code->module->image, address - step->code->bias, word) ? 0
-                                                                                   : -UNW_EINVAL;
+    if (read_image(step->code->module->image, address - step->code->bias, word))
+        return 0;
+    step->missed = address;
+    return -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,

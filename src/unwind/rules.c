@@ -164,7 +164,8 @@ static bool is_go_root(const struct symbol *symbol, bool exact)
     return false;
 }
 
-static bool learn_from_symbol(const struct flow_place *place, struct rule *rule)
+static bool learn_from_symbol(const struct flow_place *place, const struct code_window *window,
+                              struct rule *rule)
 {
     struct module *module = place->code->module;
     uint64_t bias = place->code->bias;
@@ -189,8 +190,18 @@ static bool learn_from_symbol(const struct flow_place *place, struct rule *rule)
     rule->function_end = symbol->start + symbol->size;
     rule->kind = RULE_FROM_ENTRY;
     struct gap gap;
-    return flow_from_entry(place, rule->function_start + bias, rule->function_end + bias,
-                           &rule->recipe, &gap);
+    bool found = flow_from_entry(place, rule->function_start + bias, rule->function_end + bias,
+                                 &rule->recipe, &gap);
+    int slot = module->is_go && !place->exact && is_go_function(symbol, "asmcgocall")
+                   ? cpu_goroutine_slot(window)
+                   : -1;
+    if (slot < 0)
+        return found;
+    /* Only where it has pushed FP is there a recipe. That FP is stale if the stack has moved. */
+    rule->kind = RULE_GOROUTINE;
+    rule->goroutine_slot = (uint32_t)slot;
+    rule->recipe = recipe_returning_from(CPU_SP, found ? CPU_WORD : 0, (struct location){0});
+    return true;
 }
 
 static bool has_image(const struct code *code)
@@ -212,7 +223,7 @@ static void learn(struct rules *rules, const struct flow_place *place,
         rule->kind = signal ? RULE_SIGNAL : RULE_ROOT;
         rule->entered = signal || !rule->follows_call;
     } else if (!has_image(place->code) ||
-               (!learn_from_table(rules, place, rule) && !learn_from_symbol(place, rule))) {
+               (!learn_from_table(rules, place, rule) && !learn_from_symbol(place, window, rule))) {
         rule->kind = flow_to_exit(place, &rule->recipe) ? RULE_TO_EXIT : RULE_NONE;
     }
 }

@@ -14,12 +14,15 @@ struct rule {
         RULE_EXPRESSION, /* an unwind table's entry that no recipe can express */
         RULE_ROOT,
         RULE_SIGNAL,
+        RULE_GOROUTINE,  /* the recipe, once SP is back on the stack of the goroutine that called C
+                          */
         RULE_FROM_ENTRY, /* the recipe, from the instructions of a function that a symbol marks */
         RULE_TO_EXIT,    /* the recipe, from the instructions that lie ahead */
         RULE_NONE,
     } kind;
     struct recipe recipe;
     uint64_t function_start, function_end; /* in the module's addresses; 0 if not known */
+    uint32_t goroutine_slot;               /* for RULE_GOROUTINE, relative to SP */
 
     bool follows_call;
     bool direct_call; /* and surely no other kind */

@@ -11,8 +11,11 @@ struct stack_part {
     unsigned char *bytes;
 };
 
-/* The second part is for the stack that a signal handler on an alternate stack interrupted. */
-enum { STACK_PARTS = 2 };
+/*
+ * The first part is the stack that SP is in. The others are of the stacks that the thread came
+ * from: one that a signal handler interrupted, that a call switched away from, or a goroutine's.
+ */
+enum { STACK_PARTS = 6 };
 
 struct stack_copy {
     struct registers registers;

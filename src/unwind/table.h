@@ -17,6 +17,7 @@ struct step {
 
     struct registers to;
     uint64_t function_start, function_end; /* in the module's addresses */
+    uint64_t missed; /* after a failure, the address that could not be read, or 0 */
 };
 
 /* By .eh_frame, with libunwind. `fde` is needed only where eh_frame_has_index() is false. */

@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #include "unwind/frame_pointer.h"
+#include "unwind/goroutine.h"
 
 enum { MOST_STACK_SWITCHES = 64 };
 
@@ -59,6 +60,21 @@ static enum step_result follow_recipe(struct walker *walker, const struct recipe
     return STEP_OK;
 }
 
+static enum step_result return_to_goroutine(struct walker *walker, const struct frame_state *frame,
+                                            struct registers *to)
+{
+    struct walk *walk = walker->walk;
+    walk->goroutine_slot = frame->registers.value[CPU_SP] + frame->rule->goroutine_slot;
+    struct goroutine goroutine = goroutine_read(walker->copy, walk->goroutine_slot);
+    if (!goroutine.sp) {
+        walk->missed = goroutine.record ? 0 : walk->goroutine_slot;
+        return STEP_FAILED;
+    }
+    struct registers back = {0};
+    register_set(&back, CPU_SP, goroutine.sp);
+    return follow_recipe(walker, &frame->rule->recipe, &back, to);
+}
+
 static enum step_result follow_rule(struct walker *walker, const struct frame_state *frame,
                                     struct registers *to)
 {
@@ -70,6 +86,8 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
                 return STEP_FAILED;
         return STEP_OK;
     }
+    if (frame->rule->kind == RULE_GOROUTINE)
+        return return_to_goroutine(walker, frame, to);
     if (frame->rule->kind != RULE_EXPRESSION)
         return follow_recipe(walker, &frame->rule->recipe, &frame->registers, to);
 
@@ -81,8 +99,8 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
                         .arg = walker};
     enum step_result result = rules_step(walker->rules, &step);
     *to = step.to;
-    if (result == STEP_FAILED) /* perhaps for want of stack, though it does not say where */
-        walker->walk->missed = sp;
+    if (result == STEP_FAILED)
+        walker->walk->missed = step.missed;
     return result == STEP_OK || result == STEP_NO_REGISTER ? result : STEP_FAILED;
 }
 
@@ -134,16 +152,29 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, en
     return frame->place.code->module ? WALK_LOST : WALK_GOES_ON;
 }
 
+static bool is_in_go(const struct frame_state *frame)
+{
+    const struct module *module = frame->place.code->module;
+    return module && module->is_go && frame->rule->function_end;
+}
+
+/* Whether its rule is to be believed even if it leads to another stack. */
+static bool may_switch_stacks(const struct frame_state *frame)
+{
+    return frame->rule->kind < RULE_FROM_ENTRY ||
+           (frame->rule->kind == RULE_FROM_ENTRY && is_in_go(frame));
+}
+
 /* Within one stack, callers lie ever higher. This is what ends every loop. */
 static bool makes_progress(struct walker *walker, const struct frame_state *frame, uint64_t next_sp)
 {
     uint64_t sp = frame->registers.value[CPU_SP];
     if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
         return true;
-    bool switches_stack =
-        frame->rule->kind == RULE_SIGNAL || is_stub(frame->rule) ||
-        (frame->rule->kind <= RULE_EXPRESSION &&
-         stack_copy_part(walker->copy, next_sp) != stack_copy_part(walker->copy, sp));
+    bool switches_stack = frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_GOROUTINE ||
+                          is_stub(frame->rule) ||
+                          (may_switch_stacks(frame) && stack_copy_part(walker->copy, next_sp) !=
+                                                           stack_copy_part(walker->copy, sp));
     if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
         return false;
     for (size_t i = 0; i < walker->switch_count; i++)
@@ -208,12 +239,12 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
         if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
             result = follow_rule(walker, frame, &caller->registers);
         end = accept(walker, frame, caller, result, rule->kind == RULE_TO_EXIT);
+        walker->walk->missed_for_sure = walker->walk->missed && may_switch_stacks(frame);
     }
     if (rule->kind < RULE_FROM_ENTRY)
         return end;
     /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
-    bool in_go =
-        frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
+    bool in_go = is_in_go(frame);
     bool confirmed =
         end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
         (in_go || (caller->rule && caller->place.pc + (uint64_t)caller->rule->callee ==
@@ -243,8 +274,9 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
     struct walker walker = {.walk = walk, .rules = rules, .space = space, .copy = copy};
     struct frame_state states[2] = {{.registers = copy->registers}};
     struct frame_state *frame = &states[0];
+    const struct stack_part *part = copy->parts;
+    *walk = (struct walk){.frames = walk->frames};
     walk->frames.count = 0;
-    walk->missed = 0;
     rules_trim(rules);
 
     for (walk->end = locate(&walker, frame, BY_INTERRUPTION); walk->end == WALK_GOES_ON;) {
@@ -256,6 +288,9 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
                                      .function = frame->rule->function_start,
                                      .code = (struct code *)place->code});
         walk->last_sp = frame->registers.value[CPU_SP];
+        const struct stack_part *now_in = stack_copy_part(copy, walk->last_sp);
+        walk->crossings += now_in && now_in != part;
+        part = now_in ? now_in : part;
         if (frame->rule->kind == RULE_ROOT || walk->frames.count == WALK_MOST_FRAMES) {
             walk->end = frame->rule->kind == RULE_ROOT ? WALK_ROOT : WALK_TOO_DEEP;
             return;

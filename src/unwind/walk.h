@@ -28,7 +28,10 @@ struct walk {
     VEC(struct walk_frame) frames; /* innermost first */
     enum walk_end end;
     uint64_t last_sp;
-    uint64_t missed; /* an address that was needed and not in the copy, or 0 */
+    uint64_t missed;         /* an address that was needed and not in the copy, or 0 */
+    bool missed_for_sure;    /* no guess led to that address, so it may well be in another stack */
+    size_t crossings;        /* how often it went from one part of the copy to another */
+    uint64_t goroutine_slot; /* the last that it came to (see goroutine.h), or 0 */
 };
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
