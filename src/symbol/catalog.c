@@ -13,7 +13,8 @@ struct request {
     const struct target *target;
     const struct maps *maps;
     const struct mapping *mapping;
-    const char *path; /* as the target would spell it */
+    const struct mapping *copy; /* if not NULL, the file is wanted only if this is of its code */
+    const char *path;           /* as the target would spell it */
     struct file_origin origin;
 
     uint64_t bias;
@@ -29,10 +30,49 @@ void catalog_deinit(struct catalog *catalog)
     free(catalog->modules.items);
 }
 
+/* A few places are compared, as probes and patches can have changed some. */
+static bool is_copy_of_code(const struct request *request, const struct image *image,
+                            const Elf64_Phdr *code)
+{
+    enum { PLACES = 4, SIZE = 64 };
+    uint64_t start = MAX(request->copy->start, code->p_vaddr + request->bias);
+    uint64_t end = MIN(request->copy->end, code->p_vaddr + request->bias + code->p_filesz);
+    for (uint64_t i = 0; start < end && i < PLACES; i++) {
+        unsigned char ours[SIZE], theirs[SIZE];
+        uint64_t at = start + (end - start) / PLACES * i;
+        size_t size = MIN(SIZE, end - at);
+        if (image_read(image, at - request->bias, ours, size) &&
+            target_read(request->target, at, theirs, size) == (ssize_t)size &&
+            memcmp(ours, theirs, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The mapping may be of data, and of a page that two segments share, so each of those is tried. */
+static bool fits_copy(const struct image *image, struct request *request)
+{
+    const struct mapping *mapping = request->mapping;
+    VEC_FOR (segment, image->segments) {
+        if (segment->p_type != PT_LOAD ||
+            segment->p_offset + segment->p_filesz <= mapping->offset ||
+            segment->p_offset >= mapping->offset + (mapping->end - mapping->start))
+            continue;
+        request->bias = mapping->start - mapping->offset - (segment->p_vaddr - segment->p_offset);
+        VEC_FOR (code, image->segments)
+            if (code->p_type == PT_LOAD && (code->p_flags & PF_X) &&
+                is_copy_of_code(request, image, code))
+                return true;
+    }
+    return false;
+}
+
 static bool fits(const struct module *module, struct request *request)
 {
     const struct mapping *mapping = request->mapping;
     const struct image *image = module->image;
+    if (request->copy)
+        return fits_copy(image, request);
     if (!image_bias(image, mapping, &request->bias))
         return false;
     if (!maps_is_excerpt(request->maps, mapping))
@@ -87,8 +127,9 @@ static struct module *find_file(struct request *request)
     enum { TRIES = 3 };
     const struct target *target = request->target;
     struct module *module = NULL;
-    for (int tries = 0;
-         !module && request->mapping->inode && tries < TRIES && !request->is_unmapped; tries++) {
+    for (int tries = 0; !module && request->mapping->inode && tries < (request->copy ? 1 : TRIES) &&
+                        !request->is_unmapped;
+         tries++) {
         module = try_offers(request);
         /* The very inode, with its bytes in place, is proof enough, even if the process has ended.
          */
@@ -96,7 +137,7 @@ static struct module *find_file(struct request *request)
             return module;
         request->is_unmapped = target->ops->has_unmapped(target, request->mapping);
     }
-    if (!module && !request->is_unmapped) {
+    if (!module && !request->is_unmapped && !request->copy) {
         module =
             try_image(request, image_from_target(target, request->maps, request->mapping), true);
         request->is_unmapped = target->ops->has_unmapped(target, request->mapping);
@@ -155,6 +196,8 @@ static struct module *open_module(struct request *request)
     const struct mapping *mapping = request->mapping;
     request->path = target->ops->locate(target, mapping, &request->origin);
     struct module *module = find_file(request);
+    if (!module && request->copy)
+        return NULL;
     struct image *header = !module && target->is_recorded
                                ? image_header_from_target(target, request->maps, mapping)
                                : NULL;
@@ -189,13 +232,10 @@ static struct module *keep(struct catalog *catalog, struct module *module)
     return module;
 }
 
-struct catalog_match catalog_find(struct catalog *catalog, const struct target *target,
-                                  const struct maps *maps, const struct mapping *mapping)
+static struct catalog_match answer(struct request request)
 {
-    if (!mapping->inode && strcmp(mapping->path, "[vdso]") != 0)
-        return (struct catalog_match){0};
-    struct request request = {
-        .catalog = catalog, .target = target, .maps = maps, .mapping = mapping};
+    struct catalog *catalog = request.catalog;
+    const struct mapping *mapping = request.mapping;
     VEC_FOR (module, catalog->modules)
         if ((*module)->image && (*module)->inode == mapping->inode &&
             (*module)->device == mapping->device && fits(*module, &request))
@@ -204,6 +244,30 @@ struct catalog_match catalog_find(struct catalog *catalog, const struct target *
     struct module *module = open_module(&request);
     return (struct catalog_match){module ? keep(catalog, module) : NULL, request.bias,
                                   request.is_unmapped};
+}
+
+struct catalog_match catalog_find(struct catalog *catalog, const struct target *target,
+                                  const struct maps *maps, const struct mapping *mapping)
+{
+    if (!mapping->inode && strcmp(mapping->path, "[vdso]") != 0)
+        return (struct catalog_match){0};
+    return answer(
+        (struct request){.catalog = catalog, .target = target, .maps = maps, .mapping = mapping});
+}
+
+struct catalog_match catalog_find_original(struct catalog *catalog, const struct target *target,
+                                           const struct maps *maps, const struct mapping *copy)
+{
+    struct request request = {.catalog = catalog, .target = target, .maps = maps, .copy = copy};
+    struct catalog_match match = {0};
+    for (int side = -1; side <= 1 && !match.module && maps_may_be_copy(copy); side += 2) {
+        request.mapping = maps_neighbour_file(maps, copy, side);
+        if (request.mapping && maps_same_file(request.mapping, copy))
+            break; /* it is part of a module whose file has been deleted */
+        if (request.mapping)
+            match = answer(request);
+    }
+    return match;
 }
 
 struct module *catalog_named(const struct catalog *catalog, const char *path, const char *identity)

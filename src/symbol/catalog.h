@@ -21,6 +21,14 @@ struct catalog_match {
 struct catalog_match catalog_find(struct catalog *catalog, const struct target *target,
                                   const struct maps *maps, const struct mapping *mapping);
 
+/*
+ * Servers replace parts of their code with copies on huge pages, which the map does not name. This
+ * finds the module that `copy` lies in and has the bytes of, among the files that are mapped
+ * nearby.
+ */
+struct catalog_match catalog_find_original(struct catalog *catalog, const struct target *target,
+                                           const struct maps *maps, const struct mapping *copy);
+
 /* The module with that path and identity, or NULL. */
 struct module *catalog_named(const struct catalog *catalog, const char *path, const char *identity);
 /*

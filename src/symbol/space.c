@@ -13,7 +13,6 @@ int space_init(struct space *space, struct catalog *catalog, struct target *targ
 
 void space_deinit(struct space *space)
 {
-
     maps_deinit(&space->maps);
     perfmap_destroy(space->perfmap);
     free(space->code.items);
@@ -85,27 +84,6 @@ int space_begin_round(struct space *space)
     return 0;
 }
 
-/* Servers move their code onto huge pages, which leaves it unnamed, right after their header. */
-static void resolve_moved_text(struct space *space, struct code *code)
-{
-    const struct mapping *before = code->mapping - 1;
-    if (code->mapping == space->maps.list.items || before->end != code->start || !before->inode ||
-        !before->readable || before->deleted)
-        return;
-    struct catalog_match match = catalog_find(space->catalog, space->target, &space->maps, before);
-    struct module *module = match.module;
-    uint64_t bias = match.bias;
-    if (!module || !module->image)
-        return;
-    VEC_FOR (segment, module->image->segments)
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            code->start - bias < segment->p_vaddr + segment->p_filesz &&
-            code->end - bias > segment->p_vaddr) {
-            code->module = module;
-            code->bias = bias;
-        }
-}
-
 static void check_code(const struct space *space, struct space_check *check, struct code *code)
 {
     if (!code->module || code->pinned || code->last_check == space->checks || check->changed)
@@ -162,14 +140,14 @@ struct code *space_code(struct space *space, uint64_t address)
     struct code *code = &space->code.items[below - 1];
     if (!code->resolved) {
         struct catalog_match match =
-            catalog_find(space->catalog, space->target, &space->maps, code->mapping);
+            catalog_find_original(space->catalog, space->target, &space->maps, code->mapping);
+        if (!match.module)
+            match = catalog_find(space->catalog, space->target, &space->maps, code->mapping);
         if (match.is_unmapped)
             return NULL;
         code->module = match.module;
         code->bias = match.bias;
         code->resolved = ++space->resolved;
-        if (!code->module || !code->module->image)
-            resolve_moved_text(space, code);
         if (code->module)
             space_try_to_pin(space, code, false);
     }

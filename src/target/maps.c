@@ -80,10 +80,34 @@ bool maps_same_file(const struct mapping *a, const struct mapping *b)
     return a->inode && a->inode == b->inode && a->device == b->device;
 }
 
+bool maps_may_be_copy(const struct mapping *mapping)
+{
+    return mapping->inode ? mapping->deleted : strcmp(mapping->path, "[vdso]") != 0;
+}
+
+const struct mapping *maps_neighbour_file(const struct maps *maps, const struct mapping *mapping,
+                                          int direction)
+{
+    enum { MOST_STEPS = 64 };
+    size_t at = (size_t)(mapping - maps->list.items);
+    for (int steps = 0; steps < MOST_STEPS && (at += (size_t)direction) < maps->list.count;
+         steps++) {
+        const struct mapping *other = &maps->list.items[at];
+        if (other->inode && other->readable && !(other->executable && other->deleted))
+            return other;
+    }
+    return NULL;
+}
+
 bool maps_is_excerpt(const struct maps *maps, const struct mapping *mapping)
 {
-    return mapping->inode && mapping->offset &&
-           (mapping == maps->list.items || !maps_same_file(mapping - 1, mapping));
+    if (!mapping->inode || !mapping->offset ||
+        (mapping != maps->list.items && maps_same_file(mapping - 1, mapping)))
+        return false;
+    /* A copy may have taken the place of the code that came before it. */
+    const struct mapping *before = maps_neighbour_file(maps, mapping, -1);
+    return !before || !maps_same_file(before, mapping) || before->offset >= mapping->offset ||
+           !mapping[-1].executable;
 }
 
 bool maps_is_stack(const struct maps *maps, const struct mapping *mapping)

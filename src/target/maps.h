@@ -25,6 +25,11 @@ void maps_deinit(struct maps *maps);
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 bool maps_same_file(const struct mapping *a, const struct mapping *b);
+/* Whether it has no file that could be a module's: it is anonymous, shared memory or huge pages. */
+bool maps_may_be_copy(const struct mapping *mapping);
+/* The nearest mapping below (-1) or above (1) that is of a file and is no such code; or NULL. */
+const struct mapping *maps_neighbour_file(const struct maps *maps, const struct mapping *mapping,
+                                          int direction);
 /* Whether a piece of a file is mapped apart from the file's start, as V8 maps its builtins again.
  */
 bool maps_is_excerpt(const struct maps *maps, const struct mapping *mapping);
