@@ -33,7 +33,6 @@ static bool libraries_are_sure(struct space *space, const struct captured_stack 
     bool sure = true;
     for (size_t i = walk->frames.count; i-- > 0;) {
         struct code *code = walk->frames.items[i].code;
-        space->needs_refresh |= !code->module || !code->module->image;
         if (!code->pinned && code->module && code->resolved > stack->checked.resolved) {
             space_try_to_pin(space, code, walk->end == WALK_ROOT && i + 1 == walk->frames.count);
             sure = sure && code->pinned;
@@ -50,6 +49,49 @@ static bool refresh_map(struct space *space)
         space_reset(space);
     space->done.map_read = space->generation == before;
     return !space->done.map_read;
+}
+
+/* Whether code that has no image is still what the map says. A library may have taken its place. */
+static bool unnamed_code_stays(struct space *space, const struct walk *walk)
+{
+    VEC_FOR (frame, walk->frames) {
+        if (frame->code->module && frame->code->module->image)
+            continue;
+        space->needs_refresh |= space_is_due_refresh(space);
+        if (!space_still_maps(space, frame->code, frame->address))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the address where the walk found no code shows signs of being in some. */
+static bool ran_into_new_code(const struct space *space, const struct walk *walk)
+{
+    const struct target *target = space->target;
+    const struct mapping *mapping = maps_find(&space->maps, walk->unmapped);
+    if (walk->unmapped_is_exact)
+        return true;
+    if (mapping && mapping->inode) /* to read a file's page could block */
+        return target->ops->has_unmapped(target, mapping);
+    struct code_window code = {.address = walk->unmapped};
+    enum { LONGEST_CALL = 8 };
+    return target_read(target, walk->unmapped - LONGEST_CALL,
+                       code.bytes + CODE_BEFORE - LONGEST_CALL, LONGEST_CALL) == LONGEST_CALL &&
+           (cpu_follows_direct_call(&code) || cpu_follows_indirect_call(&code));
+}
+
+/* A walk can end in the same rubbish round after round, so that alone is no reason for a new map.
+ */
+static bool wants_new_map(struct space *space, const struct walk *walk)
+{
+    if (space->done.map_read)
+        return false;
+    if (!unnamed_code_stays(space, walk))
+        return true;
+    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed))
+        return false;
+    return space_is_due_refresh(space) || (walk->unmapped && ran_into_new_code(space, walk)) ||
+           (walk->missed && space_lacks_memory(space, walk->missed));
 }
 
 static uint64_t digest_of(const struct walk *walk)
@@ -101,8 +143,7 @@ static bool walk_capture(struct resolver *resolver, struct space *space,
     }
     if (!libraries_are_sure(space, stack, walk))
         return false;
-    if (walk->end == WALK_ROOT || (walk->end != WALK_UNMAPPED && !walk->missed) ||
-        space->done.map_read)
+    if (!wants_new_map(space, walk))
         return true;
     /* If no code has changed, the frames still point into the old map, so it is walked again. */
     return !refresh_map(space) && walk_capture(resolver, space, capture, remembered);

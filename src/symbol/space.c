@@ -56,6 +56,7 @@ int space_refresh(struct space *space)
     maps_deinit(&space->maps);
     space->code = fresh;
     space->maps = maps;
+    space->map_round = space->round;
     return 0;
 }
 
@@ -76,12 +77,37 @@ int space_reset(struct space *space)
 int space_begin_round(struct space *space)
 {
     memset(&space->done, 0, sizeof(space->done));
+    space->round++;
     if (space->needs_reset)
         return space_reset(space);
     if (space->needs_refresh || !space->target->sees_exec)
         space_refresh(space);
     space->needs_refresh = false;
     return 0;
+}
+
+bool space_still_maps(struct space *space, struct code *code, uint64_t address)
+{
+    const struct target *target = space->target;
+    if (code->last_round == space->round || space->map_round == space->round)
+        return true;
+    code->last_round = space->round;
+    if (code->mapping->inode)
+        return !target->ops->has_unmapped(target, code->mapping);
+    return !target->ops->has_file_at || !target->ops->has_file_at(target, address);
+}
+
+bool space_lacks_memory(const struct space *space, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(&space->maps, address);
+    char byte;
+    return (!mapping || !mapping->readable) && target_read(space->target, address, &byte, 1) == 1;
+}
+
+bool space_is_due_refresh(const struct space *space)
+{
+    enum { MAPPINGS_PER_ROUND = 256 };
+    return space->round - space->map_round >= space->maps.list.count / MAPPINGS_PER_ROUND;
 }
 
 static void check_code(const struct space *space, struct space_check *check, struct code *code)

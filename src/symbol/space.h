@@ -11,6 +11,7 @@ struct code {
     uint64_t bias;         /* what to add to the module's addresses */
     unsigned resolved;     /* 0, or its place in the order in which modules were looked up */
     unsigned last_check;   /* the space's `checks` when it was last compared with memory */
+    unsigned last_round;   /* in which space_still_maps() looked at it */
     bool pinned;           /* dlclose cannot take it away */
 };
 
@@ -25,6 +26,8 @@ struct space {
     unsigned resets;     /* changes whenever the program may be another */
     unsigned resolved;   /* how many pieces of code have been looked up */
     unsigned checks;     /* how many stack copies it has been checked for */
+    unsigned round;      /* how many it has begun */
+    unsigned map_round;  /* in which the map was last read */
 
     bool needs_reset;   /* nothing here can be relied on until space_reset() succeeds */
     bool needs_refresh; /* the map was found lacking, and is read again in the next round */
@@ -44,6 +47,18 @@ void space_deinit(struct space *space);
 
 /* Does the reset or the refresh that is due. Fails if the reset does. */
 int space_begin_round(struct space *space);
+
+/*
+ * A large map takes tens of milliseconds to read. So it is read again at once only if it is seen to
+ * be wrong, which the next two functions look for at a small, fixed cost.
+ */
+/* False if something else has come to be at that address of code that has no image. */
+bool space_still_maps(struct space *space, struct code *code, uint64_t address);
+/* Whether there is memory at an address where the map shows none that can be read. */
+bool space_lacks_memory(const struct space *space, uint64_t address);
+/* Whether a mere doubt is worth a reading by now. The larger the map, the more rounds that takes.
+ */
+bool space_is_due_refresh(const struct space *space);
 
 /*
  * dlclose and dlopen can put another library at the same address in microseconds. So those that

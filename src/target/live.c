@@ -152,6 +152,17 @@ static bool has_unmapped(const struct target *target, const struct mapping *mapp
            has_called_exec(target);
 }
 
+/* Anybody who may read the memory may read this bit of the page map. */
+static bool has_file_at(const struct target *target, uint64_t address)
+{
+    enum { FILE_OR_SHARED_BIT = 61 };
+    uint64_t entry, page = address / (uint64_t)getpagesize();
+    AUTO_CLOSE int fd = procfs_open(O_RDONLY, "%d/pagemap", live_of(target)->memory.tid);
+    return fd >= 0 &&
+           pread(fd, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) == sizeof(entry) &&
+           (entry >> FILE_OR_SHARED_BIT & 1);
+}
+
 static bool predates(const struct stat *file, pid_t pid)
 {
     struct task_stat stat;
@@ -191,6 +202,7 @@ int live_target_init(struct live_target *live, pid_t pid, root_list *roots)
                                           .locate = locate,
                                           .offer_file = offer_file,
                                           .has_unmapped = has_unmapped,
+                                          .has_file_at = has_file_at,
                                           .open_perf_map = open_perf_map};
     *live = (struct live_target){.target = {.ops = &ops, .pid = pid},
                                  .directory = procfs_open(O_RDONLY | O_DIRECTORY, "%d/task", pid),

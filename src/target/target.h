@@ -49,6 +49,8 @@ struct target_ops {
                        struct file_offer *offer);
     /* Whether the mapping has gone since the map was read. */
     bool (*has_unmapped)(const struct target *target, const struct mapping *mapping);
+    /* Whether the page at that address is known to be of a file by now. May be NULL. */
+    bool (*has_file_at)(const struct target *target, uint64_t address);
     /* Opens the file in which a JIT compiler names its code. */
     int (*open_perf_map)(const struct target *target);
 };

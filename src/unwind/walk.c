@@ -140,8 +140,11 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, en
     uint64_t pc = frame->registers.value[CPU_PC];
     frame->place =
         (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
-    if (!frame->place.code)
+    if (!frame->place.code) {
+        walker->walk->unmapped = pc;
+        walker->walk->unmapped_is_exact = exact;
         return WALK_UNMAPPED;
+    }
     frame->rule = rules_find(walker->rules, &frame->place);
     bool plausible = left != BY_CALL || frame->rule->follows_call ||
                      frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_ROOT;

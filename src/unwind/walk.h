@@ -30,6 +30,8 @@ struct walk {
     uint64_t last_sp;
     uint64_t missed;         /* an address that was needed and not in the copy, or 0 */
     bool missed_for_sure;    /* no guess led to that address, so it may well be in another stack */
+    uint64_t unmapped;       /* the last address at which the map showed no code, or 0 */
+    bool unmapped_is_exact;  /* it is a PC, and no return address */
     size_t crossings;        /* how often it went from one part of the copy to another */
     uint64_t goroutine_slot; /* the last that it came to (see goroutine.h), or 0 */
 };
