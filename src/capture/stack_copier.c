@@ -79,26 +79,43 @@ static bool may_be_stack(const struct maps *maps, uint64_t address)
     return address >= PAGE && (!mapping || !mapping->inode);
 }
 
-/* Reads one more part, if there is room for it. */
-static void add_part(const struct stack_copier *copier, struct stack_copy *copy,
-                     struct stack_part part)
+/* Reads one more part, which is empty if that fails. Returns NULL if there is no room for it. */
+static struct stack_part *add_part(const struct stack_copier *copier, struct stack_copy *copy,
+                                   struct stack_part part)
 {
     size_t count = 0, used = 0;
     for (; count < STACK_PARTS && copy->parts[count].size; count++)
         used += copy->parts[count].size;
     if (count == STACK_PARTS)
-        return;
+        return NULL;
     part.bytes = copier->buffer + used;
     ssize_t size =
         copier->read(copier->arg, part.start, part.bytes, MIN(part.size, BUFFER_SIZE - used));
     part.size = (size_t)MAX(size, 0);
     copy->parts[count] = part;
+    return &copy->parts[count];
 }
 
 static bool is_lacking(const struct stack_copier *copier, const struct stack_copy *copy,
                        uint64_t address)
 {
     return !stack_copy_part(copy, address) && may_be_stack(&copier->space->maps, address);
+}
+
+/* Since Linux 6.13, a stack's guard can be inside its mapping, where the map does not show it. */
+static void add_detour(const struct stack_copier *copier, struct captured_stack *stack, uint64_t to)
+{
+    struct stack_part part = plan(copier->space, &stack->hints, to, DETOUR_SLACK);
+    uint64_t end = part.start + part.size;
+    for (struct stack_part *added; part.start < MIN(end, to + LARGEST_OVERFLOW) &&
+                                   (added = add_part(copier, &stack->copy, part));) {
+        uint64_t reached = added->start + added->size;
+        if (added->size && reached > to)
+            return;
+        *added = (struct stack_part){0};
+        part.start = reached - reached % PAGE + PAGE;
+        part.size = end - part.start;
+    }
 }
 
 /* Where the chain of frame pointers leaves the copy, or 0. */
@@ -152,7 +169,7 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
 
     for (size_t i = 0; has_detours && i < COUNT_OF(hints->detour_to); i++)
         if (is_lacking(copier, copy, hints->detour_to[i]))
-            add_part(copier, copy, plan(copier->space, hints, hints->detour_to[i], DETOUR_SLACK));
+            add_detour(copier, stack, hints->detour_to[i]);
     if (hints->goroutine_slot)
         add_goroutine(copier, copy, hints->goroutine_slot);
     uint64_t fp = hints->follows_frames ? follow_frames(copy) : 0;
@@ -253,13 +270,16 @@ bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
     if (has_new_slot || !walk->missed || !mapping || !mapping->readable)
         return has_new_slot;
 
-    bool is_same_stack =
-        walk->last_sp < mapping->end && walk->last_sp + LARGEST_OVERFLOW >= mapping->start;
-    const struct stack_part *part = stack_copy_part(copy, walk->last_sp);
-    if (part && walk->missed_for_sure && !mapping->inode &&
-        (!is_same_stack || walk->missed - part->start > part->size + LARGEST_FRAME))
-        return learn_switch(hints, copy, walk);
-    if (!is_same_stack)
+    /* The SP of a frame that switched stacks can be the very top of the new one. */
+    uint64_t below = walk->last_sp - CPU_WORD;
+    const struct stack_part *part = stack_copy_part(copy, below);
+    if (part && walk->missed_for_sure && !mapping->inode) {
+        bool is_near = maps_find(maps, below) == mapping &&
+                       walk->missed - part->start <= part->size + LARGEST_FRAME;
+        return (is_near && learn_limit(hints, part, walk->missed)) ||
+               learn_switch(hints, copy, walk);
+    }
+    if (walk->last_sp >= mapping->end || walk->last_sp + LARGEST_OVERFLOW < mapping->start)
         return false;
 
     /* After a signal's frame, SP itself is on another stack. */
