@@ -26,8 +26,8 @@ struct stack_hints {
     /* With SP near `detour_from`, the walk went on to other stacks at these addresses, or 0. */
     uint64_t detour_from, detour_to[STACK_PARTS - 1];
     /* Goroutines come and go, so these two say how to find one's stack, and not where it is. */
-    uint64_t goroutine_slot; /* see unwind/goroutine.h; or 0 */
-    bool follows_frames;     /* the chain of frame pointers has led to another stack */
+    uint64_t goroutine_slots[2]; /* the latest of unwind/goroutine.h, or 0; callbacks add one */
+    bool follows_frames;         /* the chain of frame pointers has led to another stack */
 };
 
 /* Contended locks, each by the address at which it records its holder. */

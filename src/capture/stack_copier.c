@@ -51,7 +51,8 @@ static struct stack_part plan(struct space *space, const struct stack_hints *hin
     if (mapping && mapping->readable) {
         floor = mapping->start;
         room = mapping->end - sp;
-        if (hints->top >= sp && hints->top - sp < room)
+        /* Go's scheduler has roots anywhere on a thread's stack, even below frames of C. */
+        if (!hints->goroutine_slots[0] && hints->top >= sp && hints->top - sp < room)
             room = hints->top - sp + CPU_WORD;
         if (room <= FIRST_WHOLE_COPY && maps_is_stack(maps, mapping))
             limit = FIRST_WHOLE_COPY;
@@ -128,20 +129,26 @@ static uint64_t follow_frames(const struct stack_copy *copy)
     return fp;
 }
 
-static void add_goroutine(const struct stack_copier *copier, struct stack_copy *copy, uint64_t slot)
+static void add_goroutines(const struct stack_copier *copier, struct captured_stack *stack)
 {
-    struct goroutine goroutine = goroutine_read(copy, slot);
-    if (is_lacking(copier, copy, goroutine.record)) {
-        add_part(copier, copy,
-                 (struct stack_part){.start = goroutine.record, .size = GOROUTINE_BOUNDS_SIZE});
-        goroutine = goroutine_read(copy, slot);
+    struct stack_copy *copy = &stack->copy;
+    for (size_t i = 0; i < COUNT_OF(stack->hints.goroutine_slots); i++) {
+        uint64_t slot = stack->hints.goroutine_slots[i];
+        struct goroutine goroutine = goroutine_read(copy, slot);
+        if (is_lacking(copier, copy, goroutine.record)) {
+            struct stack_part *bounds = add_part(
+                copier, copy,
+                (struct stack_part){.start = goroutine.record, .size = GOROUTINE_BOUNDS_SIZE});
+            goroutine = goroutine_read(copy, slot);
+            if (bounds && !goroutine.sp) /* the slot is no longer in use */
+                *bounds = (struct stack_part){0};
+        }
+        if (is_lacking(copier, copy, goroutine.sp))
+            add_part(
+                copier, copy,
+                (struct stack_part){.start = goroutine.sp,
+                                    .size = MIN(goroutine.top - goroutine.sp, STACK_MOST_BYTES)});
     }
-    /* Below its SP are the frames of a call back into Go, if there is one. */
-    uint64_t start = goroutine.sp - MIN(goroutine.sp - goroutine.bottom, DETOUR_SLACK);
-    if (is_lacking(copier, copy, goroutine.sp))
-        add_part(copier, copy,
-                 (struct stack_part){.start = start,
-                                     .size = MIN(goroutine.top - start, STACK_MOST_BYTES)});
 }
 
 static bool is_near_detour(const struct stack_hints *hints, uint64_t sp)
@@ -157,7 +164,7 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
     struct stack_part ahead = copy->parts[0], first = plan(copier->space, hints, sp, CPU_RED_ZONE);
     bool has_detours = is_near_detour(hints, sp);
     memset(copy->parts, 0, sizeof(copy->parts));
-    if (!has_detours && !hints->goroutine_slot && !hints->follows_frames &&
+    if (!has_detours && !hints->goroutine_slots[0] && !hints->follows_frames &&
         first.start >= ahead.start && first.start + first.size <= ahead.start + ahead.size) {
         first.bytes = ahead.bytes + (first.start - ahead.start);
         copy->parts[0] = first;
@@ -170,13 +177,11 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
     for (size_t i = 0; has_detours && i < COUNT_OF(hints->detour_to); i++)
         if (is_lacking(copier, copy, hints->detour_to[i]))
             add_detour(copier, stack, hints->detour_to[i]);
-    if (hints->goroutine_slot)
-        add_goroutine(copier, copy, hints->goroutine_slot);
+    add_goroutines(copier, stack);
     uint64_t fp = hints->follows_frames ? follow_frames(copy) : 0;
     if (is_lacking(copier, copy, fp) && maps_find(&copier->space->maps, fp)) {
         add_part(copier, copy, plan(copier->space, hints, fp, 0));
-        if (hints->goroutine_slot) /* in a call back into Go, only now is the slot in the copy */
-            add_goroutine(copier, copy, hints->goroutine_slot);
+        add_goroutines(copier, stack); /* in a call back into Go, only now is a slot in the copy */
     }
 }
 
@@ -259,9 +264,12 @@ static bool learn_switch(struct stack_hints *hints, const struct stack_copy *cop
 bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
                        const struct maps *maps, const struct walk *walk)
 {
-    bool has_new_slot = walk->goroutine_slot && walk->goroutine_slot != hints->goroutine_slot;
-    if (has_new_slot)
-        hints->goroutine_slot = walk->goroutine_slot;
+    uint64_t slot = walk->goroutine_slot, *slots = hints->goroutine_slots;
+    bool has_new_slot = slot && slot != slots[0] && slot != slots[1];
+    if (has_new_slot) {
+        slots[1] = slots[0];
+        slots[0] = slot;
+    }
     if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP) {
         learn_extent(hints, copy, walk);
         return false;

@@ -14,7 +14,7 @@ enum { GOROUTINE_BOUNDS_SIZE = 2 * CPU_WORD };
 /* What the copy does not tell is 0. */
 struct goroutine {
     uint64_t record;
-    uint64_t bottom, sp, top;
+    uint64_t sp, top;
 };
 
 static inline struct goroutine goroutine_read(const struct stack_copy *copy, uint64_t slot)
@@ -25,5 +25,5 @@ static inline struct goroutine goroutine_read(const struct stack_copy *copy, uin
     if (!stack_copy_read(copy, record, &bottom) ||
         !stack_copy_read(copy, record + CPU_WORD, &top) || bottom >= top || depth > top - bottom)
         return (struct goroutine){.record = record};
-    return (struct goroutine){record, bottom, top - depth, top};
+    return (struct goroutine){record, top - depth, top};
 }

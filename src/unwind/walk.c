@@ -64,10 +64,12 @@ static enum step_result return_to_goroutine(struct walker *walker, const struct 
                                             struct registers *to)
 {
     struct walk *walk = walker->walk;
-    walk->goroutine_slot = frame->registers.value[CPU_SP] + frame->rule->goroutine_slot;
-    struct goroutine goroutine = goroutine_read(walker->copy, walk->goroutine_slot);
+    uint64_t slot = frame->registers.value[CPU_SP] + frame->rule->goroutine_slot;
+    struct goroutine goroutine = goroutine_read(walker->copy, slot);
+    if (!walk->goroutine_slot)
+        walk->goroutine_slot = slot;
     if (!goroutine.sp) {
-        walk->missed = goroutine.record ? 0 : walk->goroutine_slot;
+        walk->missed = goroutine.record ? 0 : slot;
         return STEP_FAILED;
     }
     struct registers back = {0};

@@ -33,7 +33,7 @@ struct walk {
     uint64_t unmapped;       /* the last address at which the map showed no code, or 0 */
     bool unmapped_is_exact;  /* it is a PC, and no return address */
     size_t crossings;        /* how often it went from one part of the copy to another */
-    uint64_t goroutine_slot; /* the last that it came to (see goroutine.h), or 0 */
+    uint64_t goroutine_slot; /* the first that it came to (see goroutine.h), or 0 */
 };
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
