@@ -96,6 +96,20 @@ lacking() {
     as=("${@:2}" env "$1" LD_PRELOAD="$PWD/poor_kernel.so" ASAN_OPTIONS=verify_asan_link_order=0)
 }
 
+# Writes a core of the last target to the file `core`.
+take_core() {
+    need gdb
+    gdb -nx -batch -iex 'set auto-solib-add off' -iex 'set auto-load off' -p "$pid" -ex 'gcore core' >gdb.log 2>&1
+    test -s core
+}
+
+# need_toolchain NAME: one that scripts/fetch-toolchains gets. Its folder is then in $toolchain.
+need_toolchain() {
+    need_full
+    toolchain=${PMP_TEST_TOOLCHAINS:-${built_in:?}/toolchains}/$1
+    [ -e "$toolchain/fetched" ] || fail "$1 is missing; scripts/fetch-toolchains gets it"
+}
+
 build_id() {
     readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
 }
