@@ -266,7 +266,10 @@ TIMING_FREE_TESTS = \
 	tests/compatibility.test \
 	tests/durable.test \
 	tests/formats.test \
+	tests/glibc.test \
+	tests/go.test \
 	tests/helpers.test \
+	tests/layouts.test \
 	tests/names.test \
 	tests/pictures.test \
 	tests/project.test \
