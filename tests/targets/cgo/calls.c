@@ -1,4 +1,5 @@
-/* The C half of main.go. */
+#include "calls.h"
+
 #include "../target.h"
 
 void calledBack(void);

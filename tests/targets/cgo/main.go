@@ -2,13 +2,7 @@
 // With an argument, many goroutines make short calls instead.
 package main
 
-/*
-void c_sleep(void);
-void c_spin(void);
-void c_work(void);
-void c_call_back(void);
-int c_arrived(void);
-*/
+// #include "calls.h"
 import "C"
 
 import (
