@@ -10,17 +10,19 @@ long resumed_call_number(const struct space *space, const struct stack_copy *cop
                          const struct walk *walk)
 {
     const struct walk_frame *frames = walk->frames.items;
+    struct code_window code;
+    code_window_read(&code, &(struct flow_place){space, frames->code, frames->pc, true});
+    long spelled = cpu_call_number(&code);
+    if (spelled >= 0)
+        return spelled;
+
     size_t caller = 0;
     while (caller < walk->frames.count && is_cancel_helper(&frames[caller]))
         caller++;
-    if (!caller) {
-        struct code_window code;
-        code_window_read(&code, &(struct flow_place){space, frames->code, frames->pc, true});
-        return cpu_call_number(&code);
-    }
     /* A seventh argument is the word at the caller's SP. */
     uint64_t number;
-    return caller < walk->frames.count && stack_copy_read(copy, frames[caller].sp, &number)
+    return caller && caller < walk->frames.count &&
+                   stack_copy_read(copy, frames[caller].sp, &number)
                ? (long)number
                : NO_SYSTEM_CALL;
 }
