@@ -94,6 +94,7 @@ libpmp_a_SOURCES = \
 	src/read/scrub.c src/read/scrub.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
+	src/runtime/glibc_cancel.c src/runtime/glibc_cancel.h \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
 	src/sample/core_run.c src/sample/core_run.h \
@@ -160,6 +161,7 @@ libpmp_a_SOURCES = \
 	src/unwind/fde_index.c src/unwind/fde_index.h \
 	src/unwind/flow.c src/unwind/flow.h \
 	src/unwind/frame_pointer.c src/unwind/frame_pointer.h \
+	src/unwind/goroutine.h \
 	src/unwind/recipe.h \
 	src/unwind/rules.c src/unwind/rules.h \
 	src/unwind/stack_copy.h \
@@ -181,6 +183,7 @@ libpmp_a_SOURCES = \
 	src/util/words.c src/util/words.h \
 	src/wait/classify.c src/wait/classify.h \
 	src/wait/lock_holders.c src/wait/lock_holders.h \
+	src/wait/resumed_call.c src/wait/resumed_call.h \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \
@@ -264,11 +267,14 @@ TIMING_FREE_TESTS = \
 	tests/access.test \
 	tests/cli.test \
 	tests/compatibility.test \
-		tests/cores.test \
+	tests/cores.test \
 	tests/durable.test \
 	tests/formats.test \
+	tests/glibc.test \
+	tests/go.test \
 	tests/helpers.test \
-		tests/later.test \
+	tests/later.test \
+	tests/layouts.test \
 	tests/names.test \
 	tests/pictures.test \
 	tests/project.test \

@@ -13,7 +13,6 @@ int space_init(struct space *space, struct catalog *catalog, struct target *targ
 
 void space_deinit(struct space *space)
 {
-
     maps_deinit(&space->maps);
     perfmap_destroy(space->perfmap);
     free(space->code.items);
@@ -57,6 +56,7 @@ int space_refresh(struct space *space)
     maps_deinit(&space->maps);
     space->code = fresh;
     space->maps = maps;
+    space->map_round = space->round;
     return 0;
 }
 
@@ -77,6 +77,7 @@ int space_reset(struct space *space)
 int space_begin_round(struct space *space)
 {
     memset(&space->done, 0, sizeof(space->done));
+    space->round++;
     if (space->needs_reset)
         return space_reset(space);
     if (space->needs_refresh || !space->target->sees_exec)
@@ -85,25 +86,28 @@ int space_begin_round(struct space *space)
     return 0;
 }
 
-/* Servers move their code onto huge pages, which leaves it unnamed, right after their header. */
-static void resolve_moved_text(struct space *space, struct code *code)
+bool space_still_maps(struct space *space, struct code *code, uint64_t address)
 {
-    const struct mapping *before = code->mapping - 1;
-    if (code->mapping == space->maps.list.items || before->end != code->start || !before->inode ||
-        !before->readable || before->deleted)
-        return;
-    struct catalog_match match = catalog_find(space->catalog, space->target, &space->maps, before);
-    struct module *module = match.module;
-    uint64_t bias = match.bias;
-    if (!module || !module->image)
-        return;
-    VEC_FOR (segment, module->image->segments)
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            code->start - bias < segment->p_vaddr + segment->p_filesz &&
-            code->end - bias > segment->p_vaddr) {
-            code->module = module;
-            code->bias = bias;
-        }
+    const struct target *target = space->target;
+    if (code->last_round == space->round || space->map_round == space->round)
+        return true;
+    code->last_round = space->round;
+    if (code->mapping->inode)
+        return !target->ops->has_unmapped(target, code->mapping);
+    return !target->ops->has_file_at || !target->ops->has_file_at(target, address);
+}
+
+bool space_lacks_memory(const struct space *space, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(&space->maps, address);
+    char byte;
+    return (!mapping || !mapping->readable) && target_read(space->target, address, &byte, 1) == 1;
+}
+
+bool space_is_due_refresh(const struct space *space)
+{
+    enum { MAPPINGS_PER_ROUND = 256 };
+    return space->round - space->map_round >= space->maps.list.count / MAPPINGS_PER_ROUND;
 }
 
 static void check_code(const struct space *space, struct space_check *check, struct code *code)
@@ -162,14 +166,14 @@ struct code *space_code(struct space *space, uint64_t address)
     struct code *code = &space->code.items[below - 1];
     if (!code->resolved) {
         struct catalog_match match =
-            catalog_find(space->catalog, space->target, &space->maps, code->mapping);
+            catalog_find_original(space->catalog, space->target, &space->maps, code->mapping);
+        if (!match.module)
+            match = catalog_find(space->catalog, space->target, &space->maps, code->mapping);
         if (match.is_unmapped)
             return NULL;
         code->module = match.module;
         code->bias = match.bias;
         code->resolved = ++space->resolved;
-        if (!code->module || !code->module->image)
-            resolve_moved_text(space, code);
         if (code->module)
             space_try_to_pin(space, code, false);
     }

@@ -110,6 +110,10 @@ static enum step_result probe(struct rules *rules, struct step *step, uint64_t s
         uint64_t base = (address >> REGION_BITS) - FIRST_REGION;
         int64_t offset =
             base < CPU_REGISTERS ? (int64_t)(address - made_up.value[base]) : INT64_MAX;
+        if (i == KEPT_PC && base >= CPU_REGISTERS) { /* libunwind is given the real PC */
+            base = CPU_PC;
+            offset = (int64_t)(address - step->pc);
+        }
         if (offset != (int32_t)offset)
             return STEP_NO_REGISTER;
         recipe->of[i] = (struct location){value & LOADED_FLAG ? LOCATION_MEMORY : LOCATION_VALUE,
@@ -120,7 +124,7 @@ static enum step_result probe(struct rules *rules, struct step *step, uint64_t s
 
 static bool learn_from_table(struct rules *rules, const struct flow_place *place, struct rule *rule)
 {
-    struct step step = {.code = place->code, .address = place->pc - !place->exact};
+    struct step step = {.code = place->code, .pc = place->pc, .address = place->pc - !place->exact};
     enum step_result result = probe(rules, &step, UINT64_C(1) << 40, &rule->recipe);
     if (result == STEP_NO_TABLE)
         return false;
@@ -160,7 +164,8 @@ static bool is_go_root(const struct symbol *symbol, bool exact)
     return false;
 }
 
-static bool learn_from_symbol(const struct flow_place *place, struct rule *rule)
+static bool learn_from_symbol(const struct flow_place *place, const struct code_window *window,
+                              struct rule *rule)
 {
     struct module *module = place->code->module;
     uint64_t bias = place->code->bias;
@@ -185,8 +190,18 @@ static bool learn_from_symbol(const struct flow_place *place, struct rule *rule)
     rule->function_end = symbol->start + symbol->size;
     rule->kind = RULE_FROM_ENTRY;
     struct gap gap;
-    return flow_from_entry(place, rule->function_start + bias, rule->function_end + bias,
-                           &rule->recipe, &gap);
+    bool found = flow_from_entry(place, rule->function_start + bias, rule->function_end + bias,
+                                 &rule->recipe, &gap);
+    int slot = module->is_go && !place->exact && is_go_function(symbol, "asmcgocall")
+                   ? cpu_goroutine_slot(window)
+                   : -1;
+    if (slot < 0)
+        return found;
+    /* Only where it has pushed FP is there a recipe. That FP is stale if the stack has moved. */
+    rule->kind = RULE_GOROUTINE;
+    rule->goroutine_slot = (uint32_t)slot;
+    rule->recipe = recipe_returning_from(CPU_SP, found ? CPU_WORD : 0, (struct location){0});
+    return true;
 }
 
 static bool has_image(const struct code *code)
@@ -208,7 +223,7 @@ static void learn(struct rules *rules, const struct flow_place *place,
         rule->kind = signal ? RULE_SIGNAL : RULE_ROOT;
         rule->entered = signal || !rule->follows_call;
     } else if (!has_image(place->code) ||
-               (!learn_from_table(rules, place, rule) && !learn_from_symbol(place, rule))) {
+               (!learn_from_table(rules, place, rule) && !learn_from_symbol(place, window, rule))) {
         rule->kind = flow_to_exit(place, &rule->recipe) ? RULE_TO_EXIT : RULE_NONE;
     }
 }

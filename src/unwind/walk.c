@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #include "unwind/frame_pointer.h"
+#include "unwind/goroutine.h"
 
 enum { MOST_STACK_SWITCHES = 64 };
 
@@ -59,6 +60,23 @@ static enum step_result follow_recipe(struct walker *walker, const struct recipe
     return STEP_OK;
 }
 
+static enum step_result return_to_goroutine(struct walker *walker, const struct frame_state *frame,
+                                            struct registers *to)
+{
+    struct walk *walk = walker->walk;
+    uint64_t slot = frame->registers.value[CPU_SP] + frame->rule->goroutine_slot;
+    struct goroutine goroutine = goroutine_read(walker->copy, slot);
+    if (!walk->goroutine_slot)
+        walk->goroutine_slot = slot;
+    if (!goroutine.sp) {
+        walk->missed = goroutine.record ? 0 : slot;
+        return STEP_FAILED;
+    }
+    struct registers back = {0};
+    register_set(&back, CPU_SP, goroutine.sp);
+    return follow_recipe(walker, &frame->rule->recipe, &back, to);
+}
+
 static enum step_result follow_rule(struct walker *walker, const struct frame_state *frame,
                                     struct registers *to)
 {
@@ -70,18 +88,21 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
                 return STEP_FAILED;
         return STEP_OK;
     }
+    if (frame->rule->kind == RULE_GOROUTINE)
+        return return_to_goroutine(walker, frame, to);
     if (frame->rule->kind != RULE_EXPRESSION)
         return follow_recipe(walker, &frame->rule->recipe, &frame->registers, to);
 
     struct step step = {.code = frame->place.code,
+                        .pc = frame->place.pc,
                         .address = frame->place.pc - !frame->place.exact,
                         .from = &frame->registers,
                         .read = read_stack,
                         .arg = walker};
     enum step_result result = rules_step(walker->rules, &step);
     *to = step.to;
-    if (result == STEP_FAILED) /* perhaps for want of stack, though it does not say where */
-        walker->walk->missed = sp;
+    if (result == STEP_FAILED)
+        walker->walk->missed = step.missed;
     return result == STEP_OK || result == STEP_NO_REGISTER ? result : STEP_FAILED;
 }
 
@@ -104,22 +125,49 @@ static bool supply_fp(struct walker *walker, struct frame_state *frame)
     return true;
 }
 
-/* Finds the code and rule for a frame's registers. */
-static enum walk_end locate(struct walker *walker, struct frame_state *frame, bool exact)
+/* Whether its table says that it was jumped to, and jumps back, as glibc's old lock stubs do. */
+static bool is_stub(const struct rule *rule)
 {
+    const struct location *pc = &rule->recipe.of[KEPT_PC];
+    return rule->kind == RULE_TABLE && pc->kind == LOCATION_VALUE && pc->base == CPU_PC;
+}
+
+/* How a frame came to be left for the one inside it. */
+enum departure { BY_CALL, BY_JUMP, BY_INTERRUPTION };
+
+/* Finds the code and rule for a frame's registers. */
+static enum walk_end locate(struct walker *walker, struct frame_state *frame, enum departure left)
+{
+    bool exact = left == BY_INTERRUPTION;
     uint64_t pc = frame->registers.value[CPU_PC];
     frame->place =
         (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
-    if (!frame->place.code)
+    if (!frame->place.code) {
+        walker->walk->unmapped = pc;
+        walker->walk->unmapped_is_exact = exact;
         return WALK_UNMAPPED;
+    }
     frame->rule = rules_find(walker->rules, &frame->place);
-    bool plausible = exact || frame->rule->follows_call || frame->rule->kind == RULE_SIGNAL ||
-                     frame->rule->kind == RULE_ROOT;
+    bool plausible = left != BY_CALL || frame->rule->follows_call ||
+                     frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_ROOT;
     if (plausible)
         return WALK_GOES_ON;
     /* Java's interpreter pushes a return address, and then jumps. */
     begin_inference(walker);
     return frame->place.code->module ? WALK_LOST : WALK_GOES_ON;
+}
+
+static bool is_in_go(const struct frame_state *frame)
+{
+    const struct module *module = frame->place.code->module;
+    return module && module->is_go && frame->rule->function_end;
+}
+
+/* Whether its rule is to be believed even if it leads to another stack. */
+static bool may_switch_stacks(const struct frame_state *frame)
+{
+    return frame->rule->kind < RULE_FROM_ENTRY ||
+           (frame->rule->kind == RULE_FROM_ENTRY && is_in_go(frame));
 }
 
 /* Within one stack, callers lie ever higher. This is what ends every loop. */
@@ -128,10 +176,10 @@ static bool makes_progress(struct walker *walker, const struct frame_state *fram
     uint64_t sp = frame->registers.value[CPU_SP];
     if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
         return true;
-    bool switches_stack =
-        frame->rule->kind == RULE_SIGNAL ||
-        (frame->rule->kind <= RULE_EXPRESSION &&
-         stack_copy_part(walker->copy, next_sp) != stack_copy_part(walker->copy, sp));
+    bool switches_stack = frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_GOROUTINE ||
+                          is_stub(frame->rule) ||
+                          (may_switch_stacks(frame) && stack_copy_part(walker->copy, next_sp) !=
+                                                           stack_copy_part(walker->copy, sp));
     if (!switches_stack || walker->switch_count == MOST_STACK_SWITCHES)
         return false;
     for (size_t i = 0; i < walker->switch_count; i++)
@@ -152,7 +200,10 @@ static enum walk_end accept(struct walker *walker, const struct frame_state *fra
         !makes_progress(walker, frame, caller->registers.value[CPU_SP]))
         return WALK_LOST;
     bool exact = frame->rule->kind == RULE_SIGNAL || frame->rule->interrupts;
-    enum walk_end end = locate(walker, caller, exact);
+    enum walk_end end = locate(walker, caller,
+                               exact                  ? BY_INTERRUPTION
+                               : is_stub(frame->rule) ? BY_JUMP
+                                                      : BY_CALL);
     if (end == WALK_GOES_ON && guessed && !exact && caller->rule->direct_call &&
         !rules_may_reach(walker->rules, &frame->place,
                          caller->place.pc + (uint64_t)caller->rule->callee))
@@ -177,7 +228,7 @@ static bool step_to_root(struct walker *walker, const struct frame_state *frame,
         caller->registers.known = 0;
         register_set(&caller->registers, CPU_PC, word);
         register_set(&caller->registers, CPU_SP, at + CPU_WORD);
-        return rule->kind == RULE_ROOT && locate(walker, caller, false) == WALK_GOES_ON;
+        return rule->kind == RULE_ROOT && locate(walker, caller, BY_CALL) == WALK_GOES_ON;
     }
     return false;
 }
@@ -193,12 +244,12 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
         if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
             result = follow_rule(walker, frame, &caller->registers);
         end = accept(walker, frame, caller, result, rule->kind == RULE_TO_EXIT);
+        walker->walk->missed_for_sure = walker->walk->missed && may_switch_stacks(frame);
     }
     if (rule->kind < RULE_FROM_ENTRY)
         return end;
     /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
-    bool in_go =
-        frame->place.code->module && frame->place.code->module->is_go && rule->function_end;
+    bool in_go = is_in_go(frame);
     bool confirmed =
         end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
         (in_go || (caller->rule && caller->place.pc + (uint64_t)caller->rule->callee ==
@@ -228,18 +279,23 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
     struct walker walker = {.walk = walk, .rules = rules, .space = space, .copy = copy};
     struct frame_state states[2] = {{.registers = copy->registers}};
     struct frame_state *frame = &states[0];
+    const struct stack_part *part = copy->parts;
+    *walk = (struct walk){.frames = walk->frames};
     walk->frames.count = 0;
-    walk->missed = 0;
     rules_trim(rules);
 
-    for (walk->end = locate(&walker, frame, true); walk->end == WALK_GOES_ON;) {
+    for (walk->end = locate(&walker, frame, BY_INTERRUPTION); walk->end == WALK_GOES_ON;) {
         const struct flow_place *place = &frame->place;
         VEC_PUSH(walk->frames,
                  (struct walk_frame){.pc = place->pc,
+                                     .sp = frame->registers.value[CPU_SP],
                                      .address = place->pc - !(place->exact || frame->rule->entered),
                                      .function = frame->rule->function_start,
                                      .code = (struct code *)place->code});
         walk->last_sp = frame->registers.value[CPU_SP];
+        const struct stack_part *now_in = stack_copy_part(copy, walk->last_sp);
+        walk->crossings += now_in && now_in != part;
+        part = now_in ? now_in : part;
         if (frame->rule->kind == RULE_ROOT || walk->frames.count == WALK_MOST_FRAMES) {
             walk->end = frame->rule->kind == RULE_ROOT ? WALK_ROOT : WALK_TOO_DEEP;
             return;

@@ -8,7 +8,7 @@
 #define WALK_MOST_FRAMES 16384
 
 struct walk_frame {
-    uint64_t pc;
+    uint64_t pc, sp;
     uint64_t address;  /* what to name: the PC, or the byte before a return address */
     uint64_t function; /* its start in the module's addresses, or 0 */
     struct code *code;
@@ -28,7 +28,12 @@ struct walk {
     VEC(struct walk_frame) frames; /* innermost first */
     enum walk_end end;
     uint64_t last_sp;
-    uint64_t missed; /* an address that was needed and not in the copy, or 0 */
+    uint64_t missed;         /* an address that was needed and not in the copy, or 0 */
+    bool missed_for_sure;    /* no guess led to that address, so it may well be in another stack */
+    uint64_t unmapped;       /* the last address at which the map showed no code, or 0 */
+    bool unmapped_is_exact;  /* it is a PC, and no return address */
+    size_t crossings;        /* how often it went from one part of the copy to another */
+    uint64_t goroutine_slot; /* the first that it came to (see goroutine.h), or 0 */
 };
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
