@@ -258,6 +258,15 @@ static void note_liveliness(struct thread *thread, const struct capture *capture
         thread->lively_rounds = LIVELY_ROUNDS;
     else if (thread->lively_rounds)
         thread->lively_rounds--;
+    if (capture && capture->method == CAPTURE_STOPPED)
+        thread->busy_rounds = LIVELY_ROUNDS;
+    else if (thread->busy_rounds)
+        thread->busy_rounds--;
+}
+
+static bool is_fresh(const struct ptrace_capturer *self)
+{
+    return clock_now() - self->round_began < FRESH_ROUND;
 }
 
 static void take_turn(struct ptrace_capturer *self)
@@ -269,6 +278,8 @@ static void take_turn(struct ptrace_capturer *self)
         return;
     }
     self->last_list = thread->list;
+    if (thread->busy_rounds && is_fresh(self) && !thread->list->process->is_gone)
+        thread_reader_get_ready(&self->reader, thread->list);
     thread_reader_take_turn(&self->reader, &turn);
     note_liveliness(thread, turn.capture);
     /* After a retry for an earlier round, the last copy is not the last that is handed over. */
@@ -316,7 +327,7 @@ static void relax(struct ptrace_capturer *self)
 {
     struct priority *priority = &self->tracer.priority;
     if (priority->raised && !self->tracer.awaited &&
-        !(priority_suits_tick(priority) && clock_now() - self->round_began < FRESH_ROUND))
+        !(priority_suits_tick(priority) && is_fresh(self)))
         priority_raise(priority, false);
 }
 

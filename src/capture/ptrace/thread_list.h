@@ -29,6 +29,7 @@ struct thread {
     } asleep;
 
     unsigned lively_rounds; /* for how many more it counts as one that has lately run */
+    unsigned busy_rounds;   /* the same, for having been stopped */
     bool has_had_turn;
     /* As it stood in a stop that took it out of a sleep, until it is seen to have gone back. */
     struct task_counters woken;
@@ -58,6 +59,7 @@ struct thread_list {
         FREEZE_NOT_SEEN,
         FREEZE_SEEN
     } freeze;                  /* in this round; see thread_reader.c */
+    int64_t unlocked_at;       /* when its memory was last seen not to be locked */
     int64_t slow_until;        /* reads of it have been seen to block */
     bool kernel_stacks_hidden; /* only the wait channel can be read */
 

@@ -225,12 +225,20 @@ static bool wait_a_moment(const struct reading *reading)
     return true;
 }
 
+void thread_reader_get_ready(struct thread_reader *reader, struct thread_list *list)
+{
+    const struct target *target = &list->process->live.target;
+    priority_raise(&reader->tracer->priority, true);
+    /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
+    if (clock_now() - list->unlocked_at > FRESH_READING / 2) {
+        target->ops->has_called_exec(target);
+        list->unlocked_at = clock_now();
+    }
+}
+
 static enum outcome prepare_stop(const struct reading *reading)
 {
-    const struct target *target = &reading->thread->list->process->live.target;
-    priority_raise(&reading->reader->tracer->priority, true);
-    /* A fork locks the memory. Let this read wait for that, and not one with the thread stopped. */
-    target->ops->has_called_exec(target);
+    thread_reader_get_ready(reading->reader, reading->thread->list);
     bool breaks_calls_anyway =
         reading->reader->settings->stop == STOP_EACH && !reading->call.running;
     if (clock_now() - reading->time > FRESH_READING && !is_last(reading) && !breaks_calls_anyway)

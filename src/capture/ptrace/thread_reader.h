@@ -17,6 +17,9 @@ struct thread_reader {
  */
 void thread_reader_take_turn(struct thread_reader *reader, struct turn *turn);
 
+/* Does beforehand what a stop needs, so that it can follow the look at once. */
+void thread_reader_get_ready(struct thread_reader *reader, struct thread_list *list);
+
 /* Whether the thread of this capture could be stopped for its registers now. */
 bool thread_reader_may_get_registers(const struct thread_reader *reader,
                                      const struct thread *thread, const struct capture *capture);
