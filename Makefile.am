@@ -288,6 +288,7 @@ TIMING_FREE_TESTS = \
 # These need pmp or its target to get a CPU, so scripts/check runs each alone.
 TIMING_SENSITIVE_TESTS = \
 	tests/calls.test \
+	tests/counts.test \
 	tests/differential.test \
 	tests/harmless.test \
 	tests/mariadb.test \
@@ -333,5 +334,5 @@ tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

@@ -33,6 +33,9 @@ struct thread {
     bool has_had_turn;
     /* As it stood in a stop that took it out of a sleep, until it is seen to have gone back. */
     struct task_counters woken;
+    struct {
+        uint64_t sp, pc;
+    } released_at; /* from a stop in mid-run, until the next look; or zeros */
     /* While it is on its way to a stop: the turns that have come up since, which wait for that too.
      */
     bool is_awaited;

@@ -33,6 +33,8 @@ enum { TRANSFER_ROUNDS = 8 };
 #define TRANSFER_PIECE (500 * MICROSECOND)
 /* The wait for a thread to be back in its sleep grows by this with each reading. */
 #define RETURN_STEP (25 * MICROSECOND)
+/* The CPU that it takes to go back to sleep, for a thread that is pushed off it meanwhile. */
+#define WAY_BACK (50 * MICROSECOND)
 /* A reading that takes this long has blocked. The process is then suspect for a while. */
 #define SLOW_READING MILLISECOND
 #define SUSPICION (60 * SECOND)
@@ -438,7 +440,19 @@ static bool state_has_changed(struct reading *reading)
 static bool may_be_going_back(const struct reading *reading)
 {
     const struct task_counters *woken = &reading->thread->woken;
-    return woken->valid && reading->counters.switches - woken->switches <= 1;
+    const struct task_counters *now = &reading->counters;
+    return woken->valid && (now->switches - woken->switches <= 1 ||
+                            (now->run_time && now->run_time - woken->run_time < WAY_BACK));
+}
+
+/* Until it is back in a run queue, a thread that pmp has just released shows its call like a
+ * sleeper. */
+static bool is_leaving_stop(struct reading *reading)
+{
+    const struct thread *thread = reading->thread;
+    return reading->call.pc == thread->released_at.pc &&
+           reading->call.sp == thread->released_at.sp && read_stat(reading) &&
+           reading->stat.state == 'R';
 }
 
 /* Goes on from a thread's call, which has just been read, in the light of the first look. */
@@ -457,8 +471,10 @@ static enum outcome read_changed(struct reading *reading)
             return DONE;
         }
     }
-    bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading));
+    bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading)) ||
+               is_leaving_stop(reading);
     thread->woken.valid = false;
+    thread->released_at.pc = 0;
     if (!first->is_taken)
         take_first_look(reading, ran ? STATE_RUNNING : STATE_UNKNOWN);
     if (first->state != STATE_RUNNING &&

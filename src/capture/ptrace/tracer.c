@@ -190,7 +190,10 @@ static enum following read_stopped(const struct tracer *tracer, struct pending *
     stack->call = call.number;
     stack->is_newborn = restart_is_birth(&call, result);
     struct thread *thread = pending->turn.thread;
-    if (!restart_was_blocked(&call, result) || task_read_counters(&thread->task, &thread->woken))
+    bool was_blocked = restart_was_blocked(&call, result);
+    thread->released_at.sp = was_blocked ? 0 : call.sp;
+    thread->released_at.pc = was_blocked ? 0 : call.pc;
+    if (!was_blocked || task_read_counters(&thread->task, &thread->woken))
         thread->woken.valid = false;
     cpu_from_ptrace(stopped, &stack->copy.registers);
     turn_copy_stack(&pending->turn, &copier);
