@@ -48,14 +48,20 @@ static void take_round(struct sample_sink *base, const struct sample_round *roun
 {
     struct profile_sink *sink = (struct profile_sink *)base;
     struct profile *profile = sink->profile;
+    struct tally before;
+    uint32_t id = NO_TALLY;
     for (size_t i = 0; i < round->count; i++) {
         const struct sample *sample = &round->samples[i];
         struct tally tally = {sample->context, sample->stack};
         if (!sink->settings->keep_ids)
             tally.context.pid = tally.context.tid = 0;
+        /* A server's idle threads are neighbours, and all alike. */
+        if (id == NO_TALLY || memcmp(&tally, &before, sizeof(tally)) != 0)
+            id = profile_add_tally(profile, &tally);
+        before = tally;
         /* A streak may have begun before the sink was last cleared. */
-        profile_add_sample(profile, profile_add_tally(profile, &tally),
-                           MIN(sample->streak, profile->rounds + 1), count_usage(sink, sample));
+        profile_add_sample(profile, id, MIN(sample->streak, profile->rounds + 1),
+                           count_usage(sink, sample));
         sink->stats.by_method[sample->method]++;
         sink->stats.truncated += sample->is_truncated;
     }

@@ -182,8 +182,11 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
     bool waits_on = history->last_round && history->last_round + 1 == driver->number &&
                     capture->state != STATE_RUNNING && sample.stack == history->last.stack;
     sample.streak = waits_on ? history->last.streak + 1 : 1;
-    thread_map_get(&driver->processes, capture->pid, &is_new);
-    driver->round.new_processes += is_new;
+    if (!driver->samples.count ||
+        driver->samples.items[driver->samples.count - 1].context.pid != capture->pid) {
+        thread_map_get(&driver->processes, capture->pid, &is_new);
+        driver->round.new_processes += is_new;
+    }
     driver->round.new_threads += !history->last_round;
     history->last = sample;
     history->last_round = driver->number;

@@ -6,12 +6,13 @@
 #define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
 
-enum { ROUNDS_KEPT = 64 };
+enum { ROUNDS_KEPT = 64, CACHE_LINE = 64 };
 
 struct thread_map_entry {
     UT_hash_handle hh;
     pid_t tid;
-    uint64_t last_round; /* in which it was asked for */
+    uint64_t last_round;               /* in which it was asked for */
+    struct thread_map_entry *follower; /* the one that was asked for next */
     _Alignas(8) char value[];
 };
 
@@ -24,13 +25,21 @@ static struct thread_map_entry *find(const struct thread_map *map, pid_t tid)
 
 void *thread_map_get(struct thread_map *map, pid_t tid, bool *added)
 {
-    struct thread_map_entry *entry = find(map, tid);
+    /* Threads come in much the same order each round, and a search would miss the cache. */
+    struct thread_map_entry *entry = map->last ? map->last->follower : NULL;
+    if (!entry || entry->tid != tid)
+        entry = find(map, tid);
     *added = !entry;
     if (!entry) {
         entry = xcalloc(1, sizeof(*entry) + map->value_size);
         entry->tid = tid;
         HASH_ADD_INT(map->entries, tid, entry);
     }
+    if (map->last)
+        map->last->follower = entry;
+    map->last = entry;
+    for (size_t at = 0; entry->follower && at < sizeof(*entry) + map->value_size; at += CACHE_LINE)
+        __builtin_prefetch((char *)entry->follower + at);
     entry->last_round = map->round;
     return entry->value;
 }
@@ -45,8 +54,10 @@ static void forget_before(struct thread_map *map, uint64_t round)
 {
     struct thread_map_entry *entry = map->entries;
     HASH_CLEAR(hh, map->entries);
+    map->last = NULL;
     for (struct thread_map_entry *next; entry; entry = next) {
         next = entry->hh.next;
+        entry->follower = NULL;
         if (entry->last_round < round)
             free(entry);
         else

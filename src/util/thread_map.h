@@ -13,6 +13,7 @@
 struct thread_map {
     size_t value_size;
     struct thread_map_entry *entries;
+    struct thread_map_entry *last; /* that was asked for */
     uint64_t round;
 };
 

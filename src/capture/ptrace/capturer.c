@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* While stops are pending, captures pile up. Past this, the round waits for those stops. */
-enum { MOST_READY_BYTES = 16 << 20, MOST_OPEN_ROUNDS = 4096 };
+enum { MOST_READY_BYTES = 16 << 20, MOST_OPEN_ROUNDS = 4096, BATCH_BYTES = 1024 };
 /* For so long after its tick, a round keeps the priority that it began with. */
 #define FRESH_ROUND (500 * MICROSECOND)
 /* For how many rounds a thread that has run is read before the others. */
@@ -88,10 +88,11 @@ static void add_turn(struct ptrace_capturer *self, struct turn turn)
 static void enqueue(struct ptrace_capturer *self, const struct thread_list *list, bool all)
 {
     const pid_list *tids = &self->settings->tids;
-    uint64_t round = list->process->last_round = self->backlog.newest;
+    uint64_t round = self->backlog.newest;
     VEC_FOR (entry, list->threads) {
         struct thread *thread = entry->thread;
-        if (thread->round.number == round || thread->is_gone || !(all || thread->lively_rounds))
+        if (thread->round.number == round || thread->is_gone ||
+            (!all && thread->lively_until < round))
             continue;
         thread->round = (__typeof__(thread->round)){.number = round};
         thread->is_unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
@@ -131,7 +132,9 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
             continue;
         if (self->settings->waits && list->process->process.contended.round == 1)
             find_contended_locks(list);
-        enqueue(self, list, false);
+        list->process->last_round = backlog->newest;
+        if (list->lively_until >= backlog->newest)
+            enqueue(self, list, false);
         tracer_poll(&self->tracer);
     }
     VEC_FOR (entry, self->lists)
@@ -151,7 +154,9 @@ static int64_t begin_round(struct capturer *capturer, bool is_last)
 static bool enqueue_latecomers(struct ptrace_capturer *self)
 {
     VEC_FOR (entry, self->lists)
-        if (entry->list->saw_death && !entry->list->was_listed && thread_list_update(entry->list))
+        if (entry->list->saw_death && !entry->list->was_listed &&
+            entry->list->process->last_round == self->backlog.newest &&
+            thread_list_update(entry->list))
             enqueue(self, entry->list, true);
     return self->next_turn < self->queue.count;
 }
@@ -249,19 +254,16 @@ static bool may_take_turn(const struct ptrace_capturer *self)
            self->backlog.bytes < MOST_READY_BYTES;
 }
 
-static void note_liveliness(struct thread *thread, const struct capture *capture)
+static void note_liveliness(const struct turn *turn)
 {
-    bool has_run = capture && (capture->state == STATE_RUNNING ||
-                               (thread->has_had_turn && capture->method != CAPTURE_UNCHANGED));
-    thread->has_had_turn = true;
-    if (has_run)
-        thread->lively_rounds = LIVELY_ROUNDS;
-    else if (thread->lively_rounds)
-        thread->lively_rounds--;
+    struct thread *thread = turn->thread;
+    const struct capture *capture = turn->capture;
+    if (capture && (capture->state == STATE_RUNNING ||
+                    (thread->has_had_turn && capture->method != CAPTURE_UNCHANGED)))
+        thread->list->lively_until = thread->lively_until = thread->round.number + LIVELY_ROUNDS;
     if (capture && capture->method == CAPTURE_STOPPED)
-        thread->busy_rounds = LIVELY_ROUNDS;
-    else if (thread->busy_rounds)
-        thread->busy_rounds--;
+        thread->busy_until = thread->round.number + LIVELY_ROUNDS;
+    thread->has_had_turn = true;
 }
 
 static bool is_fresh(const struct ptrace_capturer *self)
@@ -278,10 +280,10 @@ static void take_turn(struct ptrace_capturer *self)
         return;
     }
     self->last_list = thread->list;
-    if (thread->busy_rounds && is_fresh(self) && !thread->list->process->is_gone)
+    if (thread->busy_until >= turn.round && is_fresh(self) && !thread->list->process->is_gone)
         thread_reader_get_ready(&self->reader, thread->list);
     thread_reader_take_turn(&self->reader, &turn);
-    note_liveliness(thread, turn.capture);
+    note_liveliness(&turn);
     /* After a retry for an earlier round, the last copy is not the last that is handed over. */
     thread->asleep.counters.valid &= turn.round == thread->round.number;
     thread->is_awaited = turn.capture && turn.capture->method == CAPTURE_STOPPED;
@@ -294,12 +296,22 @@ static void take_turn(struct ptrace_capturer *self)
     tracer_poll(&self->tracer);
 }
 
+/* A few at a time are cheaper than one. More would be too many for malloc's own cache. */
+static void take_batch(struct ptrace_capturer *self)
+{
+    do
+        take_turn(self);
+    while (self->next_turn < self->queue.count && !self->tracer.count && !self->tracer.done.count &&
+           !self->tracer.must_exit && self->backlog.bytes < BATCH_BYTES);
+}
+
 /* Whether the next turn should come before the captures that are ready. */
 static bool turn_is_urgent(const struct ptrace_capturer *self)
 {
-    return self->tracer.awaited || (self->backlog.bytes < MOST_READY_BYTES &&
-                                    (self->backlog.rounds.count > 1 ||
-                                     self->queue.items[self->next_turn].thread->lively_rounds));
+    return self->tracer.awaited ||
+           (self->backlog.bytes < MOST_READY_BYTES &&
+            (self->backlog.rounds.count > 1 ||
+             self->queue.items[self->next_turn].thread->lively_until >= self->backlog.newest));
 }
 
 /* Whether a round may be read now, while earlier ones still wait for stops or for their walks. */
@@ -336,6 +348,11 @@ static struct capture *next(struct capturer *capturer)
     struct ptrace_capturer *self = self_of(capturer);
     struct tracer *tracer = &self->tracer;
     struct backlog *backlog = &self->backlog;
+    bool is_quiet = !tracer->count && !tracer->done.count && !tracer->priority.raised &&
+                    backlog->rounds.count == 1;
+    struct capture *ready = is_quiet ? backlog_take(backlog) : NULL;
+    if (ready)
+        return ready;
     for (tracer_poll(tracer);;) {
         collect_stops(self);
         if (may_take_turn(self) && turn_is_urgent(self)) {
@@ -358,7 +375,7 @@ static struct capture *next(struct capturer *capturer)
         if (capture)
             return capture;
         if (backlog->rounds.items[0].open_turns)
-            take_turn(self);
+            take_batch(self);
         else if (backlog->rounds.count > 1 || !enqueue_latecomers(self))
             break;
     }

@@ -28,8 +28,8 @@ struct thread {
         enum thread_state state;
     } asleep;
 
-    unsigned lively_rounds; /* for how many more it counts as one that has lately run */
-    unsigned busy_rounds;   /* the same, for having been stopped */
+    uint64_t lively_until; /* the last round in which it counts as one that has lately run */
+    uint64_t busy_until;   /* the same, for having been stopped */
     bool has_had_turn;
     /* As it stood in a stop that took it out of a sleep, until it is seen to have gone back. */
     struct task_counters woken;
@@ -62,6 +62,7 @@ struct thread_list {
         FREEZE_NOT_SEEN,
         FREEZE_SEEN
     } freeze;                  /* in this round; see thread_reader.c */
+    uint64_t lively_until;     /* the latest of its threads' */
     int64_t unlocked_at;       /* when its memory was last seen not to be locked */
     int64_t slow_until;        /* reads of it have been seen to block */
     bool kernel_stacks_hidden; /* only the wait channel can be read */

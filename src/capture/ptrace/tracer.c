@@ -309,6 +309,8 @@ static int64_t poll_all_at_once(struct tracer *tracer)
 
 void tracer_poll(struct tracer *tracer)
 {
+    if (!tracer->count)
+        return;
     int64_t silent_at = poll_all_at_once(tracer);
     for (size_t i = tracer->count; i-- > 0;) {
         struct pending *pending = &tracer->pending[i];
