@@ -25,6 +25,22 @@ static void describe_run(struct profile *profile, int fd)
     run->lacks |= FACT_NAMES | FACT_USAGE;
 }
 
+/* After a stack overflow, SP is a little below the stack. */
+static size_t count_lacking_stacks(const struct core *core)
+{
+    enum { LARGEST_OVERFLOW = 64 << 10 };
+    size_t count = 0;
+    VEC_FOR (thread, core->threads) {
+        struct registers registers;
+        char byte;
+        cpu_from_ptrace(&thread->registers, &registers);
+        count +=
+            target_read(&core->target, registers.value[CPU_SP], &byte, 1) < 0 &&
+            target_read(&core->target, registers.value[CPU_SP] + LARGEST_OVERFLOW, &byte, 1) < 0;
+    }
+    return count;
+}
+
 static struct profile *sample_core(struct core *core, const struct sample_settings *settings)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {.options = &settings->debug};
@@ -62,10 +78,15 @@ struct profile *core_run_make(int fd, const char *name, const char *sysroot,
     CLEANUP(core_deinit) struct core core;
     if (!core_init(&core, fd, root, error))
         return NULL;
+    size_t lacking;
     if (core.size < core.due_size) {
         AUTO_FREE struct text why = {0};
         core_explain_cut(&core, &why);
         message_warn("%s: stacks may be truncated, as %s", name, why.data);
+    } else if ((lacking = count_lacking_stacks(&core))) {
+        message_warn(
+            "%s: it lacks the stacks of %zu of its %zu threads; check /proc/PID/coredump_filter, or have the kernel or a newer gcore write it",
+            name, lacking, core.threads.count);
     }
     return sample_core(&core, settings);
 }
