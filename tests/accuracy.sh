@@ -21,13 +21,13 @@ sample_split() {
     ask
 }
 
-# share_of REGEX FIGURE [THREADS]
+# share_of REGEX FIGURE [WHOLE]: the truth is that figure's part of another, by default of the time.
 share_of() {
     local found true
     found=$(awk -v pattern="$1" '{ all += $NF } $0 ~ pattern { part += $NF } END { printf "%.1f", 100 * part / all }' out)
-    true=$(tail -n 2 "$said" | tr '=' ' ' | awk -v name="$2" -v threads="${3:-1}" '
+    true=$(tail -n 2 "$said" | tr '=' ' ' | awk -v name="$2" -v whole="${3:-time}" '
         { for (i = 1; i < NF; i += 2) change[$i] = $(i + 1) - change[$i] }
-        END { printf "%.1f", 100 * change[name] / change["time"] / threads }')
+        END { printf "%.1f", 100 * change[name] / change[whole] }')
     shares+=("$found" "$true")
 }
 
@@ -37,7 +37,7 @@ phases() {
     [ -z "${quota:-}" ] || echo "$pid" >"$quota/cgroup.procs"
     sample_split "${@:3}"
     shares=()
-    share_of ';at_work' first "$1"
+    share_of ';at_work' first second
     end_started
 }
 
@@ -59,7 +59,7 @@ make_cgroup() {
     for own in "$1" ''; do
         mount=$(findmnt -n -o TARGET -t "cgroup$([ -n "$own" ] || echo 2)" ${own:+-O "$own"} | head -n 1)
         folder=$mount$(awk -F : -v own="$own" '"," $2 "," ~ "," own "," { print $3; exit }' /proc/self/cgroup)/pmp-test-$BASHPID
-        [ -n "$mount" ] && mkdir "$folder" 2>/dev/null || continue
+        { [ -n "$mount" ] && mkdir "$folder" 2>/dev/null; } || continue
         compgen -G "$folder/$2" >/dev/null && echo "$folder" && return
         rmdir "$folder"
     done

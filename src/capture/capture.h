@@ -63,8 +63,9 @@ struct capture {
     enum thread_state state;
     struct task_counters counters; /* from just before the copy */
     struct capture_request request;
-    const char *label;            /* for CAPTURE_UNREAD */
-    struct captured_stack *stack; /* NULL for CAPTURE_UNREAD, and as a rule for CAPTURE_UNCHANGED */
+    const char *label; /* for CAPTURE_UNREAD */
+    struct captured_stack
+        *stack; /* NULL for CAPTURE_UNREAD; and for CAPTURE_UNCHANGED, unless it is a repeat */
 };
 
 /* A new capture of a thread that stood as in that one at another time too. It shares the stack. */

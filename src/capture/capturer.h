@@ -27,6 +27,7 @@ struct capturer {
     pid_t principal;           /* the first process; its program is the run's */
     size_t first_thread_count; /* about how many threads there were at the start */
     bool found_threads;        /* the last round had live threads, even if none was wanted */
+    bool is_behind;            /* later rounds have been read, so the last one is some time ago */
     bool wakes_sleepers;       /* so they need a moment before they can be seen asleep again */
 };
 
@@ -34,8 +35,8 @@ struct capturer_ops {
     /* Returns the time of the round, in microseconds since 1970. */
     int64_t (*begin_round)(struct capturer *capturer, bool is_last);
     /*
-     * Returns a capture for the caller to destroy, or NULL if there is none left in this round. No
-     * thread is being held meanwhile, though on an overloaded host one may be on its way to a stop.
+     * Returns a capture for the caller to destroy, or NULL if there is none left in this round. It
+     * returns one only while no stop is pending, so the caller can take its time.
      */
     struct capture *(*next)(struct capturer *capturer);
     /* Returns whether it will try to capture the thread again. */

@@ -121,25 +121,45 @@ static void recall_registers(struct resolver *resolver, struct space *space,
         walk_stack(&resolver->walk, &resolver->rules, space, &capture->stack->copy);
 }
 
+/* Code has come or gone since the copy. Returns whether the stack lies wholly in code that cannot.
+ */
+static bool walk_outdated(struct resolver *resolver, struct space *space,
+                          const struct captured_stack *stack)
+{
+    struct walk *walk = &resolver->walk;
+    if (space->needs_reset)
+        return false;
+    /* In any case this opens the new libraries, so that the next copy can be checked against them.
+     */
+    walk_stack(walk, &resolver->rules, space, &stack->copy);
+    bool is_sure = walk->end == WALK_ROOT && !stack->is_torn && space->target->sees_exec &&
+                   stack->generation >= space->first_generation;
+    for (size_t i = walk->frames.count; is_sure && i-- > 0;) {
+        struct code *code = walk->frames.items[i].code;
+        if (code->module && !code->pinned)
+            space_try_to_pin(space, code, i + 1 == walk->frames.count);
+        is_sure = code->module && code->pinned && code->module->fingerprint;
+    }
+    return is_sure;
+}
+
 /* Returns false if the map proves out of date. */
 static bool walk_capture(struct resolver *resolver, struct space *space,
                          const struct capture *capture, const struct walk_memory *remembered)
 {
     const struct captured_stack *stack = capture->stack;
     struct walk *walk = &resolver->walk;
+    if (has_called_exec(space, capture) ||
+        (stack->checked.changed && stack->generation == space->generation))
+        space_reset(space);
     if (stack->generation != space->generation)
-        return false;
+        return walk_outdated(resolver, space, stack);
     walk_stack(walk, &resolver->rules, space, &stack->copy);
     if (stack->is_newborn && walk->frames.count == 1) /* its stack is still empty */
         walk->end = WALK_ROOT;
     if (walk->end == WALK_IN_DOUBT && capture->method == CAPTURE_ASLEEP)
         recall_registers(resolver, space, capture, remembered);
-    if (has_called_exec(space, capture) || stack->checked.changed) {
-        /* This walk opens the new libraries, so that the next copy can be checked against them. */
-        if (space_reset(space) == 0)
-            walk_stack(walk, &resolver->rules, space, &stack->copy);
-        return false;
-    }
+
     if (!libraries_are_sure(space, stack, walk))
         return false;
     if (!wants_new_map(space, walk))

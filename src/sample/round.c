@@ -119,10 +119,11 @@ static bool fill_from_history(struct round_driver *driver, const struct capture 
                               const struct thread_history *history, struct sample *sample)
 {
     if (!history->has_stack) {
-        driver->capturer->ops->take_feedback(
+        sample->stack = stack_interner_add_label(&driver->interner, LABEL_TRUNCATED);
+        sample->is_truncated = true;
+        return !driver->capturer->ops->take_feedback(
             driver->capturer, capture,
             &(struct capture_feedback){.again = true, .request = capture->request});
-        return false;
     }
     sample->stack = history->last.stack;
     sample->is_truncated = history->last.is_truncated;

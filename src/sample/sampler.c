@@ -148,7 +148,8 @@ static bool run_round(struct sampler *sampler, bool is_last)
     for (;;) {
         ptrace_capturer_set_alarm(capturer, next_tick(sampler));
         round_collect(driver);
-        if (ptrace_capturer_open_rounds(capturer) < sampler->ticks.count)
+        bool is_whole = ptrace_capturer_open_rounds(capturer) < sampler->ticks.count;
+        if (is_whole)
             break;
         if (ptrace_capturer_needs_new_thread(capturer))
             return false;

@@ -64,6 +64,8 @@ int space_reset(struct space *space)
 {
     space->code.count = 0;
     space->generation++;
+    if (!space->resets || space->needs_reset || space->target->ops->has_called_exec(space->target))
+        space->first_generation = space->generation;
     space->resets++;
     /* The map comes second: if an exec falls between the two, it is then noticed. */
     int error = space->target->ops->attach(space->target);

@@ -22,12 +22,13 @@ struct space {
     VEC(struct code) code;
     struct perfmap *perfmap;
 
-    unsigned generation; /* changes whenever the code mappings do */
-    unsigned resets;     /* changes whenever the program may be another */
-    unsigned resolved;   /* how many pieces of code have been looked up */
-    unsigned checks;     /* how many stack copies it has been checked for */
-    unsigned round;      /* how many it has begun */
-    unsigned map_round;  /* in which the map was last read */
+    unsigned generation;       /* changes whenever the code mappings do */
+    unsigned resets;           /* changes whenever the program may be another */
+    unsigned first_generation; /* the earliest that is known to be of the present program */
+    unsigned resolved;         /* how many pieces of code have been looked up */
+    unsigned checks;           /* how many stack copies it has been checked for */
+    unsigned round;            /* how many it has begun */
+    unsigned map_round;        /* in which the map was last read */
 
     bool needs_reset;   /* nothing here can be relied on until space_reset() succeeds */
     bool needs_refresh; /* the map was found lacking, and is read again in the next round */

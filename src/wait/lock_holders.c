@@ -202,6 +202,8 @@ static struct holder describe_holder(const struct inquiry *inquiry, const struct
     /* One that was sampled in this very queue has got the lock only since. */
     if (!tid || (!contest->deadlocked && awaited_by(inquiry, tid) == contest))
         return (struct holder){.node = NO_NODE};
+    if (!caught && inquiry->holders->capturer->is_behind && contest->lock.type != LOCK_JOIN)
+        return (struct holder){.node = NO_NODE};
     if (!caught)
         return (struct holder){
             .tid = tid,

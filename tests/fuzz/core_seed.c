@@ -1,12 +1,11 @@
 /* Dumps a small core: it has no libraries, and a stack of a few pages. */
-__attribute__((noinline)) static int crash(const volatile int *nowhere)
+__attribute__((noinline)) static void crash(void)
 {
-    return *nowhere;
+    __builtin_trap();
 }
 
 __attribute__((noreturn)) void entry(void)
 {
-    static const int *volatile nowhere;
     for (;;)
-        crash(nowhere);
+        crash();
 }

@@ -1,8 +1,6 @@
 /* deep KILOBYTES: a thread that spins on top of that much live stack. */
 #include "target.h"
 
-#include <alloca.h>
-
 static size_t size;
 
 FRAME static void spin(void)
@@ -12,12 +10,22 @@ FRAME static void spin(void)
         continue;
 }
 
-FRAME static void *hold_stack(void *arg)
+/* In many frames, as a copy can leave out the middle of a single large one. */
+// NOLINTNEXTLINE(misc-no-recursion)
+FRAME static void hold_stack(size_t left)
 {
-    void *bytes = memset(alloca(size), 1, size);
+    char bytes[1024 - 16];
+    KEEP(memset(bytes, 1, sizeof(bytes)));
+    if (left > 1024)
+        hold_stack(left - 1024);
+    else
+        spin();
     KEEP(bytes);
-    spin();
-    KEEP(bytes);
+}
+
+static void *hold(void *arg)
+{
+    hold_stack(size);
     return arg;
 }
 
@@ -26,7 +34,7 @@ int main(int argc, char **argv)
     require(argc == 2, "no size");
     begin();
     size = strtoul(argv[1], NULL, 10) << 10;
-    start_sized(hold_stack, NULL, size + (256 << 10));
+    start_sized(hold, NULL, 2 * size + (256 << 10));
     serve(NULL);
     return 0;
 }

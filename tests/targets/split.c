@@ -4,8 +4,14 @@
  * split phases THREADS PERIOD-MS: by the clock, all are in at_work() for half of each period.
  * split bursts FIRST-US SECOND-US REST-US: one thread spins in minor() and major(), and then
  * sleeps.
+ * split churn SPINNERS LIBRARY: the same, beside spinners and a thread that loads and unloads that.
+ * split vfork: one thread is nearly always in state D, which it enters from inside a system call.
  */
 #include "target.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <sys/wait.h>
 
 static int64_t origin, period, lengths[3], spent[2], cycles;
 static int worker;
@@ -34,16 +40,21 @@ FRAME void at_rest(int64_t until)
                     &(struct timespec){until / 1000000000, until % 1000000000}, NULL);
 }
 
-/* A thread that is late for a phase is in at_rest() meanwhile, and leaves at_work() late. */
+/*
+ * A thread that is late for a phase is in at_rest() meanwhile, and leaves at_work() late. Its time
+ * there goes to the first figure, and the whole periods that this was part of to the second.
+ */
 static void *phases(void *unused)
 {
     about_to_run("worker");
     while (READ(arrived) < READ(started))
         usleep(1000);
-    while (forever) {
+    for (int64_t counted_until = origin; forever;) {
         int64_t now = nanoseconds(), start = now - (now - origin) % period;
         at_work(start + period / 2);
         __atomic_add_fetch(&spent[0], nanoseconds() - now, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&spent[1], start + period - counted_until, __ATOMIC_RELAXED);
+        counted_until = start + period;
         at_rest(start + period);
     }
     return unused;
@@ -64,6 +75,44 @@ static void *bursts(void *unused)
         __atomic_add_fetch(&spent[1], end - second, __ATOMIC_RELAXED);
         at_rest(end + lengths[2]);
     }
+    return unused;
+}
+
+static void *spin(void *unused)
+{
+    about_to_run("spinner");
+    at_work(INT64_MAX);
+    return unused;
+}
+
+static void *churn(void *path)
+{
+    about_to_run("loader");
+    while (forever) {
+        void *library = dlopen(path, RTLD_NOW);
+        require(library != NULL, "dlopen");
+        void (*function)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(library, "plugin_one");
+        require(function != NULL, "dlsym");
+        function(NULL);
+        dlclose(library);
+    }
+    return NULL;
+}
+
+static int doze(void *unused)
+{
+    (void)unused;
+    return usleep(3000);
+}
+
+static void *wait_for_children(void *unused)
+{
+    static _Alignas(16) char stack[64 << 10];
+    worker = (int)syscall(SYS_gettid);
+    about_to_run("worker");
+    while (forever)
+        waitpid(clone(doze, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL), NULL,
+                0);
     return unused;
 }
 
@@ -93,6 +142,15 @@ int main(int argc, char **argv)
         for (long i = strtol(argv[2], NULL, 10); i > 0; i--)
             start(phases, NULL);
         COUNT(arrived);
+    } else if (argc == 4 && strcmp(argv[1], "churn") == 0) {
+        lengths[0] = lengths[1] = 2000000;
+        lengths[2] = 10000000;
+        for (long i = strtol(argv[2], NULL, 10); i > 0; i--)
+            start(spin, NULL);
+        start(churn, argv[3]);
+        start(bursts, NULL);
+    } else if (argc == 2) {
+        start(wait_for_children, NULL);
     } else {
         require(argc == 5, "usage");
         for (int i = 0; i < 3; i++)

@@ -77,11 +77,22 @@ TEST(two_fits_ask_for_registers)
     assert_int_equal(resolver.walk.last_sp, SLOT(41));
 }
 
-TEST(a_copy_from_before_a_change_of_code_gives_no_frame)
+TEST(a_copy_from_before_a_dlopen_counts_if_it_is_all_in_the_program)
+{
+    struct scene scene = plain_scene();
+    made.target.sees_exec = true;
+    struct capture *capture = made_up_capture(&space, &scene, CAPTURE_ASLEEP, 8);
+    assert_int_equal(space_reset(&space), 0);
+    assert_int_equal(resolve_once(capture), RESOLVED);
+    ASSERT_WALK(WALK_ROOT, leaf_return, plain_return, root_return);
+}
+
+TEST(a_copy_from_before_an_exec_gives_no_frame)
 {
     struct scene scene = plain_scene();
     struct capture *capture = made_up_capture(&space, &scene, CAPTURE_ASLEEP, 8);
-    capture->stack->generation--;
+    made.target.sees_exec = true;
+    capture->stack->generation = space.first_generation - 1;
     assert_int_equal(resolve_once(capture), STALE_MAP);
     assert_int_equal(resolver.walk.frames.count, 0);
 }
@@ -125,6 +136,7 @@ TEST(a_smashed_stack_gives_only_its_sure_frames)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 RUN_TESTS(CASE(a_sleeper_needs_only_sp_and_pc), CASE(a_short_copy_asks_for_more),
           CASE(a_lone_fit_stands_in_for_the_frame_pointer), CASE(two_fits_ask_for_registers),
-          CASE(a_copy_from_before_a_change_of_code_gives_no_frame),
+          CASE(a_copy_from_before_a_dlopen_counts_if_it_is_all_in_the_program),
+          CASE(a_copy_from_before_an_exec_gives_no_frame),
           CASE(a_torn_copy_counts_only_if_the_thread_has_slept_so_before),
           CASE(a_smashed_stack_gives_only_its_sure_frames))

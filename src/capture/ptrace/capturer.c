@@ -12,6 +12,8 @@
 
 /* While stops are pending, captures pile up. Past this, the round waits for those stops. */
 enum { MOST_READY_BYTES = 16 << 20, MOST_OPEN_ROUNDS = 4096, BATCH_BYTES = 1024 };
+/* On a host so busy that some stop is always pending, ticks are then dropped to catch up. */
+#define LONGEST_BACKLOG (2 * SECOND)
 /* For so long after its tick, a round keeps the priority that it began with. */
 #define FRESH_ROUND (500 * MICROSECOND)
 /* For how many rounds a thread that has run is read before the others. */
@@ -36,7 +38,8 @@ struct ptrace_capturer {
     struct backlog backlog;
     int64_t round_began; /* the newest */
     int64_t alarm;
-    turn_list queue; /* of all open rounds */
+    int64_t behind_since; /* when the first of the rounds that were read ahead began, or 0 */
+    turn_list queue;      /* of all open rounds */
     size_t next_turn;
     const struct thread_list *last_list; /* of the turn before; only for comparing */
 };
@@ -231,9 +234,13 @@ static void collect_stops(struct ptrace_capturer *self)
         if (turn.missed)
             requeue_missed(self, &turn);
         end_turn(self, thread, turn.round, capture);
-        VEC_FOR (rider, thread->riders)
-            end_turn(self, thread, rider->round,
-                     capture ? capture_repeat(capture, rider->time, rider->request) : NULL);
+        VEC_FOR (rider, thread->riders) {
+            struct capture *repeat =
+                capture ? capture_repeat(capture, rider->time, rider->request) : NULL;
+            if (repeat && rider->is_in_disk_wait)
+                repeat->state = STATE_DISK;
+            end_turn(self, thread, rider->round, repeat);
+        }
         thread->riders.count = 0;
         thread->is_awaited = false;
     }
@@ -271,21 +278,37 @@ static bool is_fresh(const struct ptrace_capturer *self)
     return clock_now() - self->round_began < FRESH_ROUND;
 }
 
+static bool is_in_disk_wait(struct thread *thread)
+{
+    struct system_call call;
+    struct task_stat stat;
+    return (task_read_call(&thread->task, &call) || !call.running) &&
+           task_read_stat(&thread->task, &stat) == 0 && stat.state == 'D';
+}
+
 static void take_turn(struct ptrace_capturer *self)
 {
     struct turn turn = self->queue.items[self->next_turn++];
     struct thread *thread = turn.thread;
     if (thread->is_awaited) {
-        VEC_PUSH(thread->riders, (struct rider){turn.round, clock_now(), turn.request});
+        VEC_PUSH(thread->riders,
+                 (struct rider){turn.round, clock_now(), is_in_disk_wait(thread), turn.request});
+        tracer_poll(&self->tracer);
         return;
     }
     self->last_list = thread->list;
     if (thread->busy_until >= turn.round && is_fresh(self) && !thread->list->process->is_gone)
         thread_reader_get_ready(&self->reader, thread->list);
+    /* Captures are handed over by round, so a turn for an earlier one neither reuses nor leaves a
+     * copy. */
+    bool is_late = turn.round != thread->round.number;
+    if (is_late)
+        thread->asleep.counters.valid = false;
     thread_reader_take_turn(&self->reader, &turn);
+    if (is_late)
+        thread->asleep.counters.valid = false;
     note_liveliness(&turn);
-    /* After a retry for an earlier round, the last copy is not the last that is handed over. */
-    thread->asleep.counters.valid &= turn.round == thread->round.number;
+
     thread->is_awaited = turn.capture && turn.capture->method == CAPTURE_STOPPED;
     if (thread->is_awaited)
         tracer_ask(&self->tracer, &turn);
@@ -318,28 +341,18 @@ static bool turn_is_urgent(const struct ptrace_capturer *self)
 static bool may_read_ahead(const struct ptrace_capturer *self)
 {
     const struct backlog *backlog = &self->backlog;
-    return (self->tracer.awaited || backlog->rounds.count > 1) && !self->tracer.must_exit &&
-           self->next_turn == self->queue.count && backlog->rounds.count < MOST_OPEN_ROUNDS &&
-           backlog->bytes < MOST_READY_BYTES && priority_has_room(&self->tracer.priority);
-}
-
-/*
- * A walk can open files, so nobody should be waiting on it. But on a host so busy that some stop is
- * pending from tick to tick, the oldest round has to be walked meanwhile, once it is whole.
- */
-static bool may_hand_over(const struct ptrace_capturer *self)
-{
-    const struct backlog *backlog = &self->backlog;
-    return !self->tracer.awaited ||
-           (backlog->rounds.count > 1 && !backlog->rounds.items[0].open_turns &&
-            priority_has_room(&self->tracer.priority));
+    /* The walks of the first round tell what later copies must hold. */
+    bool is_held_up = (self->tracer.awaited || backlog->rounds.count > 1) && backlog->newest > 1;
+    bool has_room = backlog->rounds.count < MOST_OPEN_ROUNDS && backlog->bytes < MOST_READY_BYTES &&
+                    (!self->behind_since || clock_now() - self->behind_since < LONGEST_BACKLOG);
+    return is_held_up && has_room && self->next_turn == self->queue.count &&
+           !self->tracer.must_exit && priority_is_frugal(&self->tracer.priority);
 }
 
 static void relax(struct ptrace_capturer *self)
 {
     struct priority *priority = &self->tracer.priority;
-    if (priority->raised && !self->tracer.awaited &&
-        !(priority_suits_tick(priority) && is_fresh(self)))
+    if (priority->raised && !(priority_suits_tick(priority) && is_fresh(self)))
         priority_raise(priority, false);
 }
 
@@ -366,7 +379,8 @@ static struct capture *next(struct capturer *capturer)
                 continue;
             return NULL;
         }
-        if (!may_hand_over(self)) {
+        /* A walk can open files and take milliseconds, so nobody may be waiting on it. */
+        if (tracer->awaited) {
             tracer_wait(tracer, may_read_ahead(self) ? self->alarm : INT64_MAX);
             continue;
         }
@@ -381,8 +395,19 @@ static struct capture *next(struct capturer *capturer)
     }
     capturer->found_threads = backlog->rounds.items[0].found_threads;
     backlog_close_oldest(backlog);
+    capturer->is_behind = backlog->rounds.count > 0;
+    if (!capturer->is_behind)
+        self->behind_since = 0;
     tracer_note_round(tracer);
     return NULL;
+}
+
+static bool has_slept_on(struct thread *thread, const struct capture *capture)
+{
+    struct task_counters now;
+    return capture->stack && capture->method == CAPTURE_ASLEEP && capture->state != STATE_RUNNING &&
+           task_read_counters(&thread->task, &now) == 0 &&
+           task_counters_equal(&now, &capture->counters);
 }
 
 static bool take_feedback(struct capturer *capturer, const struct capture *capture,
@@ -393,8 +418,10 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
     if (!thread)
         return false;
     bool gets_registers = feedback->request.needs_registers && !capture->request.needs_registers;
+    /* Once later rounds have been read, only a thread that has slept on is still as it was. */
+    bool is_late = self->backlog.rounds.count > 1;
     bool again =
-        feedback->again &&
+        feedback->again && (!is_late || has_slept_on(thread, capture)) &&
         (!gets_registers || thread_reader_may_get_registers(&self->reader, thread, capture));
     if (capture->stack)
         thread->hints = feedback->hints;
@@ -405,7 +432,7 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
         struct turn turn = {.thread = thread,
                             .round = self->backlog.rounds.items[0].number,
                             .request = feedback->request};
-        if (feedback->request.needs_same_sleep)
+        if (capture->stack && (feedback->request.needs_same_sleep || is_late))
             turn.first = (struct first_look){true, capture->state, capture->stack->seen,
                                              capture->stack->generation};
         add_turn(self, turn);
@@ -516,8 +543,11 @@ void ptrace_capturer_set_alarm(struct capturer *capturer, int64_t time)
 
 void ptrace_capturer_read_ahead(struct capturer *capturer, bool is_last)
 {
-    tracer_note_round(&self_of(capturer)->tracer);
-    open_round(self_of(capturer), is_last);
+    struct ptrace_capturer *self = self_of(capturer);
+    tracer_note_round(&self->tracer);
+    open_round(self, is_last);
+    if (!self->behind_since)
+        self->behind_since = self->round_began;
 }
 
 size_t ptrace_capturer_open_rounds(const struct capturer *capturer)

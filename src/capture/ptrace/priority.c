@@ -83,12 +83,12 @@ void priority_note_round(struct priority *priority, uint64_t queued)
     priority->queued = queued;
 }
 
-bool priority_has_room(const struct priority *priority)
+bool priority_is_frugal(const struct priority *priority)
 {
     return priority->credit > 0;
 }
 
 bool priority_suits_tick(const struct priority *priority)
 {
-    return priority_has_room(priority) && (priority->has_one_cpu || priority->crowded_rounds);
+    return priority_is_frugal(priority) && (priority->has_one_cpu || priority->crowded_rounds);
 }

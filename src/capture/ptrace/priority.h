@@ -29,8 +29,9 @@ void priority_raise(struct priority *priority, bool raise);
 
 /* Call once a round, with the thread's time in the run queue so far. */
 void priority_note_round(struct priority *priority, uint64_t queued);
-/* Whether pmp has lately used so little CPU that it may do more than stops at a raised priority. */
-bool priority_has_room(const struct priority *priority);
+/* Whether pmp has lately used under half a CPU. Only then may it do more than serve stops in a
+ * hurry. */
+bool priority_is_frugal(const struct priority *priority);
 /* Whether to begin the next round so. With a CPU to spare, that would only push a target off its
  * own. */
 bool priority_suits_tick(const struct priority *priority);

@@ -6,6 +6,7 @@
 struct rider {
     uint64_t round;
     int64_t time;
+    bool is_in_disk_wait; /* it has gone there on its way, and stops only afterwards */
     struct capture_request request;
 };
 

@@ -404,6 +404,7 @@ static enum outcome read_sleeper(struct reading *reading)
         if (reading->stat.state == 't' && !is_last(reading) &&
             tracer_holds(reading->reader->tracer, thread->task.tid)) {
             tracer_poll(reading->reader->tracer);
+            first->is_taken = first->state != STATE_UNKNOWN;
             return START_OVER;
         }
         if (first->state == STATE_UNKNOWN)
@@ -465,6 +466,7 @@ static enum outcome read_changed(struct reading *reading)
         reading->seemed_woken_by_pmp = true;
         if (wait_a_moment(reading))
             return START_OVER;
+        /* It has had no CPU since, so it stands where it slept. */
         if (!first->is_taken && reading->counters.run_time && !reading->turn->request.attempt &&
             reading->counters.switches == thread->woken.switches) {
             add_capture(reading, CAPTURE_UNCHANGED, STATE_SLEEPING);

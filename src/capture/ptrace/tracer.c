@@ -411,7 +411,7 @@ static bool is_hopeless(struct pending *pending, int64_t now)
     if (task_read_stat(&pending->turn.thread->task, &stat) == 0 &&
         (stat.state == 'R' || stat.state == 't')) {
         pending->asleep_since = 0;
-        return stat.state == 'R' && now - pending->asked_at > RUNNER_PATIENCE;
+        return now - pending->asked_at > RUNNER_PATIENCE;
     }
     if (!pending->asleep_since)
         pending->asleep_since = now;
