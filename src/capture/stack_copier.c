@@ -119,6 +119,19 @@ static void add_detour(const struct stack_copier *copier, struct captured_stack 
     }
 }
 
+/* After an overflow, SP is in the guard or the gap below its stack, by as much as one frame. */
+static void add_overflowed(const struct stack_copier *copier, struct captured_stack *stack,
+                           uint64_t sp)
+{
+    const struct maps *maps = &copier->space->maps;
+    size_t above = VEC_COUNT_UP_TO(maps->list, sp);
+    while (above < maps->list.count && !maps->list.items[above].readable)
+        above++;
+    uint64_t start = above < maps->list.count ? maps->list.items[above].start : 0;
+    if (start - sp <= STACK_MOST_BYTES && may_be_stack(maps, start))
+        add_part(copier, &stack->copy, plan(copier->space, &stack->hints, start, 0));
+}
+
 /* Where the chain of frame pointers leaves the copy, or 0. */
 static uint64_t follow_frames(const struct stack_copy *copy)
 {
@@ -171,6 +184,8 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
         return;
     }
     add_part(copier, copy, first);
+    if (!copy->parts[0].size && copier->space->target->is_recorded)
+        add_overflowed(copier, stack, sp);
     if (!copy->parts[0].size)
         return;
 
@@ -287,7 +302,8 @@ bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
         return (is_near && learn_limit(hints, part, walk->missed)) ||
                learn_switch(hints, copy, walk);
     }
-    if (walk->last_sp >= mapping->end || walk->last_sp + LARGEST_OVERFLOW < mapping->start)
+    uint64_t reach = walk->missed_for_sure ? STACK_MOST_BYTES : LARGEST_OVERFLOW;
+    if (walk->last_sp >= mapping->end || walk->last_sp + reach < mapping->start)
         return false;
 
     /* After a signal's frame, SP itself is on another stack. */

@@ -78,15 +78,16 @@ struct profile *core_run_make(int fd, const char *name, const char *sysroot,
     CLEANUP(core_deinit) struct core core;
     if (!core_init(&core, fd, root, error))
         return NULL;
-    size_t lacking;
+    struct profile *profile = sample_core(&core, settings);
+    size_t lacking = MIN(count_lacking_stacks(&core), (size_t)profile->runs.items[0].truncated);
     if (core.size < core.due_size) {
         AUTO_FREE struct text why = {0};
         core_explain_cut(&core, &why);
         message_warn("%s: stacks may be truncated, as %s", name, why.data);
-    } else if ((lacking = count_lacking_stacks(&core))) {
+    } else if (lacking) {
         message_warn(
             "%s: it lacks the stacks of %zu of its %zu threads; check /proc/PID/coredump_filter, or have the kernel or a newer gcore write it",
             name, lacking, core.threads.count);
     }
-    return sample_core(&core, settings);
+    return profile;
 }
