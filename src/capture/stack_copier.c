@@ -268,7 +268,8 @@ static bool learn_limit(struct stack_hints *hints, const struct stack_part *part
 static bool learn_switch(struct stack_hints *hints, const struct stack_copy *copy,
                          const struct walk *walk)
 {
-    const struct module *module = walk->frames.items[walk->frames.count - 1].code->module;
+    size_t count = walk->frames.count;
+    const struct module *module = count ? walk->frames.items[count - 1].code->module : NULL;
     if (!module || !module->is_go || walk->missed != follow_frames(copy) + CPU_WORD)
         return learn_detour(hints, copy, walk, walk->missed);
     bool is_new = !hints->follows_frames;

@@ -64,6 +64,11 @@ uint32_t stack_interner_add(struct stack_interner *interner, struct space *space
         const struct walk_frame *frame = &walk->frames.items[walk->frames.count - 1 - depth];
         node = frame->code->module ? add_module_frame(interner, depth, node, frame)
                                    : add_jit_frame(interner, space, node, frame);
+        if (frame->has_strayed) {
+            AUTO_FREE char *label = xasprintf("[no code at 0x%" PRIx64 "]", frame->strayed_to);
+            node = profile_add_node(interner->dictionary, node,
+                                    profile_add_label(interner->dictionary, label));
+        }
     }
     return node;
 }

@@ -9,6 +9,8 @@ struct frame_state {
     struct registers registers;
     struct flow_place place;
     const struct rule *rule;
+    bool has_strayed; /* see struct walk_frame */
+    uint64_t strayed_to;
 };
 
 struct walker {
@@ -16,7 +18,8 @@ struct walker {
     struct rules *rules;
     struct space *space;
     const struct stack_copy *copy;
-    size_t sure; /* once a step has gone by inference: how many frames came before it */
+    bool infers; /* a step has gone by inference */
+    size_t sure; /* how many frames came before that */
     bool recovered;
     size_t switch_count;
     uint64_t switches[MOST_STACK_SWITCHES];
@@ -108,8 +111,9 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
 
 static void begin_inference(struct walker *walker)
 {
-    if (!walker->sure)
+    if (!walker->infers)
         walker->sure = walker->walk->frames.count;
+    walker->infers = true;
 }
 
 static bool supply_fp(struct walker *walker, struct frame_state *frame)
@@ -135,10 +139,34 @@ static bool is_stub(const struct rule *rule)
 /* How a frame came to be left for the one inside it. */
 enum departure { BY_CALL, BY_JUMP, BY_INTERRUPTION };
 
+/*
+ * A call through a bad pointer leaves its return address at SP. This turns the frame into that of
+ * the caller. In a live process, such a PC is far more likely to be in code that is new.
+ */
+static bool undo_stray_call(struct walker *walker, struct frame_state *frame)
+{
+    uint64_t pc = frame->registers.value[CPU_PC], sp = frame->registers.value[CPU_SP], word;
+    /* A return to a bad address leaves that just below SP, and nothing of use at SP. */
+    if ((pc && read_stack(walker, sp - CPU_WORD, &word) && word == pc) ||
+        !read_needed(walker, sp, &word))
+        return false;
+    const struct rule *rule = return_rule(walker->rules, walker->space, word);
+    if (!rule || !rule->follows_call)
+        return false;
+    begin_inference(walker);
+    frame->strayed_to = pc;
+    register_set(&frame->registers, CPU_PC, word);
+    register_set(&frame->registers, CPU_SP, sp + CPU_WORD);
+    return true;
+}
+
 /* Finds the code and rule for a frame's registers. */
 static enum walk_end locate(struct walker *walker, struct frame_state *frame, enum departure left)
 {
-    bool exact = left == BY_INTERRUPTION;
+    frame->has_strayed = left == BY_INTERRUPTION && walker->space->target->is_recorded &&
+                         !space_code(walker->space, frame->registers.value[CPU_PC]) &&
+                         undo_stray_call(walker, frame);
+    bool exact = left == BY_INTERRUPTION && !frame->has_strayed;
     uint64_t pc = frame->registers.value[CPU_PC];
     frame->place =
         (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
@@ -291,7 +319,9 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
                                      .sp = frame->registers.value[CPU_SP],
                                      .address = place->pc - !(place->exact || frame->rule->entered),
                                      .function = frame->rule->function_start,
-                                     .code = (struct code *)place->code});
+                                     .code = (struct code *)place->code,
+                                     .has_strayed = frame->has_strayed,
+                                     .strayed_to = frame->strayed_to});
         walk->last_sp = frame->registers.value[CPU_SP];
         const struct stack_part *now_in = stack_copy_part(copy, walk->last_sp);
         walk->crossings += now_in && now_in != part;
@@ -306,7 +336,7 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
     }
 
     /* What was inferred counts only if it led to a root. */
-    if (walker.sure)
+    if (walker.infers)
         walk->frames.count = walker.sure;
     if (walker.recovered && walk->end == WALK_LOST)
         walk->end = WALK_IN_DOUBT;

@@ -12,6 +12,8 @@ struct walk_frame {
     uint64_t address;  /* what to name: the PC, or the byte before a return address */
     uint64_t function; /* its start in the module's addresses, or 0 */
     struct code *code;
+    bool has_strayed; /* it called an address at which there is no code */
+    uint64_t strayed_to;
 };
 
 enum walk_end {
