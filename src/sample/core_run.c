@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 /* A core has the time of its file, and says nothing of threads' names or of the scheduler. */
@@ -39,6 +40,17 @@ static size_t count_lacking_stacks(const struct core *core)
             target_read(&core->target, registers.value[CPU_SP] + LARGEST_OVERFLOW, &byte, 1) < 0;
     }
     return count;
+}
+
+static void note_signal(const struct core *core, const char *name)
+{
+    static const char *const dumping[] = {
+        [SIGQUIT] = "QUIT", [SIGILL] = "ILL", [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",
+        [SIGBUS] = "BUS",   [SIGFPE] = "FPE", [SIGSEGV] = "SEGV", [SIGXCPU] = "XCPU",
+        [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS"};
+    if ((size_t)core->signal < COUNT_OF(dumping) && dumping[core->signal])
+        message_note("%s: ended by SIG%s in thread %d", name, dumping[core->signal],
+                     core->threads.items[0].tid);
 }
 
 static struct profile *sample_core(struct core *core, const struct sample_settings *settings)
@@ -78,6 +90,7 @@ struct profile *core_run_make(int fd, const char *name, const char *sysroot,
     CLEANUP(core_deinit) struct core core;
     if (!core_init(&core, fd, root, error))
         return NULL;
+    note_signal(&core, name);
     struct profile *profile = sample_core(&core, settings);
     size_t lacking = MIN(count_lacking_stacks(&core), (size_t)profile->runs.items[0].truncated);
     if (core.size < core.due_size) {

@@ -25,6 +25,7 @@ struct core {
     int fd;      /* borrowed */
     int sysroot; /* where the files of its machine are, borrowed; or AT_FDCWD */
     char name[17];
+    int signal; /* that ended the process, in the first of the threads; or 0 */
     VEC(struct core_thread) threads;
     VEC(struct core_segment) segments; /* by address */
     VEC(struct mapping) files;         /* by address; an inode is a path's id, plus one */

@@ -56,6 +56,9 @@ static void take_note(struct core *core, uint32_t type, char *note, size_t size)
         const struct elf_prstatus *status = (const void *)note;
         struct core_thread thread = {.tid = status->pr_pid};
         memcpy(&thread.registers, status->pr_reg, sizeof(thread.registers));
+        /* gcore fills in only pr_cursig, with whatever stopped the thread for it. */
+        if (!core->threads.count)
+            core->signal = status->pr_info.si_signo;
         VEC_PUSH(core->threads, thread);
     } else if (type == NT_PRPSINFO && size >= sizeof(struct elf_prpsinfo)) {
         const struct elf_prpsinfo *info = (const void *)note;
