@@ -14,8 +14,8 @@ void program_identify(struct program *program, struct space *space)
     snprintf(program->name, sizeof(program->name), "%s", basename(path));
     VEC_FOR (code, space->code)
         if (!program->build_id.size && strcmp(code->mapping->path, path) == 0 &&
-            space_code(space, code->start) && code->module && code->module->image)
-            program->build_id = code->module->image->build_id;
+            space_code(space, code->start) && code->module)
+            program->build_id = code->module->build_id;
 }
 
 void program_describe_run(const struct program *program, struct profile *profile)

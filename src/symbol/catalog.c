@@ -217,6 +217,9 @@ static struct module *open_module(struct request *request)
         module->problem = target->is_recorded
                               ? explain_missing(request, header, "so stacks are truncated there")
                               : NULL;
+        /* With the file's own addresses, its frames can be named later. */
+        if (header && image_bias(header, mapping, &request->bias))
+            module->build_id = header->build_id;
     }
     image_destroy(header);
     if (module) {

@@ -12,7 +12,7 @@ void catalog_deinit(struct catalog *catalog);
 
 struct catalog_match {
     /* NULL for code that comes from no file. A file that cannot be had gives a module with no
-     * image, whose addresses are file offsets. */
+     * image, whose addresses are file offsets unless a core has its headers. */
     struct module *module;
     uint64_t bias;    /* what to add to the module's addresses */
     bool is_unmapped; /* the mapping is no longer there, so nothing is known */

@@ -41,16 +41,18 @@ struct module *module_create(const char *path, struct image *image,
                               .is_go = image_is_go(image)};
     module->search =
         (struct debug_search){.options = options, .root = origin->root, .path = module->path};
-    if (image)
+    if (image) {
+        module->build_id = image->build_id;
         take_fingerprint(module);
+    }
     return module;
 }
 
 void module_set_identity(struct module *module, size_t number)
 {
     struct text identity = {0};
-    if (module->image && module->image->build_id.size)
-        build_id_format(&module->image->build_id, &identity);
+    if (module->build_id.size)
+        build_id_format(&module->build_id, &identity);
     else
         text_printf(&identity, "#%zu", number);
     module->identity = identity.data;

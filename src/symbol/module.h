@@ -17,6 +17,7 @@ struct module {
     struct file_origin origin; /* of the first target that it was seen in */
     struct image *image;       /* NULL if the file is no ELF that can be read */
     char *problem;             /* why a core's file was not found, with the remedy; or NULL */
+    struct build_id build_id;  /* the image's, or the one that a core shows of a missing file */
     bool is_go;
     bool is_program; /* as opposed to a library */
 

@@ -9,6 +9,7 @@ struct frame_state {
     struct registers registers;
     struct flow_place place;
     const struct rule *rule;
+    bool is_dead_end; /* a return address in code that a core's missing file has */
     bool has_strayed; /* see struct walk_frame */
     uint64_t strayed_to;
 };
@@ -178,11 +179,13 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, en
     frame->rule = rules_find(walker->rules, &frame->place);
     bool plausible = left != BY_CALL || frame->rule->follows_call ||
                      frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_ROOT;
-    if (plausible)
+    const struct module *module = frame->place.code->module;
+    frame->is_dead_end = !plausible && module && !module->image && module->problem;
+    if (plausible || frame->is_dead_end)
         return WALK_GOES_ON;
     /* Java's interpreter pushes a return address, and then jumps. */
     begin_inference(walker);
-    return frame->place.code->module ? WALK_LOST : WALK_GOES_ON;
+    return module ? WALK_LOST : WALK_GOES_ON;
 }
 
 static bool is_in_go(const struct frame_state *frame)
@@ -267,6 +270,8 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
 {
     const struct rule *rule = frame->rule;
     enum walk_end end = WALK_LOST;
+    if (frame->is_dead_end)
+        return end;
     if (rule->kind != RULE_NONE) {
         enum step_result result = follow_rule(walker, frame, &caller->registers);
         if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
