@@ -14,7 +14,9 @@ struct merger {
     struct store store;
     const struct outputs *outputs;
     struct renamer renamer;
-    struct intern known; /* the uids of the sources' runs that were there already */
+    struct intern known;     /* the uids of the sources' runs that were there already */
+    struct profile *listing; /* with the strings of `present` */
+    struct intern present;   /* from a uid to the store's struct run, as last listed */
     uint64_t counts[SAVE_FILTERED_OUT + 1], renamed;
 };
 
@@ -54,6 +56,48 @@ static struct profile *load_whole(struct merger *merger, struct store *store,
     return profile;
 }
 
+/* Returns the store's copy of a run if that is not as well named as `grade` says, or else NULL. */
+static struct run *find_poorer(struct merger *merger, int64_t uid, double grade)
+{
+    struct store *store = &merger->store;
+    struct run *run = intern_slot(&merger->present, &uid, sizeof(uid), NULL);
+    if (!run->id) {
+        AUTO_FREE run_list runs = {0};
+        store_list(store, &(struct selector){0}, merger->listing, &runs);
+        VEC_FOR (listed, runs)
+            *(struct run *)intern_slot(&merger->present, &listed->uid, sizeof(uid), NULL) = *listed;
+        run = intern_slot(&merger->present, &uid, sizeof(uid), NULL);
+    }
+    db_script(store, "BEGIN");
+    bool is_poorer = run->id && store_has_run(store, uid) &&
+                     renaming_grade_stored(store, merger->listing, run) < grade;
+    return db_finish(store) && is_poorer ? run : NULL;
+}
+
+/* The run keeps its id, label and executable, and is not replaced by a copy with fewer facts. */
+static void replace_poorer(struct merger *merger, struct run *poorer, struct profile *better)
+{
+    struct run old = derive_run(merger->listing, *poorer, better), *run = &better->runs.items[0];
+    if (run->lacks & ~old.lacks)
+        return;
+    run->id = old.id;
+    run->label = old.label;
+    run->executable = old.executable;
+    run->lacks |= old.lacks & FACT_ORDER;
+    store_replace(&merger->store, better);
+    poorer->id = 0; /* it has to be listed again */
+    merger->renamed++;
+}
+
+static void take_better_names(struct merger *merger, struct store *from,
+                              const struct profile *listing, const struct run *run)
+{
+    struct run *poorer = find_poorer(merger, run->uid, renaming_grade_stored(from, listing, run));
+    AUTO_PROFILE struct profile *better = poorer ? load_whole(merger, from, listing, run) : NULL;
+    if (better && !from->failed)
+        replace_poorer(merger, poorer, better);
+}
+
 static bool merge_store(struct merger *merger, const struct source *source, bool is_itself)
 {
     CLEANUP(store_close) struct store other = {0};
@@ -68,6 +112,8 @@ static bool merge_store(struct merger *merger, const struct source *source, bool
         if (is_itself || store_has_run(&merger->store, run->uid)) {
             intern_add(&merger->known, &run->uid, sizeof(run->uid));
             merger->counts[SAVE_KNOWN]++;
+            if (!is_itself)
+                take_better_names(merger, from, listing, run);
             continue;
         }
         AUTO_PROFILE struct profile *profile = load_whole(merger, from, listing, run);
@@ -113,8 +159,6 @@ static void rename_known_runs(struct merger *merger)
             merger->renamed++;
         }
     }
-    if (merger->renamed)
-        store_sweep(store);
 }
 
 static void merger_deinit(struct merger *merger)
@@ -122,12 +166,16 @@ static void merger_deinit(struct merger *merger)
     store_close(&merger->store);
     renamer_deinit(&merger->renamer);
     intern_deinit(&merger->known);
+    intern_deinit(&merger->present);
+    profile_destroy(merger->listing);
 }
 
 bool merge_into(const char *path, const source_list *sources, const struct input_settings *settings,
                 const struct outputs *outputs, bool says_count, struct error *error)
 {
-    CLEANUP(merger_deinit) struct merger merger = {.outputs = outputs};
+    CLEANUP(merger_deinit)
+    struct merger merger = {.outputs = outputs, .listing = profile_create(false)};
+    intern_init(&merger.present, sizeof(struct run));
     renamer_init(&merger.renamer, &settings->sample->debug, LINES_IF_KNOWN);
     store_open(&merger.store, path, STORE_WRITE, error);
     VEC_FOR (source, *sources) {
@@ -139,6 +187,8 @@ bool merge_into(const char *path, const source_list *sources, const struct input
     }
     if (merger.known.count && debug_options_given(&settings->sample->debug))
         rename_known_runs(&merger);
+    if (merger.renamed)
+        store_sweep(&merger.store);
     if (merger.store.failed)
         return false;
 

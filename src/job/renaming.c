@@ -1,5 +1,6 @@
 #include "job/renaming.h"
 
+#include "profile/derive.h"
 #include "symbol/debuginfod.h"
 #include "util/message.h"
 
@@ -57,4 +58,20 @@ void renamer_apply(struct renamer *renamer, struct profile **profile)
     AUTO_FREE nameless_list nameless = naming_list_nameless(&renamer->catalog, named);
     VEC_FOR (module, nameless)
         warn_of(renamer, module);
+}
+
+double renaming_grade(const struct profile *profile)
+{
+    /* Lines decide only between copies that have as many names. */
+    return 2 * naming_count_named(profile) +
+           (profile->runs.count && profile->runs.items[0].has_lines);
+}
+
+double renaming_grade_stored(struct store *store, const struct profile *listing,
+                             const struct run *listed)
+{
+    AUTO_PROFILE struct profile *profile = profile_create(false);
+    struct run run = derive_run(listing, *listed, profile);
+    store_load(store, &run, 1, profile, 0);
+    return store->failed ? 0 : renaming_grade(profile);
 }

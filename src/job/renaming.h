@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "store/store.h"
 #include "symbol/naming.h"
 
 struct renamer {
@@ -23,3 +24,9 @@ void renamer_deinit(struct renamer *renamer);
  * are still nameless. It does nothing unless the options name some place for debug files.
  */
 void renamer_apply(struct renamer *renamer, struct profile **profile);
+
+/* How well a copy of a run is named: the higher, the better. */
+double renaming_grade(const struct profile *profile);
+/* The same for a run that was listed into `listing`. */
+double renaming_grade_stored(struct store *store, const struct profile *listing,
+                             const struct run *listed);

@@ -109,8 +109,9 @@ unsigned input_load_details(const struct input_settings *settings)
                                                                                      : 0);
 }
 
+/* `repeats` gets the grade of each run that is left out, by its uid. */
 static bool read_store(const struct source *source, const struct input_settings *settings,
-                       struct profile *profile, struct error *error)
+                       struct profile *profile, struct intern *repeats, struct error *error)
 {
     CLEANUP(store_close) struct store store;
     AUTO_FREE run_list runs = {0};
@@ -125,8 +126,28 @@ static bool read_store(const struct source *source, const struct input_settings 
     VEC_FOR (run, runs)
         if (intern_find(&known, &run->uid, sizeof(run->uid)) == INTERN_NONE)
             runs.items[count++] = *run;
+        else if (!debug_options_given(&settings->sample->debug))
+            *(double *)intern_slot(repeats, &run->uid, sizeof(run->uid), NULL) =
+                renaming_grade_stored(&store, profile, run);
     store_load(&store, runs.items, count, profile, input_load_details(settings));
     return store_was_sound(&store);
+}
+
+/* Whether one of these runs, which came from that store, has a better named copy in `repeats`. */
+static bool has_poorer_copy(const struct source *source, const struct profile *profile,
+                            size_t first, size_t end, const struct intern *repeats)
+{
+    AUTO_ERROR struct error ignored = {0};
+    CLEANUP(store_close) struct store store;
+    store_open(&store, source->path, STORE_READ, &ignored);
+    for (size_t i = first; i < end && !store.failed; i++) {
+        const struct run *run = &profile->runs.items[i];
+        uint32_t place = intern_find(repeats, &run->uid, sizeof(run->uid));
+        if (place != INTERN_NONE && renaming_grade_stored(&store, profile, run) <
+                                        *(const double *)intern_value(repeats, place))
+            return !store.failed;
+    }
+    return false;
 }
 
 /* Takes over `fd`. */
@@ -177,15 +198,24 @@ struct profile *sources_read(const struct source *sources, size_t count,
     struct profile *profile = profile_create(settings->sample->timeline);
     AUTO_FREE size_t *starts = xcalloc(count + 1, sizeof(*starts)); /* of each one's runs */
     bool good = true, has_store = false;
+    CLEANUP(intern_deinit) struct intern repeats;
+    intern_init(&repeats, sizeof(double));
     for (size_t i = 0; good && i < count; i++) {
         if (sources[i].profile)
             profile_absorb(profile, sources[i].profile, &(struct derivation){0});
+        else if (sources[i].is_store)
+            good = read_store(&sources[i], settings, profile, &repeats, error);
         else
-            good = (sources[i].is_store ? read_store : read_file)(&sources[i], settings, profile,
-                                                                  error);
+            good = read_file(&sources[i], settings, profile, error);
         starts[i + 1] = profile->runs.count;
         has_store |= sources[i].is_store;
     }
+    for (size_t i = 0; good && repeats.count && i < count; i++)
+        if (sources[i].is_store &&
+            has_poorer_copy(&sources[i], profile, starts[i], starts[i + 1], &repeats))
+            message_warn(
+                "%s: a later source has some of its runs with better names; put that one first, or merge it into this one",
+                sources[i].name);
     if (good && has_store) {
         CLEANUP(renamer_deinit) struct renamer renamer;
         renamer_init(&renamer, &settings->sample->debug, settings->sample->lines);

@@ -152,6 +152,19 @@ struct profile *naming_apply(struct catalog *catalog, const struct profile *prof
     return named;
 }
 
+double naming_count_named(const struct profile *profile)
+{
+    double named = 0;
+    for (uint32_t tally = 0; tally < profile->tallies.count; tally++)
+        for (uint32_t node = profile_tally(profile, tally)->node; node != NO_NODE;
+             node = profile_node(profile, node)->parent) {
+            const struct frame *frame = profile_frame(profile, profile_node(profile, node)->frame);
+            if (!(frame->flags & (FRAME_INLINED | FRAME_LABEL)) && !is_nameless(profile, frame))
+                named += (double)profile_count(profile, tally);
+        }
+    return named;
+}
+
 static int compare_nameless(const void *left, const void *right)
 {
     const struct nameless *a = left, *b = right;

@@ -16,6 +16,9 @@ enum line_demand { LINES_UNWANTED, LINES_IF_KNOWN, LINES_WANTED };
 struct profile *naming_apply(struct catalog *catalog, const struct profile *profile,
                              enum line_demand lines);
 
+/* Of all frames of all samples, how many have a function's name. Inlined ones do not count. */
+double naming_count_named(const struct profile *profile);
+
 /* A module in which many frames have no name. The strings are the profile's and the catalog's. */
 struct nameless {
     const char *path;
