@@ -130,6 +130,7 @@ libpmp_a_SOURCES = \
 	src/symbol/catalog.c src/symbol/catalog.h \
 	src/symbol/debugfile.c src/symbol/debugfile.h \
 	src/symbol/debuginfod.c src/symbol/debuginfod.h \
+	src/symbol/global_naming.c src/symbol/global_naming.h \
 	src/symbol/globals.c src/symbol/globals.h \
 	src/symbol/lines.c src/symbol/lines.h \
 	src/symbol/module.c src/symbol/module.h \

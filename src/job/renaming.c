@@ -2,6 +2,7 @@
 
 #include "profile/derive.h"
 #include "symbol/debuginfod.h"
+#include "symbol/global_naming.h"
 #include "util/message.h"
 
 void debug_options_prepare(const struct debug_options *options)
@@ -48,7 +49,9 @@ void renamer_apply(struct renamer *renamer, struct profile **profile)
     if (!debug_options_given(renamer->catalog.options))
         return;
     AUTO_PROFILE struct profile *old = *profile;
-    struct profile *named = *profile = naming_apply(&renamer->catalog, old, renamer->lines);
+    *profile = naming_apply(&renamer->catalog, old, renamer->lines);
+    global_naming_apply(&renamer->catalog, profile);
+    struct profile *named = *profile;
 
     bool has_lines = false;
     for (uint32_t id = 0; id < named->frames.count; id++)

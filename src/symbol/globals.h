@@ -3,6 +3,9 @@
 
 #include "symbol/space.h"
 
+/* A variable of this size is the lock or condition itself, and no structure that holds one. */
+enum { LARGEST_PRIMITIVE = 56 };
+
 struct global {
     struct module *module; /* NULL if the address is in no module's data */
     uint64_t address;      /* in the module */

@@ -4,8 +4,7 @@
 
 #include <sys/syscall.h>
 
-/* A variable of this size is the lock or condition itself, and no structure that holds one. */
-enum { LARGEST_PRIMITIVE = 56, FRAMES_IN_LIBC = 6 };
+enum { FRAMES_IN_LIBC = 6 };
 
 void wait_classifier_init(struct wait_classifier *classifier, struct profile *dictionary)
 {
