@@ -63,6 +63,19 @@ void renamer_apply(struct renamer *renamer, struct profile **profile)
         warn_of(renamer, module);
 }
 
+void renaming_hint(const struct profile *profile)
+{
+    if (!naming_is_incomplete(profile))
+        return;
+    AUTO_FREE nameless_list nameless = naming_list_nameless(&(struct catalog){0}, profile);
+    if (!nameless.count)
+        return;
+    message_note("%.0f%% of frames have no name: %s lacked symbols", 100 * nameless.items[0].share,
+                 nameless.items[0].path);
+    message_note(
+        "  use --debug-dir /usr/lib/debug once its debug package is installed, or --debuginfod");
+}
+
 double renaming_grade(const struct profile *profile)
 {
     /* Lines decide only between copies that have as many names. */

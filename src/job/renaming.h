@@ -25,6 +25,9 @@ void renamer_deinit(struct renamer *renamer);
  */
 void renamer_apply(struct renamer *renamer, struct profile **profile);
 
+/* For stored runs that were read with no such options: notes what those could do for them. */
+void renaming_hint(const struct profile *profile);
+
 /* How well a copy of a run is named: the higher, the better. */
 double renaming_grade(const struct profile *profile);
 /* The same for a run that was listed into `listing`. */

@@ -150,13 +150,29 @@ static bool has_poorer_copy(const struct source *source, const struct profile *p
     return false;
 }
 
+/* With a place for debug files, a warning says what is still lacking instead. */
+static bool wants_hints(const struct input_settings *settings)
+{
+    return !debug_options_given(&settings->sample->debug) &&
+           (settings->verbose || isatty(STDERR_FILENO));
+}
+
+/* Of the other sources, only a core has frames with build ids. */
+static bool can_be_named(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->frames.count; id++)
+        if (profile_frame(profile, id)->build_id)
+            return naming_is_incomplete(profile);
+    return false;
+}
+
 /* Takes over `fd`. */
 static bool read_core(int fd, const char *name, const struct input_settings *settings,
                       struct profile *profile, struct error *error)
 {
     debug_options_prepare(&settings->sample->debug);
     AUTO_PROFILE struct profile *run =
-        core_run_make(fd, name, settings->sysroot, settings->sample, error);
+        core_run_make(fd, name, settings->sysroot, settings->sample, wants_hints(settings), error);
     close(fd);
     if (!run)
         return error_prefix(error, "cannot read %s", name);
@@ -216,7 +232,10 @@ struct profile *sources_read(const struct source *sources, size_t count,
             message_warn(
                 "%s: a later source has some of its runs with better names; put that one first, or merge it into this one",
                 sources[i].name);
-    if (good && has_store) {
+    if (good && has_store && wants_hints(settings))
+        renaming_hint(profile);
+    if (good && debug_options_given(&settings->sample->debug) &&
+        (has_store || can_be_named(profile))) {
         CLEANUP(renamer_deinit) struct renamer renamer;
         renamer_init(&renamer, &settings->sample->debug, settings->sample->lines);
         renamer_apply(&renamer, &profile);

@@ -4,6 +4,7 @@
 #include "sample/profile_sink.h"
 #include "sample/program.h"
 #include "sample/round.h"
+#include "sample/summary.h"
 #include "target/core_file.h"
 #include "util/clock.h"
 #include "util/message.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A core has the time of its file, and says nothing of threads' names or of the scheduler. */
@@ -53,7 +55,23 @@ static void note_signal(const struct core *core, const char *name)
                      core->threads.items[0].tid);
 }
 
-static struct profile *sample_core(struct core *core, const struct sample_settings *settings)
+/* A module whose file is missing has had its warning. */
+static void hint_at_symbols(const struct catalog *catalog, const struct profile *profile)
+{
+    AUTO_FREE struct text lines = {0};
+    AUTO_FREE nameless_list list = naming_list_nameless(catalog, profile);
+    VEC_FOR (nameless, list) {
+        const struct module *module = catalog_named(catalog, nameless->path, nameless->build_id);
+        if (module && !module->problem)
+            summary_hint_at_symbols(nameless, &lines);
+    }
+    char *rest = lines.data;
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+        message_note("%s", line);
+}
+
+static struct profile *sample_core(struct core *core, const struct sample_settings *settings,
+                                   bool hints)
 {
     CLEANUP(catalog_deinit) struct catalog catalog = {.options = &settings->debug};
     CLEANUP(core_capturer_deinit) struct core_capturer capturer;
@@ -76,11 +94,14 @@ static struct profile *sample_core(struct core *core, const struct sample_settin
     struct profile *profile = profile_sink_make_run(&sink, &catalog);
     program_describe_run(&program, profile);
     describe_run(profile, core->fd);
+    if (hints)
+        hint_at_symbols(&catalog, profile);
     return profile;
 }
 
 struct profile *core_run_make(int fd, const char *name, const char *sysroot,
-                              const struct sample_settings *settings, struct error *error)
+                              const struct sample_settings *settings, bool hints,
+                              struct error *error)
 {
     AUTO_CLOSE int root = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
     if (sysroot && root < 0) {
@@ -91,7 +112,7 @@ struct profile *core_run_make(int fd, const char *name, const char *sysroot,
     if (!core_init(&core, fd, root, error))
         return NULL;
     note_signal(&core, name);
-    struct profile *profile = sample_core(&core, settings);
+    struct profile *profile = sample_core(&core, settings, hints);
     size_t lacking = MIN(count_lacking_stacks(&core), (size_t)profile->runs.items[0].truncated);
     if (core.size < core.due_size) {
         AUTO_FREE struct text why = {0};

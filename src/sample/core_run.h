@@ -7,6 +7,7 @@
 /*
  * Returns a new profile of one run, with names. `name` is for warnings, and `sysroot` may be NULL.
  * Of the settings, only those count that say what to keep, and where debug files are.
- */
+ With `hints`, it notes the modules that lack names. */
 struct profile *core_run_make(int fd, const char *name, const char *sysroot,
-                              const struct sample_settings *settings, struct error *error);
+                              const struct sample_settings *settings, bool hints,
+                              struct error *error);

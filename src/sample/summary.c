@@ -7,7 +7,7 @@
 
 enum { MOST_HINTS = 3 };
 
-static void hint_at_symbols(const struct nameless *nameless, struct text *lines)
+void summary_hint_at_symbols(const struct nameless *nameless, struct text *lines)
 {
     text_printf(lines, "%.0f%% of frames have no name: %s lacks symbols\n", 100 * nameless->share,
                 nameless->path);
@@ -71,5 +71,5 @@ void summary_spell(const struct profile *profile, const struct run_stats *stats,
 
     AUTO_FREE nameless_list nameless = naming_list_nameless(catalog, profile);
     for (size_t i = 0; i < MIN(nameless.count, MOST_HINTS); i++)
-        hint_at_symbols(&nameless.items[i], lines);
+        summary_hint_at_symbols(&nameless.items[i], lines);
 }

@@ -7,3 +7,5 @@
 /* Appends its lines. The profile is the sink's run, as the catalog has named it. */
 void summary_spell(const struct profile *profile, const struct run_stats *stats,
                    const struct pauses *pauses, const struct catalog *catalog, struct text *lines);
+/* Appends only the lines about one module that lacks names. */
+void summary_hint_at_symbols(const struct nameless *nameless, struct text *lines);

@@ -152,6 +152,14 @@ struct profile *naming_apply(struct catalog *catalog, const struct profile *prof
     return named;
 }
 
+bool naming_is_incomplete(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->frames.count; id++)
+        if (is_nameless(profile, profile_frame(profile, id)))
+            return true;
+    return false;
+}
+
 double naming_count_named(const struct profile *profile)
 {
     double named = 0;

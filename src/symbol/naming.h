@@ -16,6 +16,8 @@ enum line_demand { LINES_UNWANTED, LINES_IF_KNOWN, LINES_WANTED };
 struct profile *naming_apply(struct catalog *catalog, const struct profile *profile,
                              enum line_demand lines);
 
+/* Whether any frame has no name. This is far cheaper than the list below. */
+bool naming_is_incomplete(const struct profile *profile);
 /* Of all frames of all samples, how many have a function's name. Inlined ones do not count. */
 double naming_count_named(const struct profile *profile);
 

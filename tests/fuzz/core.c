@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_ERROR struct error error = {0};
     AUTO_CLOSE int fd = as_file(data, size);
     /* With the scratch folder for a root, the paths that it makes up lead nowhere else. */
-    AUTO_PROFILE struct profile *profile = core_run_make(fd, "input", ".", &settings, &error);
+    AUTO_PROFILE struct profile *profile =
+        core_run_make(fd, "input", ".", &settings, false, &error);
     INSIST(!profile == error_is_set(&error));
     if (profile)
         write_all(profile);
