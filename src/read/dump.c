@@ -225,10 +225,7 @@ bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
         return fail(error,
                     "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
                     "aggregations, folded stacks, its own text and bt, and core files%s",
-                    name,
-                    input_seems_binary(parser.input)
-                        ? "; if gcore wrote this one, it did not finish, as on a full disk"
-                        : "");
+                    name, input_remark(parser.input));
     if (warning)
         message_warn("%s: %s", name, warning);
     if (parser.strangers)

@@ -3,6 +3,7 @@
 #include "read/scrub.h"
 #include "util/file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
@@ -17,6 +18,7 @@ struct input {
     bool after_cr; /* the last block ended in one, so an LF is part of the same line end */
     size_t nuls;   /* since the last line; they are dropped, but count towards its length */
     bool binary;
+    const char *remark;
     struct error error;
     uint64_t number;
 
@@ -55,12 +57,18 @@ void input_destroy(struct input *input)
 
 bool input_was_read(const struct input *input, struct error *error)
 {
-    return !error_is_set(&input->error) || fail(error, "%s", input->error.lines.items[0]);
+    return !error_is_set(&input->error) ||
+           fail(error, "%s%s", input->error.lines.items[0], input_remark(input));
 }
 
 bool input_seems_binary(const struct input *input)
 {
     return input->binary;
+}
+
+const char *input_remark(const struct input *input)
+{
+    return input->remark ? input->remark : "";
 }
 
 static size_t read_block(struct input *input, char *block)
@@ -99,6 +107,25 @@ static void refuse_packed(struct input *input, const char *start, size_t size)
              gzdirect(input->file)
                  ? "it is a core, which cannot be read from a pipe; save it to a file"
                  : "it is a core that is compressed with gzip; unpack it with gzip -d");
+    else if (size >= SELFMAG && memcmp(start, ELFMAG, SELFMAG) == 0)
+        fail(
+            &input->error,
+            "it is a program or a library, not a core; give only the core, and if the program has moved, name its folder with --debug-dir");
+}
+
+/* An archive of a dump can be read as it is, so these are no reason to refuse a file. */
+static const char *remark_on(const char *start, size_t size)
+{
+    enum { TAR_MAGIC_AT = 257 };
+    static const char zeros[sizeof(Elf64_Ehdr)];
+    if (size >= TAR_MAGIC_AT + strlen("ustar") &&
+        memcmp(start + TAR_MAGIC_AT, "ustar", strlen("ustar")) == 0)
+        return "; this is a tar archive, so unpack it with tar -xf";
+    if (size >= 4 && memcmp(start, "PK\3\4", 4) == 0)
+        return "; this is a zip archive, so unpack it with unzip";
+    if (size >= sizeof(zeros) && memcmp(start, zeros, sizeof(zeros)) == 0)
+        return "; if gcore wrote this one, it did not finish, as on a full disk";
+    return NULL;
 }
 
 /* By the byte-order mark; or without one, by where the zeros of ASCII characters fall. */
@@ -173,6 +200,7 @@ static void fill(struct input *input)
     if (!input->started) {
         input->started = true;
         refuse_packed(input, block, size);
+        input->remark = remark_on(block, size);
         choose_decoder(input, block, size);
         memcpy(input->undecoded, block, input->unit ? size : 0);
     }

@@ -28,3 +28,5 @@ bool input_skip(struct input *input, const char *text, size_t length);
 bool input_was_read(const struct input *input, struct error *error);
 /* Whether there have been NUL bytes, which are dropped. */
 bool input_seems_binary(const struct input *input);
+/* What its first bytes suggest, to end a failure's message with; or "". */
+const char *input_remark(const struct input *input);
