@@ -114,7 +114,7 @@ struct profile *core_run_make(int fd, const char *name, const char *sysroot,
     note_signal(&core, name);
     struct profile *profile = sample_core(&core, settings, hints);
     size_t lacking = MIN(count_lacking_stacks(&core), (size_t)profile->runs.items[0].truncated);
-    if (core.size < core.due_size) {
+    if (core.target.is_cut_off) {
         AUTO_FREE struct text why = {0};
         core_explain_cut(&core, &why);
         message_warn("%s: stacks may be truncated, as %s", name, why.data);

@@ -173,6 +173,8 @@ static struct module *find_elsewhere(struct request *request, const struct build
 static char *explain_missing(const struct request *request, const struct image *header,
                              const char *effect)
 {
+    if (!header && request->target->is_cut_off)
+        return xasprintf("the core is cut off before the page with its build id, %s", effect);
     if (!header)
         return xasprintf(
             "the core lacks the page with its build id, %s; take a whole core, with bit 4 of /proc/PID/coredump_filter set",

@@ -107,6 +107,7 @@ bool core_init(struct core *core, int fd, int sysroot, struct error *error)
             error,
             "the core does not list the mapped files; take one with gcore, or on Linux 3.7 or later "
             "with a higher kernel.core_file_note_size_limit");
+    core->target.is_cut_off = core->size < core->due_size;
     if (!core->target.pid)
         core->target.pid = core->threads.items[0].tid;
     VEC_SORT(core->segments, compare_first_member);

@@ -27,6 +27,7 @@ struct target {
     bool can_read_memory;
     bool sees_exec;   /* if not, has_called_exec() is never true */
     bool is_recorded; /* it ran earlier, and perhaps elsewhere, so any file may be another by now */
+    bool is_cut_off;  /* the end of that record is lost */
 };
 
 /* Those that return a number give a negative errno if they fail. */
