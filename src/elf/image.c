@@ -8,6 +8,8 @@
 /* More than this is not copied out of a process. */
 #define LARGEST_COPY (UINT64_C(1) << 30)
 
+enum { NOTE_GO_BUILD_ID = 4 };
+
 static bool holds(const struct image *image, uint64_t offset, uint64_t size)
 {
     return offset <= image->size && size <= image->size - offset;
@@ -20,6 +22,8 @@ static void find_build_id(struct image *image, uint64_t offset, uint64_t size, u
         memcpy(&note, image->bytes + offset + at, sizeof(note));
         uint64_t name = at + sizeof(note), body = name + ((note.n_namesz + 3UL) & ~3UL);
         at = body + ((note.n_descsz + 3UL) & ~3UL);
+        image->has_go_id |= at <= size && note.n_type == NOTE_GO_BUILD_ID && note.n_namesz == 4 &&
+                            memcmp(image->bytes + offset + name, "Go\0", 4) == 0;
         if (at > size || note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
             memcmp(image->bytes + offset + name, "GNU", 4) != 0 || note.n_descsz < 2 ||
             note.n_descsz > sizeof(image->build_id.bytes))

@@ -22,7 +22,8 @@ struct image {
     uint64_t loaded_at; /* for a copy from a process, where its first byte was */
     struct build_id build_id;
     uint64_t build_id_address;
-    bool damaged; /* its section headers make no sense */
+    bool has_go_id; /* a build id of Go's own kind, which is in the first page */
+    bool damaged;   /* its section headers make no sense */
 };
 
 /* These return NULL for what is not such a file. The descriptor is not needed afterwards. */

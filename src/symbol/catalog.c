@@ -3,6 +3,7 @@
 #include "symbol/debuginfod.h"
 #include "util/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -169,6 +170,25 @@ static struct module *find_elsewhere(struct request *request, const struct build
     return try_image(request, image, false);
 }
 
+/* Nothing is filed under Go's build ids, so each file of the debug folders is tried. */
+static struct module *find_go_elsewhere(struct request *request)
+{
+    enum { MOST_FILES = 1000 };
+    struct module *module = NULL;
+    VEC_FOR (folder, request->catalog->options->folders) {
+        DIR *listing = opendir(*folder);
+        const struct dirent *entry;
+        for (int i = 0; listing && !module && i < MOST_FILES && (entry = readdir(listing)); i++) {
+            AUTO_FREE char *path = xasprintf("%s/%s", *folder, entry->d_name);
+            AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+            module = fd < 0 ? NULL : try_image(request, image_open(fd), false);
+        }
+        if (listing)
+            closedir(listing);
+    }
+    return module;
+}
+
 /* `header` is what the core has of the file, or NULL. */
 static char *explain_missing(const struct request *request, const struct image *header,
                              const char *effect)
@@ -179,6 +199,12 @@ static char *explain_missing(const struct request *request, const struct image *
         return xasprintf(
             "the core lacks the page with its build id, %s; take a whole core, with bit 4 of /proc/PID/coredump_filter set",
             effect);
+    const char *cause = request->met_other_build ? "the file here is another build than the core's"
+                                                 : "the file is missing";
+    if (!header->build_id.size && header->has_go_id)
+        return xasprintf(
+            "%s, %s; get the very binary that ran, and name its place with --sysroot or --debug-dir",
+            cause, effect);
     if (!header->build_id.size)
         return xasprintf(
             "it has no build id to prove a file by, %s; link it with --build-id. A core has the code itself if /proc/PID/coredump_filter was 0x37",
@@ -187,9 +213,7 @@ static char *explain_missing(const struct request *request, const struct image *
     build_id_format(&header->build_id, &id);
     return xasprintf(
         "%s, %s; get the binary with build id %s (a debug file is not enough), and name its place with --sysroot or --debug-dir, or use --debuginfod",
-        request->met_other_build ? "the file here is another build than the core's"
-                                 : "the file is missing",
-        effect, id.data);
+        cause, effect, id.data);
 }
 
 static struct module *open_module(struct request *request)
@@ -207,6 +231,8 @@ static struct module *open_module(struct request *request)
                                : NULL;
     struct module *found =
         header && header->build_id.size ? find_elsewhere(request, &header->build_id) : NULL;
+    if (header && !header->build_id.size && header->has_go_id)
+        found = find_go_elsewhere(request);
     if (found) {
         module_destroy(module);
         module = found;
