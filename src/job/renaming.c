@@ -37,6 +37,10 @@ static void warn_of(struct renamer *renamer, const struct nameless *module)
         message_warn(
             "%s stays without names: no build id was kept for it, as it has none, or the run is from pmp 1.0 or a dump",
             module->path);
+    else if (added && module->denied)
+        message_warn(
+            "%s stays without names: cannot read %s, which may be its debug file with build id %s: Permission denied",
+            module->path, module->denied, module->build_id);
     else if (added)
         message_warn("%s stays without names: no debug file with build id %s was found%s%s%s",
                      module->path, module->build_id, module->other_build ? "; " : "",

@@ -15,6 +15,8 @@ void summary_hint_at_symbols(const struct nameless *nameless, struct text *lines
         text_printf(lines, "  build id %s\n", nameless->build_id);
     if (nameless->other_build)
         text_printf(lines, "  %s is for another build\n", nameless->other_build);
+    if (nameless->denied)
+        text_printf(lines, "  cannot read %s: Permission denied\n", nameless->denied);
     text_add(
         lines,
         *nameless->build_id

@@ -4,6 +4,7 @@
 #include "util/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ struct request {
     bool is_proven; /* see struct file_offer */
     bool is_unmapped;
     bool met_other_build; /* a file was there, but not the one that was mapped */
+    bool was_denied;      /* one may be there, but this user cannot open it */
 };
 
 void catalog_deinit(struct catalog *catalog)
@@ -117,6 +119,7 @@ static struct module *try_offers(struct request *request)
         request->is_proven = offer.is_proven;
         module = fd < 0 ? NULL : try_image(request, image_open(fd), offer.is_proven);
         request->met_other_build |= fd >= 0 && !module;
+        request->was_denied |= fd == -EACCES;
     }
     return module;
 }
@@ -200,6 +203,7 @@ static char *explain_missing(const struct request *request, const struct image *
             "the core lacks the page with its build id, %s; take a whole core, with bit 4 of /proc/PID/coredump_filter set",
             effect);
     const char *cause = request->met_other_build ? "the file here is another build than the core's"
+                        : request->was_denied    ? "the file cannot be read (Permission denied)"
                                                  : "the file is missing";
     if (!header->build_id.size && header->has_go_id)
         return xasprintf(

@@ -3,6 +3,7 @@
 #include "util/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ void debug_search_deinit(struct debug_search *search)
     free(search->found);
     free(search->corrupt);
     free(search->mismatched);
+    free(search->denied);
 }
 
 static void remember(char **slot, const char *path)
@@ -36,6 +38,8 @@ static struct image *try_file(struct debug_search *search, const struct wanted *
 {
     AUTO_FREE char *owned = path;
     AUTO_CLOSE int fd = strcmp(path, search->path) == 0 ? -1 : file_open_regular(root, path);
+    if (fd == -EACCES)
+        remember(&search->denied, owned);
     if (fd < 0)
         return NULL;
     struct image *image = image_open(fd);
@@ -148,6 +152,8 @@ static struct image *try_any_name(struct debug_search *search, const struct want
         closedir(listing);
     if (image)
         remember(&search->found, quiet.found);
+    else if (quiet.denied)
+        remember(&search->denied, quiet.denied);
     return image;
 }
 

@@ -19,8 +19,9 @@ struct debug_search {
     const struct debug_options *options;
     int root;         /* the target's root directory, or AT_FDCWD if it is pmp's own */
     const char *path; /* of the file that refers to the one sought, inside that root */
-    /* Set by a search: the first file that was right, unreadable, and of another build. */
+    /* Set by a search: the first file that was right, corrupt, and of another build. */
     char *found, *corrupt, *mismatched;
+    char *denied; /* and the first path that this user may not open */
 };
 
 void debug_search_deinit(struct debug_search *search);

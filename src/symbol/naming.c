@@ -199,9 +199,10 @@ nameless_list naming_list_nameless(const struct catalog *catalog, const struct p
     for (uint32_t id = 0; id < modules.count; id++) {
         const uint32_t *key = intern_key(&modules, id);
         struct nameless entry = {profile_string(profile, key[0]), profile_string(profile, key[1]),
-                                 NULL, *(const double *)intern_value(&modules, id) / all};
+                                 NULL, NULL, *(const double *)intern_value(&modules, id) / all};
         const struct module *module = catalog_named(catalog, entry.path, entry.build_id);
         entry.other_build = module ? module->search.mismatched : NULL;
+        entry.denied = module ? module->search.denied : NULL;
         if (entry.share >= MANY_FRAMES)
             VEC_PUSH(list, entry);
     }

@@ -26,6 +26,7 @@ struct nameless {
     const char *path;
     const char *build_id;    /* or "" */
     const char *other_build; /* a debug file that was found, but is not its own; or NULL */
+    const char *denied;      /* a path at which one may be, but that cannot be opened; or NULL */
     double share;            /* of all frames of all samples */
 };
 typedef VEC(struct nameless) nameless_list;
