@@ -4,6 +4,7 @@
 #include "job/merge.h"
 #include "job/renaming.h"
 #include "profile/derive.h"
+#include "util/message.h"
 
 #include <stdlib.h>
 
@@ -129,6 +130,8 @@ bool shell_set(struct shell *shell, const struct option_spec *spec, const char *
         return false;
     if (value && setting_kind(spec) == SETTING_NAMES)
         rename_samples(shell);
+    if (shell->is_loaded && strcmp(spec->name, "sysroot") == 0)
+        message_note("sysroot counts from the next load");
     return true;
 }
 
