@@ -129,7 +129,13 @@ static void merge_held(struct merger *merger, const struct profile *held)
 {
     AUTO_PROFILE struct profile *profile = profile_derive(held, &(struct derivation){0});
     renamer_apply(&merger->renamer, &profile);
-    merger->counts[save_into(&merger->store, merger->outputs, profile)]++;
+    enum save_result result = save_into(&merger->store, merger->outputs, profile);
+    merger->counts[result]++;
+    struct run *poorer = result == SAVE_KNOWN ? find_poorer(merger, profile->runs.items[0].uid,
+                                                            renaming_grade(profile))
+                                              : NULL;
+    if (poorer)
+        replace_poorer(merger, poorer, profile);
 }
 
 static bool has_offsets(const struct profile *profile)

@@ -16,12 +16,17 @@
 #include <sys/stat.h>
 
 /* A core has the time of its file, and says nothing of threads' names or of the scheduler. */
-static void describe_run(struct profile *profile, int fd)
+static void describe_run(struct profile *profile, const struct core *core)
 {
     struct run *run = &profile->runs.items[0];
-    struct stat info;
-    if (fstat(fd, &info) == 0 && info.st_mtime > 0 && info.st_mtime < INT32_MAX * INT64_C(4))
+    struct stat info = {0};
+    if (fstat(core->fd, &info) == 0 && info.st_mtime > 0 && info.st_mtime < INT32_MAX * INT64_C(4))
         run->started = info.st_mtime * (SECOND / MICROSECOND);
+    /* A process dies once. But gcore's cores of one that hangs differ only in their files' times.
+     */
+    uint64_t moment =
+        core->signal ? 0 : (uint64_t)info.st_mtim.tv_sec * SECOND + (uint64_t)info.st_mtim.tv_nsec;
+    run->uid = (int64_t)(core->digest + moment);
     VEC_FOR (tick, profile->ticks)
         tick->time = run->started;
     run->settings = profile_add_string(profile, "core file");
@@ -93,7 +98,7 @@ static struct profile *sample_core(struct core *core, const struct sample_settin
     program_identify(&program, &capturer.process.space);
     struct profile *profile = profile_sink_make_run(&sink, &catalog);
     program_describe_run(&program, profile);
-    describe_run(profile, core->fd);
+    describe_run(profile, core);
     if (hints)
         hint_at_symbols(&catalog, profile);
     return profile;

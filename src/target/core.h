@@ -30,6 +30,7 @@ struct core {
     VEC(struct core_segment) segments; /* by address */
     VEC(struct mapping) files;         /* by address; an inode is a path's id, plus one */
     struct intern paths;
+    uint64_t digest;         /* of the notes that were used */
     uint64_t entry, vdso;    /* addresses, or 0 */
     uint64_t size, due_size; /* of the file; the second is larger if it was cut off */
     bool lost_notes;         /* by that cut */

@@ -52,6 +52,7 @@ static void take_auxiliary_vector(struct core *core, const char *note, size_t si
 /* A NUL follows the note's bytes. */
 static void take_note(struct core *core, uint32_t type, char *note, size_t size)
 {
+    core->digest = core->digest * 0x100000001b3 + intern_hash(note, size);
     if (type == NT_PRSTATUS && size >= sizeof(struct elf_prstatus)) {
         const struct elf_prstatus *status = (const void *)note;
         struct core_thread thread = {.tid = status->pr_pid};
