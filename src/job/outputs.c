@@ -128,6 +128,12 @@ static void compare_views(struct comparison *comparison, const struct view *view
     comparison_init(comparison, (const struct profile *[]){base, new}, names);
 }
 
+/* A dump that knows no rounds can hold any number of them. */
+static bool is_one_round(const struct profile *profile)
+{
+    return profile->rounds == 1 && !(profile_lacks(profile) & FACT_ROUNDS);
+}
+
 bool outputs_write_difference(const struct outputs *outputs,
                               const struct profile *const profiles[SIDES],
                               const char *const names[SIDES], const struct printout *model,
@@ -147,6 +153,10 @@ bool outputs_write_difference(const struct outputs *outputs,
         out.comparison_count = 1;
         written &= destination_write(
             output->path, &(struct format){.write = output->format->write_difference}, &out, error);
+        if (output->format == formats && is_one_round(profiles[BASE]) &&
+            is_one_round(profiles[NEW]))
+            message_note(
+                "One round of each cannot show a change; -f folded lists each stack with its two counts.");
     }
     return written;
 }
