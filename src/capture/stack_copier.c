@@ -12,8 +12,7 @@ enum {
     DETOUR_SLACK = 32 << 10,    /* how far the interrupted SP may differ next time */
     GROWTH = 4,
     LARGEST_COPY_AHEAD = 32 << 10,
-    LARGEST_OVERFLOW = 64 << 10, /* how far below its stack the SP of a crash may be */
-    LARGEST_FRAME = 256 << 10,   /* a caller that is further off is taken to be on another stack */
+    LARGEST_FRAME = 256 << 10, /* a caller that is further off is taken to be on another stack */
     BUFFER_SIZE = 2 * (STACK_MOST_BYTES + DETOUR_SLACK),
 };
 

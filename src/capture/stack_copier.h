@@ -5,6 +5,8 @@
 #include "unwind/walk.h"
 
 #define STACK_MOST_BYTES (16 << 20)
+/* How far below its stack the SP of a crash may be. */
+enum { LARGEST_OVERFLOW = 64 << 10 };
 
 /* Where a stack's bytes come from, and where they go at first. */
 struct stack_copier {

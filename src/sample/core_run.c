@@ -1,6 +1,7 @@
 #include "sample/core_run.h"
 
 #include "capture/core_capturer.h"
+#include "capture/stack_copier.h"
 #include "sample/profile_sink.h"
 #include "sample/program.h"
 #include "sample/round.h"
@@ -36,7 +37,6 @@ static void describe_run(struct profile *profile, const struct core *core)
 /* After a stack overflow, SP is a little below the stack. */
 static size_t count_lacking_stacks(const struct core *core)
 {
-    enum { LARGEST_OVERFLOW = 64 << 10 };
     size_t count = 0;
     VEC_FOR (thread, core->threads) {
         struct registers registers;
