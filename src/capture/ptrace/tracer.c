@@ -82,7 +82,7 @@ static void reap_threads(int number)
 {
     (void)number;
     int saved = errno;
-    for (size_t i = 0; i < current->count; i++)
+    for (size_t i = 0; current && i < current->count; i++)
         reap_if_dead(&current->pending[i]);
     errno = saved;
 }
@@ -115,6 +115,8 @@ void tracer_init(struct tracer *tracer, struct pauses *pauses)
 
 void tracer_deinit(struct tracer *tracer)
 {
+    if (current == tracer)
+        current = NULL;
     stack_buffer_destroy(tracer->buffer);
     free(tracer->done.items);
 }
