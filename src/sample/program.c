@@ -8,14 +8,19 @@ void program_identify(struct program *program, struct space *space)
     if (program->generation == space->generation)
         return;
     space->target->ops->program_path(space->target, path);
-    if (!*path)
-        return;
-    *program = (struct program){.generation = space->generation};
-    snprintf(program->name, sizeof(program->name), "%s", basename(path));
+    struct program found = {.generation = space->generation};
+    bool is_mapped = false;
     VEC_FOR (code, space->code)
-        if (!program->build_id.size && strcmp(code->mapping->path, path) == 0 &&
-            space_code(space, code->start) && code->module)
-            program->build_id = code->module->build_id;
+        if (*path && !found.build_id.size && strcmp(code->mapping->path, path) == 0) {
+            is_mapped = true;
+            if (space_code(space, code->start) && code->module)
+                found.build_id = code->module->build_id;
+        }
+    /* A process that is ending, or in an exec, has a program that its map does not show. */
+    if (!*path || (!is_mapped && *program->name))
+        return;
+    snprintf(found.name, sizeof(found.name), "%s", basename(path));
+    *program = found;
 }
 
 void program_describe_run(const struct program *program, struct profile *profile)

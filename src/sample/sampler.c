@@ -45,6 +45,18 @@ struct sampler {
     _Atomic uint64_t rounds, samples;
 };
 
+static void note_program(struct sampler *sampler)
+{
+    struct capturer *capturer = sampler->capturer;
+    struct process *principal = capturer->ops->process(capturer, capturer->principal);
+    if (!principal)
+        return;
+    program_identify(&sampler->program, &principal->space);
+    uint32_t name = profile_add_string(sampler->sink.profile, principal->name);
+    VEC_FOR (sample, sampler->driver.samples)
+        sampler->samples_of_others += sample->context.process != name;
+}
+
 struct sampler *sampler_create(const struct sample_settings *settings, struct error *error)
 {
     sigset_t child;
@@ -67,6 +79,9 @@ struct sampler *sampler_create(const struct sample_settings *settings, struct er
         sampler_destroy(sampler);
         return NULL;
     }
+    /* After the first round, it may have ended. */
+    if (settings->identify_program)
+        note_program(sampler);
     if (settings->rounds != 1)
         task_reserve_descriptors(sampler->capturer->first_thread_count * 3 / 2 + 64);
     return sampler;
@@ -96,18 +111,6 @@ static bool sleep_until(struct sampler *sampler, int64_t due)
             return true;
         ptrace_capturer_sleep(sampler->capturer, due, sampler->dismissal);
     }
-}
-
-static void note_program(struct sampler *sampler)
-{
-    struct capturer *capturer = sampler->capturer;
-    struct process *principal = capturer->ops->process(capturer, capturer->principal);
-    if (!principal)
-        return;
-    program_identify(&sampler->program, &principal->space);
-    uint32_t name = profile_add_string(sampler->sink.profile, principal->name);
-    VEC_FOR (sample, sampler->driver.samples)
-        sampler->samples_of_others += sample->context.process != name;
 }
 
 static void note_tick(struct sampler *sampler)
