@@ -410,8 +410,10 @@ static enum outcome read_sleeper(struct reading *reading)
         if (first->state == STATE_UNKNOWN)
             first->state = kind_of_sleep(reading);
     }
-    if (may_stop && reading->stat.state == 'R')
+    if (may_stop && reading->stat.state == 'R') {
+        wait_a_moment(reading);
         return START_OVER;
+    }
     if (may_stop && ask_policy(reading, reading->stat.state) == VERDICT_STOP)
         return prepare_stop(reading);
     if (copy_asleep(reading) == DONE)
@@ -451,7 +453,7 @@ static bool may_be_going_back(const struct reading *reading)
 static bool is_leaving_stop(struct reading *reading)
 {
     const struct thread *thread = reading->thread;
-    return reading->call.pc == thread->released_at.pc &&
+    return !reading->call.running && reading->call.pc == thread->released_at.pc &&
            reading->call.sp == thread->released_at.sp && read_stat(reading) &&
            reading->stat.state == 'R';
 }
@@ -473,8 +475,9 @@ static enum outcome read_changed(struct reading *reading)
             return DONE;
         }
     }
-    bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading)) ||
-               is_leaving_stop(reading);
+    if (is_leaving_stop(reading))
+        reading->call = (struct system_call){.running = true, .number = NO_SYSTEM_CALL};
+    bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading));
     thread->woken.valid = false;
     thread->released_at.pc = 0;
     if (!first->is_taken)
