@@ -10,11 +10,18 @@ pmp_SOURCES = src/main.c
 
 noinst_LIBRARIES = libpmp.a
 libpmp_a_SOURCES = \
+	src/activity/judge.c src/activity/judge.h \
+	src/activity/pattern.c src/activity/pattern.h \
+	src/activity/sleep.c src/activity/sleep.h \
+	src/activity/table.c src/activity/table.h \
 	src/analysis/blame.c src/analysis/blame.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/comparison.c src/analysis/comparison.h \
+	src/analysis/cpu_use.c src/analysis/cpu_use.h \
 	src/analysis/findings.c src/analysis/findings.h \
 	src/analysis/matches.c src/analysis/matches.h \
+	src/analysis/parties.c src/analysis/parties.h \
+	src/analysis/troubles.c src/analysis/troubles.h \
 	src/analysis/versions.c src/analysis/versions.h \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
@@ -51,6 +58,7 @@ libpmp_a_SOURCES = \
 	src/cli/runs.c \
 	src/cli/search.c \
 	src/cli/top.c \
+	src/cli/why.c \
 	src/elf/dynamic.c src/elf/dynamic.h \
 	src/elf/image.c src/elf/image.h \
 	src/elf/symtab.c src/elf/symtab.h \
@@ -67,15 +75,16 @@ libpmp_a_SOURCES = \
 	src/job/save.c src/job/save.h \
 	src/job/search.c src/job/search.h \
 	src/job/sources.c src/job/sources.h \
+	src/profile/activity.h \
 	src/profile/coarsen_waits.c src/profile/coarsen_waits.h \
 	src/profile/count.c src/profile/count.h \
 	src/profile/derive.c src/profile/derive.h \
 	src/profile/graph.c src/profile/graph.h \
-	src/profile/lock_names.c src/profile/lock_names.h \
 	src/profile/node_table.c src/profile/node_table.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/run.h \
 	src/profile/sample.h \
+	src/profile/session.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
@@ -97,6 +106,7 @@ libpmp_a_SOURCES = \
 	src/runtime/glibc_cancel.c src/runtime/glibc_cancel.h \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
+	src/runtime/statement_shape.h \
 	src/sample/core_run.c src/sample/core_run.h \
 	src/sample/profile_sink.c src/sample/profile_sink.h \
 	src/sample/program.c src/sample/program.h \
@@ -198,8 +208,10 @@ libpmp_a_SOURCES = \
 	src/write/listing.c \
 	src/write/markup.c src/write/markup.h \
 	src/write/one_function.h \
+	src/write/phrases.c src/write/phrases.h \
 	src/write/pprof.c \
 	src/write/printout.c src/write/printout.h \
+	src/write/remarks.c src/write/remarks.h \
 	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stack_lines.c src/write/stack_lines.h \
@@ -210,6 +222,7 @@ libpmp_a_SOURCES = \
 	src/write/time_columns.c src/write/time_columns.h \
 	src/write/tree.c \
 	src/write/waits.c \
+	src/write/why.c \
 	src/write/writers.h
 
 # The names of the system calls, from the kernel's headers.

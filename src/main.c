@@ -44,10 +44,15 @@ static void survive(int number)
 static int run_command(struct options *options, struct error *error)
 {
     static int (*const commands[COMMAND_COUNT])(struct options *, struct error *) = {
-        [COMMAND_RECORD] = record_command, [COMMAND_REPORT] = report_command,
-        [COMMAND_DIFF] = diff_command,     [COMMAND_REGRESSIONS] = regressions_command,
-        [COMMAND_RUNS] = runs_command,     [COMMAND_SEARCH] = search_command,
-        [COMMAND_SHELL] = shell_command,   [COMMAND_TOP] = top_command};
+        [COMMAND_RECORD] = record_command,
+        [COMMAND_WHY] = why_command,
+        [COMMAND_REPORT] = report_command,
+        [COMMAND_DIFF] = diff_command,
+        [COMMAND_REGRESSIONS] = regressions_command,
+        [COMMAND_RUNS] = runs_command,
+        [COMMAND_SEARCH] = search_command,
+        [COMMAND_SHELL] = shell_command,
+        [COMMAND_TOP] = top_command};
     if (options->action == ACTION_RUN)
         return commands[options->verb](options, error);
 

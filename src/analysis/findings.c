@@ -1,36 +1,26 @@
 #include "analysis/findings.h"
 
-#include <stdlib.h>
+#include "analysis/parties.h"
 
-enum topic findings_topic(const struct profile *profile, const struct context *context)
-{
-    const struct wait *wait = profile_wait(profile, context->wait);
-    uint32_t kind = wait->object.kind;
-    if (wait->holder.deadlocked)
-        return TOPIC_DEADLOCK;
-    if (wait_is_for_lock(kind))
-        return TOPIC_LOCK;
-    if (context->state == STATE_DISK || (kind > WAIT_READ && kind != WAIT_ACCEPT))
-        return TOPIC_IO;
-    return wait->object.like_lock ? TOPIC_LIKE_LOCK : kind == WAIT_READ ? TOPIC_INPUT : TOPIC_IDLE;
-}
+#include <stdlib.h>
 
 /* Waits with nothing to name them by are told apart by their stacks. */
 struct finding_key {
     struct object object;
-    uint32_t topic, syscall, state, node;
+    uint32_t trouble, syscall, state, node;
 };
 
 /* The keys of what is added up within a finding. */
 struct part_key {
-    uint32_t finding, node, state, syscall, known, unused;
+    uint32_t finding, node, state, syscall, known, session;
     struct object awaits;
 };
 
 struct gatherer {
     const struct profile *profile;
     finding_list *findings;
-    struct intern keys;             /* each with the sum of its counts */
+    const struct troubles *troubles;
+    struct intern keys, families;
     struct intern stacks, holdings; /* each with its place in the finding, plus one */
     struct intern threads;
 };
@@ -39,8 +29,13 @@ static void add_holding(struct gatherer *gatherer, uint32_t id, const struct hol
                         uint64_t samples)
 {
     struct finding *finding = &gatherer->findings->items[id];
-    struct part_key key = {id, holder->node,  holder->state, holder->syscall, holder->tid != 0,
-                           0,  holder->awaits};
+    struct part_key key = {id,
+                           holder->node,
+                           holder->state,
+                           holder->syscall,
+                           holder_is_named(holder) ? 1 + holder->role : 0,
+                           holder->session,
+                           holder->awaits};
     size_t *place = intern_slot(&gatherer->holdings, &key, sizeof(key), NULL);
     if (!*place) {
         VEC_PUSH(finding->holdings, (struct holding){.holder = *holder});
@@ -56,21 +51,37 @@ static void add_holding(struct gatherer *gatherer, uint32_t id, const struct hol
         holding->holder = *holder;
 }
 
-static void add_tally(struct gatherer *gatherer, const struct tally *tally,
-                      const struct count *count)
+/* A log is one thing to wait for, however often it is rotated. */
+static uint32_t family_of(struct gatherer *gatherer, uint32_t name)
 {
+    AUTO_FREE struct text family = {0};
+    file_family(profile_string(gatherer->profile, name), &family);
+    return 1 + intern_add(&gatherer->families, family.data, family.length);
+}
+
+static void add_tally(struct gatherer *gatherer, uint32_t number)
+{
+    const struct tally *tally = profile_tally(gatherer->profile, number);
+    const struct count *count = profile_full_count(gatherer->profile, number);
     const struct context *context = &tally->context;
     const struct wait *wait = profile_wait(gatherer->profile, context->wait);
     const struct object *object = &wait->object;
-    bool is_held = wait_is_for_lock(object->kind) || object->kind == WAIT_JOIN;
-    struct finding_key key = {*object, findings_topic(gatherer->profile, context),
+    bool is_held = wait_is_for_lock(object->kind) || object->kind == WAIT_JOIN ||
+                   object->kind == WAIT_SERVER_LOCK;
+    struct finding_key key = {*object, gatherer->troubles->of_tally[number],
                               is_held ? 0 : context->syscall, is_held ? 0 : context->state,
-                              object->address || object->name ? NO_NODE : tally->node};
+                              object->address || object->name || context->cause ? NO_NODE
+                                                                                : tally->node};
+    if (context->activity == ACTIVITY_DISK && wait_is_for_io(object->kind) && object->name) {
+        key.object.name = family_of(gatherer, object->name);
+        key.state = STATE_DISK;
+    }
     uint32_t id = intern_add(&gatherer->keys, &key, sizeof(key));
     if (id == gatherer->findings->count)
         VEC_PUSH(*gatherer->findings,
-                 (struct finding){key.topic, *object, key.syscall, key.state, .samples = 0});
-    count_add(intern_value(&gatherer->keys, id), count);
+                 (struct finding){key.trouble, context->activity, wait->holder.deadlocked,
+                                  context->cause, *object, false, key.syscall, key.state,
+                                  .samples = 0});
 
     struct finding *finding = &gatherer->findings->items[id];
     size_t *place =
@@ -81,8 +92,12 @@ static void add_tally(struct gatherer *gatherer, const struct tally *tally,
     }
     finding->stacks.items[*place - 1].samples += count->samples;
     finding->samples += count->samples;
-    if (is_held)
+    finding->has_many_files |= object->name != finding->object.name;
+    VEC_PUSH(finding->tallies, number);
+    for (; is_held; wait = profile_wait(gatherer->profile, wait->more)) {
         add_holding(gatherer, id, &wait->holder, count->samples);
+        is_held = wait->more != NO_WAIT;
+    }
 }
 
 static int compare_nodes(const struct profile *profile, uint32_t a, uint32_t b)
@@ -123,16 +138,11 @@ static int compare_holdings(const void *left, const void *right, void *profile)
     return order ? order : compare_objects(profile, &a->holder.awaits, &b->holder.awaits);
 }
 
-/* Locks, I/O and what looks like locks share one rank. Among them, the larger comes first. */
 static int compare_findings(const void *left, const void *right, void *profile)
 {
     const struct finding *a = left, *b = right;
-    bool rivals =
-        MIN(a->topic, b->topic) >= TOPIC_LOCK && MAX(a->topic, b->topic) <= TOPIC_LIKE_LOCK;
-    int order = rivals ? COMPARE(b->topic_samples, a->topic_samples) : 0;
-    if (!order)
-        order =
-            a->topic != b->topic ? COMPARE(a->topic, b->topic) : COMPARE(b->samples, a->samples);
+    int order = a->trouble != b->trouble ? COMPARE(a->trouble, b->trouble)
+                                         : COMPARE(b->samples, a->samples);
     if (!order)
         order = compare_objects(profile, &a->object, &b->object);
     if (!order)
@@ -143,39 +153,26 @@ static int compare_findings(const void *left, const void *right, void *profile)
                : strcmp(profile_string(profile, a->syscall), profile_string(profile, b->syscall));
 }
 
-/* Whether threads come and go there: the stay that a sample belongs to is shorter than a run. */
-static bool is_passing(const struct profile *profile, const struct count *count)
-{
-    double stay = 1 + (double)count->persistence / (double)count->samples;
-    return stay * (double)profile->runs.count < 0.8 * (double)profile->rounds;
-}
-
 void findings_init(finding_list *findings, const struct profile *profile)
 {
     *findings = (finding_list){0};
-    struct gatherer gatherer = {.profile = profile, .findings = findings};
-    intern_init(&gatherer.keys, sizeof(struct count));
+    CLEANUP(troubles_deinit) struct troubles troubles;
+    troubles_init(&troubles, profile);
+    struct gatherer gatherer = {.profile = profile, .findings = findings, .troubles = &troubles};
     intern_init(&gatherer.stacks, sizeof(size_t));
     intern_init(&gatherer.holdings, sizeof(size_t));
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         if (profile_count(profile, id) &&
-            profile_tally(profile, id)->context.state != STATE_RUNNING)
-            add_tally(&gatherer, profile_tally(profile, id), profile_full_count(profile, id));
+            !activity_is_running(profile_tally(profile, id)->context.activity))
+            add_tally(&gatherer, id);
 
-    uint64_t totals[TOPICS] = {0};
     VEC_FOR (finding, *findings) {
-        if (finding->topic == TOPIC_IDLE &&
-            is_passing(profile,
-                       intern_value(&gatherer.keys, (uint32_t)(finding - findings->items))))
-            finding->topic = TOPIC_PASSING;
-        totals[finding->topic] += finding->samples;
         VEC_SORT_WITH(finding->stacks, compare_stacks, profile);
         VEC_SORT_WITH(finding->holdings, compare_holdings, profile);
     }
-    VEC_FOR (finding, *findings)
-        finding->topic_samples = totals[finding->topic];
     VEC_SORT_WITH(*findings, compare_findings, profile);
     intern_deinit(&gatherer.keys);
+    intern_deinit(&gatherer.families);
     intern_deinit(&gatherer.stacks);
     intern_deinit(&gatherer.holdings);
     intern_deinit(&gatherer.threads);
@@ -184,6 +181,7 @@ void findings_init(finding_list *findings, const struct profile *profile)
 void findings_deinit(finding_list *findings)
 {
     VEC_FOR (finding, *findings) {
+        free(finding->tallies.items);
         free(finding->stacks.items);
         free(finding->holdings.items);
     }

@@ -1,18 +1,7 @@
-/* Waiting threads, grouped by what they wait for, with the most telling first. */
+/* Waiting threads, grouped by the very thing that they wait for, in the order of their troubles. */
 #pragma once
 
-#include "profile/profile.h"
-
-enum topic {
-    TOPIC_DEADLOCK,
-    TOPIC_LOCK,
-    TOPIC_IO,
-    TOPIC_LIKE_LOCK,
-    TOPIC_INPUT,
-    TOPIC_PASSING, /* threads come and go there */
-    TOPIC_IDLE,
-};
-enum { TOPICS = TOPIC_IDLE + 1 };
+#include "analysis/troubles.h"
 
 struct waiting_stack {
     uint64_t samples;
@@ -27,10 +16,15 @@ struct holding {
 };
 
 struct finding {
-    enum topic topic;
+    uint32_t trouble; /* its place among the troubles; NO_TROUBLE for idle threads */
+    enum activity activity;
+    bool is_deadlock;
+    uint32_t cause;
     struct object object;
+    bool has_many_files; /* they differ from the object's only in their numbers */
     uint32_t syscall, state;
-    uint64_t samples, topic_samples;
+    uint64_t samples;
+    VEC(uint32_t) tallies;
     VEC(struct waiting_stack) stacks; /* the largest first, as are the holdings */
     VEC(struct holding) holdings;
 };
@@ -39,5 +33,3 @@ typedef VEC(struct finding) finding_list;
 /* The order depends on names and counts only, not on ids. The profile needs SHAPE_WAITS. */
 void findings_init(finding_list *findings, const struct profile *profile);
 void findings_deinit(finding_list *findings);
-
-enum topic findings_topic(const struct profile *profile, const struct context *context);

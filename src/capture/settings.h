@@ -1,6 +1,7 @@
 /* Which processes and threads to capture, and how. Whatever is pointed to must outlive the run. */
 #pragma once
 
+#include "profile/session.h"
 #include "target/finder.h"
 
 #include <regex.h>
@@ -30,5 +31,9 @@ struct capture_settings {
     bool follow_names; /* notice that a sleeper has been renamed */
     bool waits;        /* read the files behind calls, and the holders of locks */
     bool kernel;       /* read kernel stacks */
-    bool only_stacks;  /* nobody will look at a thread's name or state */
+    bool queueing;     /* tell the running threads that have a CPU from those that wait for one */
+    bool sessions;     /* read which connection a thread works for */
+    bool titles;
+    enum statement_detail statements;
+    bool only_stacks; /* nobody will look at a thread's name or state */
 };

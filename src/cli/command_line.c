@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include "activity/judge.h"
 #include "cli/command_table.h"
 #include "cli/defaults.h"
 #include "cli/option_table.h"
@@ -28,7 +29,10 @@ static void grammar_init(struct grammar *grammar)
     *grammar = (struct grammar){0};
     text_add(&grammar->letters, "-:"); /* keep the words in order, and print nothing */
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        int code = FIRST_LONG + (int)(spec - option_specs), takes = spec->argument != NULL;
+        int code = FIRST_LONG + (int)(spec - option_specs), takes = !spec->argument ? no_argument
+                                                                    : option_may_be_bare(spec)
+                                                                        ? optional_argument
+                                                                        : required_argument;
         if (spec->letter)
             text_printf(&grammar->letters, "%c%s", spec->letter, takes ? ":" : "");
         VEC_PUSH(grammar->words, (struct option){spec->name, takes, NULL, code});
@@ -63,6 +67,8 @@ static bool apply(struct options *options, const struct option_spec *spec, bool 
     bool swallowed = value && value[0] == '-' && (value[1] < '0' || value[1] > '9');
     if (takes_ids(spec) && (!value || swallowed))
         value = "";
+    if (!value && option_may_be_bare(spec))
+        value = OPTION_BARE_VALUE;
     bool good = spec->argument && !value ? fail_usage(error, "its %s is missing", spec->argument)
                                          : spec->apply(options, value, error);
     VEC_PUSH(options->given, (struct given_option){spec, value});
@@ -130,7 +136,7 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
         if (options->action != ACTION_RUN)
             return true;
     }
-    if (options->verb == COMMAND_RECORD && optind < argc)
+    if (options->verb <= COMMAND_WHY && optind < argc)
         options->command = argv + optind;
     while (!options->command && optind < argc)
         VEC_PUSH(options->words, argv[optind++]);
@@ -139,9 +145,10 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
 
 bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
 {
-    *options = (struct options){.sample.interval = 100 * MILLISECOND,
-                                .outputs.view = {.rename = name_short, .brief = true},
-                                .fail_over = -1};
+    *options = (struct options){
+        .sample.interval = 100 * MILLISECOND,
+        .outputs.view = {.rename = name_short, .judge = activity_judge, .brief = true},
+        .fail_over = -1};
     return read_words(options, argc, argv, error) &&
            (options->action != ACTION_RUN || defaults_fill_in(options, error));
 }

@@ -10,6 +10,13 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "  pmp -p $(pidof mysqld) -n 20 -f waits\n"
          "  pmp -b postgres -d 30 -o postgres.html\n"
          "  pmp -b mysqld -n 20 -i 0.5 --every 1m --keep 30d -o mysqld.db\n"},
+    [COMMAND_WHY] =
+        {"why", 0, SIZE_MAX, "why -p PID... | -b NAME | SOURCE...",
+         "Says on one screen what holds up a server's threads, and which connection is to\n"
+         "blame. It needs no login, and watches for three seconds unless told otherwise.\n",
+         "  pmp why -b mariadbd\n"
+         "  pmp why -b postgres -d 10 -o stall.html\n"
+         "  pmp why mysqld.db@last\n"},
     [COMMAND_REPORT] =
         {"report", 0, SIZE_MAX, "report [SOURCE...]",
          "Counts the stacks in stores, in core files, in dumps from gdb, eu-stack, perf\n"

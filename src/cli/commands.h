@@ -6,6 +6,7 @@
 enum { EXIT_REGRESSION = 3 };
 
 int record_command(struct options *options, struct error *error);
+int why_command(struct options *options, struct error *error);
 int report_command(struct options *options, struct error *error);
 int diff_command(struct options *options, struct error *error);
 int regressions_command(struct options *options, struct error *error);

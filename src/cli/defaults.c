@@ -1,6 +1,9 @@
 #include "cli/defaults.h"
 
 #include "cli/command_table.h"
+#include "util/clock.h"
+
+#include <unistd.h>
 
 static bool check_output(const struct options *options, const struct output *output,
                          struct error *error)
@@ -18,13 +21,36 @@ static bool check_output(const struct options *options, const struct output *out
     return true;
 }
 
+static bool explains_stall(const struct options *options)
+{
+    VEC_FOR (output, options->outputs.list)
+        if (output->format == format_named("why"))
+            return true;
+    return false;
+}
+
+/* A file gets the format that its name asks for, and the answer then goes to the terminal. */
+static void choose_formats_for_why(struct options *options)
+{
+    VEC_FOR (output, options->outputs.list) {
+        output->format = format_of_path(output->path);
+        if (!output->format || output->format == formats)
+            output->format = format_named("why");
+    }
+    if (!explains_stall(options))
+        VEC_PUSH(options->outputs.list, (struct output){"-", format_named("why")});
+}
+
 static bool choose_formats(struct options *options, struct error *error)
 {
+    if (options->verb == COMMAND_WHY && !options->format)
+        choose_formats_for_why(options);
     if (!options->outputs.list.count)
         VEC_PUSH(options->outputs.list, (struct output){.path = "-"});
     VEC_FOR (output, options->outputs.list) {
         bool by_flag = options->format && options->outputs.list.count == 1;
-        output->format = by_flag ? NULL : format_of_path(output->path);
+        if (!output->format && !by_flag)
+            output->format = format_of_path(output->path);
         if (!output->format)
             output->format = options->format ? options->format : formats;
         if (!check_output(options, output, error))
@@ -44,12 +70,23 @@ static bool choose_sampling(struct options *options, struct error *error)
         VEC_FOR (tid, sample->capture.tids)
             VEC_PUSH(processes->pids, *tid);
     bool has_target = names_target(processes) || options->command;
-    if (options->verb == COMMAND_SHELL)
+    if (options->verb == COMMAND_WHY && !has_target && !options->words.count &&
+        !isatty(STDIN_FILENO))
+        VEC_PUSH(options->words, "-");
+    if (options->verb == COMMAND_SHELL || options->words.count)
         return !has_target || !options->words.count ||
                fail_usage(error, "give either a target or sources");
     if (!has_target)
         return fail_usage(error, "no target; give -p PID%s",
-                          options->verb == COMMAND_TOP ? " or -b NAME" : ", -b NAME or -- COMMAND");
+                          options->verb == COMMAND_TOP   ? " or -b NAME"
+                          : options->verb == COMMAND_WHY ? ", -b NAME or a file"
+                                                         : ", -b NAME or -- COMMAND");
+
+    if (explains_stall(options) && !options->has_interval)
+        sample->interval = 50 * MILLISECOND;
+    if (explains_stall(options) && !options->has_rounds && !sample->duration && !options->command &&
+        !options->every)
+        sample->duration = 3 * SECOND;
 
     bool open_ended =
         sample->duration || options->command || options->every || options->verb == COMMAND_TOP;
@@ -60,6 +97,18 @@ static bool choose_sampling(struct options *options, struct error *error)
     if (!options->has_rounds)
         sample->rounds = !open_ended;
     return true;
+}
+
+static void choose_session_facts(struct options *options, unsigned facts)
+{
+    struct capture_settings *capture = &options->sample.capture;
+    const struct view *view = &options->outputs.view;
+    if (!options->has_queries && (facts & FACT_STATEMENTS))
+        capture->statements = STATEMENTS_SHAPE;
+    capture->sessions =
+        capture->statements != STATEMENTS_NONE || view_groups_by(view, BY_CONNECTION);
+    /* A command line can hold a password, so it is read only on request. */
+    capture->titles = view_groups_by(view, BY_TITLE);
 }
 
 static void choose_what_to_gather(struct options *options)
@@ -73,7 +122,11 @@ static void choose_what_to_gather(struct options *options)
         facts |= output->format->needs | output->format->uses;
     if (stores && options->outputs.save.timeline)
         facts |= FACT_ORDER;
+    if (options->verb == COMMAND_TOP)
+        facts |= format_named("why")->uses;
+    choose_session_facts(options, facts);
 
+    sample->capture.queueing = facts & FACT_QUEUEING;
     sample->timeline = facts & FACT_ORDER;
     sample->keep_ids = facts & (FACT_ORDER | FACT_PIDS | FACT_TIDS);
     /* A search tells the runs apart, and needs no ids for that. */
@@ -83,7 +136,8 @@ static void choose_what_to_gather(struct options *options)
     sample->usage = facts & FACT_USAGE;
     sample->identify_program = (facts & FACT_PROGRAM) || options->verb == COMMAND_TOP;
     sample->capture.kernel = view->kernel;
-    sample->capture.only_stacks = !facts && !view->kernel && options->verb == COMMAND_RECORD;
+    sample->capture.only_stacks =
+        !facts && !view->kernel && !sample->capture.sessions && options->verb == COMMAND_RECORD;
     sample->lines = view->lines ? LINES_WANTED : keeps_lines ? LINES_IF_KNOWN : LINES_UNWANTED;
 }
 
@@ -103,8 +157,13 @@ bool defaults_fill_in(struct options *options, struct error *error)
     view->ignore = options->patterns[PATTERN_IGNORE];
     view->root = options->patterns[PATTERN_ROOT];
 
-    bool samples = options->verb == COMMAND_RECORD || options->verb >= COMMAND_SHELL;
-    if ((samples && !choose_sampling(options, error)) || !choose_formats(options, error))
+    if (options->only_active && view->activities == 1U << ACTIVITY_IDLE)
+        return fail_usage(error, "--active leaves nothing of --activity idle");
+    if (options->only_active)
+        view->activities = (view->activities ? view->activities : ~0U) & ~(1U << ACTIVITY_IDLE);
+
+    bool samples = options->verb <= COMMAND_WHY || options->verb >= COMMAND_SHELL;
+    if (!choose_formats(options, error) || (samples && !choose_sampling(options, error)))
         return false;
     /* Of a live target, the other threads are not even read. */
     if (options->words.count) {

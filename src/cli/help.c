@@ -15,7 +15,8 @@ static void print_options(enum command command, FILE *stream)
         heading = NULL;
         char letter[] = {'-', spec->letter, ',', '\0'};
         AUTO_FREE char *spelling =
-            xasprintf("--%s %s", spec->name, spec->argument ? spec->argument : "");
+            xasprintf("--%s%s%s", spec->name, option_may_be_bare(spec) ? "" : " ",
+                      spec->argument ? spec->argument : "");
         fprintf(stream, "  %3s %-20s%s\n", spec->letter ? letter : "", spelling, spec->help);
     }
 }
@@ -39,8 +40,8 @@ void help_print(enum command command, FILE *stream)
     fprintf(stream, "Usage: pmp %s [options]\n", spec->usage);
     if (command == COMMAND_RECORD)
         fputs("       pmp [record] [options] -- COMMAND...\n", stream);
-    for (enum command other = COMMAND_REPORT;
-         command == COMMAND_RECORD && (int)other < COMMAND_COUNT; other++)
+    for (enum command other = COMMAND_WHY; command == COMMAND_RECORD && (int)other < COMMAND_COUNT;
+         other++)
         fprintf(stream, "       pmp %s\n", command_specs[other].usage);
     fprintf(stream, "\n%s", spec->purpose);
     print_options(command, stream);

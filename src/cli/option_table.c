@@ -119,6 +119,7 @@ FLAG(set_no_jitter, sample.no_jitter = true)
 FLAG(set_debuginfod, sample.debug.debuginfod = true)
 FLAG(set_source, outputs.view.lines = true)
 FLAG(set_kernel, outputs.view.kernel = true)
+FLAG(set_active, only_active = true)
 FLAG(set_invert, outputs.view.invert = true)
 FLAG(set_timeline, outputs.save.timeline = true)
 FLAG(set_verbose, verbose = true)
@@ -219,6 +220,31 @@ OPTION(add_states)
                         take_state, error);
 }
 
+static void take_activity(struct view *view, size_t choice)
+{
+    enum activity activity = ACTIVITY_CPU + choice;
+    view->activities |= 1U << activity;
+    if (activity == ACTIVITY_RUNNING)
+        view->activities |= 1U << ACTIVITY_CPU | 1U << ACTIVITY_QUEUED;
+}
+
+OPTION(add_activities)
+{
+    return read_choices(options, value, activity_names + ACTIVITY_CPU,
+                        ACTIVITY_COUNT - ACTIVITY_CPU, take_activity, error);
+}
+
+OPTION(set_queries)
+{
+    static const char *const names[] = {
+        [STATEMENTS_NONE] = "none", [STATEMENTS_SHAPE] = "shape", [STATEMENTS_FULL] = "full"};
+    size_t choice = STATEMENTS_SHAPE;
+    bool good = !*value || read_choice(value, names, COUNT_OF(names), &choice, error);
+    options->sample.capture.statements = (enum statement_detail)choice;
+    options->has_queries = true;
+    return good;
+}
+
 static void take_key(struct view *view, size_t choice)
 {
     if (!view_groups_by(view, (enum view_key)choice))
@@ -310,8 +336,8 @@ OPTION(set_fail_over)
 
 #define IN(command) (1U << COMMAND_##command)
 enum {
-    SAMPLERS = IN(RECORD) | IN(SHELL) | IN(TOP),
-    STORERS = IN(RECORD) | IN(REPORT),
+    SAMPLERS = IN(RECORD) | IN(WHY) | IN(SHELL) | IN(TOP),
+    STORERS = IN(RECORD) | IN(WHY) | IN(REPORT),
     WRITERS = STORERS | IN(DIFF),
     LISTERS = IN(REGRESSIONS) | IN(RUNS) | IN(SEARCH),
     VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
@@ -336,13 +362,15 @@ const struct option_spec option_specs[] = {
      set_no_jitter, SAMPLERS},
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
      SAMPLERS},
+    {NULL, 0, "queries", NULL, "[=HOW]", "read sessions' statements: shape, full, none",
+     set_queries, VIEWERS},
 
     {"Names", 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
      NAMERS},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
      set_debuginfod, NAMERS},
     {NULL, 0, "sysroot", NULL, "DIR", "where the files of a core's machine are", set_sysroot,
-     IN(REPORT) | IN(DIFF) | IN(SHELL)},
+     IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
      VIEWERS},
@@ -351,11 +379,14 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS},
     {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread, VIEWERS},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},
+    {NULL, 0, "activity", NULL, "LIST", "only cpu, queued, lock, disk, network, wait, idle",
+     add_activities, VIEWERS},
+    {NULL, 0, "active", NULL, NULL, "all but the idle threads", set_active, VIEWERS},
     {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus, VIEWERS},
     {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore, VIEWERS},
     {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root, VIEWERS},
     {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth, VIEWERS},
-    {NULL, 0, "by", NULL, "LIST", "group by process, thread, name, state, syscall", add_keys,
+    {NULL, 0, "by", NULL, "LIST", "group by thread, state, activity, query and more", add_keys,
      VIEWERS},
     {NULL, 0, "min", NULL, "PERCENT", "in trees and graphs, hide nodes below this share",
      set_least_share, WRITERS | IN(SHELL)},
@@ -388,6 +419,11 @@ const struct option_spec option_specs[] = {
      ALL},
     {0},
 };
+
+bool option_may_be_bare(const struct option_spec *spec)
+{
+    return spec->argument && *spec->argument == '[';
+}
 
 bool option_applies(const struct option_spec *spec, enum command command)
 {

@@ -8,6 +8,7 @@ enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUN
 
 enum command {
     COMMAND_RECORD,
+    COMMAND_WHY,
     COMMAND_REPORT,
     COMMAND_DIFF,
     COMMAND_REGRESSIONS,
@@ -39,7 +40,7 @@ struct options {
     /* How it was spelled, for the defaults and for the shell's settings. */
     VEC(struct given_option) given;
     const struct format *format; /* of -f, or NULL */
-    bool has_rounds, has_interval;
+    bool has_rounds, has_interval, has_queries, only_active;
     regex_t *patterns[PATTERN_COUNT]; /* which the view and the sampler borrow */
 };
 

@@ -50,7 +50,7 @@ static struct profile *load_whole(struct merger *merger, struct store *store,
 {
     struct profile *profile = profile_create(true);
     struct run run = derive_run(listing, *listed, profile);
-    store_load(store, &run, 1, profile, LOAD_IDS | LOAD_OFFSETS);
+    store_load(store, &run, 1, profile, LOAD_ALL);
     if (store_was_sound(store))
         renamer_apply(&merger->renamer, &profile);
     return profile;

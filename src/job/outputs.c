@@ -48,7 +48,7 @@ bool outputs_check(const struct outputs *outputs, struct error *error)
         message_warn("--invert has no effect: it is for the formats tree, json, dot, svg and html");
     if (outputs->least_share > 0 && !hides)
         message_warn(
-            "--min has no effect: it is for the formats tree, functions, json, dot, svg and html");
+            "--min has no effect: it is for the formats tree, functions, waits, json, dot, svg and html");
     if (!outputs_have_store(outputs) && (save->label || save->executable || save->timeline))
         message_warn("%s has no effect without a store; add -o FILE.db", save->label ? "--label"
                                                                          : save->executable
@@ -66,10 +66,11 @@ static uint64_t least_count(double percent, uint64_t samples)
 
 bool outputs_fail_as_filtered(const struct view *view, uint64_t samples, struct error *error)
 {
-    return fail(error, "no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s%s",
+    return fail(error, "no samples are left: all %" PRIu64 " were filtered out by%s%s%s%s%s%s%s",
                 samples, view->tid_count ? " -t" : "", view->thread ? " --thread" : "",
-                view->states ? " --state" : "", view->focus ? " --focus" : "",
-                view->ignore ? " --ignore" : "", view->root ? " --root" : "");
+                view->states ? " --state" : "", view->activities ? " --activity" : "",
+                view->focus ? " --focus" : "", view->ignore ? " --ignore" : "",
+                view->root ? " --root" : "");
 }
 
 struct profile *outputs_apply_view(const struct view *view, const struct profile *profile,

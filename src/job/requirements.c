@@ -50,7 +50,9 @@ bool requirements_met(const struct outputs *outputs, const char *name,
         require(view->states ? FACT_STATES : 0, "--state", name, profile, first, end, error);
     for (size_t i = 0; met && i < view->by_count; i++) {
         AUTO_FREE char *option = xasprintf("--by %s", view_key_names[view->by[i]]);
-        met = require(view_key_facts[view->by[i]], option, name, profile, first, end, error);
+        /* An activity can be told without them, if less well. */
+        met = require(view_key_facts[view->by[i]] & ~FACTS_FOR_ACTIVITIES, option, name, profile,
+                      first, end, error);
     }
     VEC_FOR (output, outputs->list) {
         AUTO_FREE char *format = xasprintf("the format %s", output->format->name);

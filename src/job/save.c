@@ -1,5 +1,6 @@
 #include "job/save.h"
 
+#include "activity/judge.h"
 #include "profile/derive.h"
 #include "util/clock.h"
 #include "write/destination.h"
@@ -33,8 +34,10 @@ static bool is_wanted(void *view, struct profile *to, struct context *context, f
 static struct profile *prepare(const struct outputs *outputs, const struct profile *profile)
 {
     const struct save_settings *save = &outputs->save;
-    struct profile *to = profile_derive(
-        profile, &(struct derivation){.edit_stack = is_wanted, .arg = (void *)&outputs->view});
+    AUTO_FREE struct verdict *verdicts = activity_judge(profile);
+    struct profile *to = profile_derive(profile, &(struct derivation){.edit_stack = is_wanted,
+                                                                      .arg = (void *)&outputs->view,
+                                                                      .verdicts = verdicts});
     struct run *run = &to->runs.items[0];
     if (save->label)
         run->label = profile_add_clean(to, save->label);

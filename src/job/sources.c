@@ -104,9 +104,15 @@ bool source_list_runs(const struct source *source, struct store *store, struct p
 
 unsigned input_load_details(const struct input_settings *settings)
 {
+    const struct capture_settings *capture = &settings->sample->capture;
     return (settings->sample->keep_ids ? LOAD_IDS : 0) |
            (settings->keeps_offsets || debug_options_given(&settings->sample->debug) ? LOAD_OFFSETS
-                                                                                     : 0);
+                                                                                     : 0) |
+           /* A lock's holder may be known only as a connection. */
+           (capture->sessions || capture->waits ? LOAD_CONNECTIONS : 0) |
+           (capture->titles ? LOAD_TITLES : 0) |
+           (capture->statements >= STATEMENTS_SHAPE ? LOAD_STATEMENTS : 0) |
+           (capture->statements == STATEMENTS_FULL ? LOAD_FULL_TEXTS : 0);
 }
 
 /* `repeats` gets the grade of each run that is left out, by its uid. */

@@ -91,15 +91,32 @@ static uint32_t add_stack(struct deriver *deriver, size_t first)
     return node;
 }
 
-static uint32_t copy_wait(struct deriver *deriver, const struct tally *tally)
+static uint32_t copy_session(struct deriver *deriver, uint32_t id)
 {
-    struct wait wait = *profile_wait(deriver->from, tally->context.wait);
+    if (id == NO_SESSION)
+        return id;
+    struct session session = *profile_session(deriver->from, id);
+    clean(deriver, &session.user);
+    clean(deriver, &session.title);
+    clean(deriver, &session.statement);
+    clean(deriver, &session.full_text);
+    uint32_t copy = profile_add_session(deriver->to, &session);
+    profile_note_age(deriver->to, copy, profile_age(deriver->from, id));
+    return copy;
+}
+
+static uint32_t copy_wait(struct deriver *deriver, const struct tally *tally, uint32_t id)
+{
+    struct wait wait = *profile_wait(deriver->from, id);
     if (deriver->how->edit_wait)
         deriver->how->edit_wait(deriver->how->arg, tally, &wait);
+    if (wait.more)
+        wait.more = copy_wait(deriver, tally, wait.more);
     clean(deriver, &wait.object.name);
     clean(deriver, &wait.holder.name);
     clean(deriver, &wait.holder.syscall);
     clean(deriver, &wait.holder.awaits.name);
+    wait.holder.session = copy_session(deriver, wait.holder.session);
     map_stack(deriver, wait.holder.node);
     size_t depth = deriver->how->holder_depth, count = deriver->after.count;
     wait.holder.node = add_stack(deriver, depth && count > depth ? count - depth : 0);
@@ -114,7 +131,16 @@ static uint32_t copy_tally(struct deriver *deriver, uint32_t id)
     clean(deriver, &tally.context.name);
     clean(deriver, &tally.context.syscall);
     if (tally.context.wait)
-        tally.context.wait = copy_wait(deriver, &tally);
+        tally.context.wait = copy_wait(deriver, &tally, tally.context.wait);
+    tally.context.session = copy_session(deriver, tally.context.session);
+    if (how->verdicts) {
+        const struct verdict *verdict = &how->verdicts[id];
+        tally.context.activity = (uint16_t)verdict->activity;
+        tally.context.cause =
+            verdict->cause ? profile_add_string(deriver->to, verdict->cause) : NO_STRING;
+    } else {
+        clean(deriver, &tally.context.cause);
+    }
     map_stack(deriver, tally.node);
     if (how->edit_stack && !how->edit_stack(how->arg, deriver->to, &tally.context, &deriver->after))
         return NO_TALLY;

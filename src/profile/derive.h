@@ -16,6 +16,7 @@ struct derivation {
     void (*edit_wait)(void *arg, const struct tally *tally, struct wait *wait);
     /* May take frames out of any stack, a holder's too, as soon as they are mapped. */
     void (*thin_stack)(void *arg, const struct profile *to, frame_list *stack);
+    const struct verdict *verdicts; /* if not NULL: for each tally of `from`, its new activity */
 };
 
 /* Adds `from` to `to`, as later rounds. Stacks that have become equal are merged. */

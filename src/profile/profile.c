@@ -4,18 +4,22 @@
 #include <string.h>
 
 const char *const state_names[STATE_COUNT] = {"unknown", "running", "sleeping", "disk", "stopped"};
+const char *const activity_names[ACTIVITY_COUNT] = {
+    "unknown", "cpu", "queued", "running", "lock", "disk", "network", "wait", "idle"};
 
 struct profile *profile_create(bool with_timeline)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
     node_table_init(&profile->nodes);
     intern_init(&profile->tallies, sizeof(struct count));
+    intern_init(&profile->sessions, sizeof(int64_t));
     intern_init(&profile->queues, sizeof(struct queue));
     intern_init(&profile->usages, sizeof(struct usage));
     profile->batching = batching_of(0);
     profile->has_timeline = with_timeline;
     profile_add_string(profile, "");
     profile_add_wait(profile, &(struct wait){.holder.node = NO_NODE});
+    profile_add_session(profile, &(struct session){0});
     return profile;
 }
 
@@ -28,6 +32,7 @@ void profile_destroy(struct profile *profile)
     node_table_deinit(&profile->nodes);
     intern_deinit(&profile->tallies);
     intern_deinit(&profile->waits);
+    intern_deinit(&profile->sessions);
     intern_deinit(&profile->queues);
     intern_deinit(&profile->usages);
     free(profile->runs.items);
@@ -79,6 +84,17 @@ uint32_t profile_add_tally(struct profile *profile, const struct tally *tally)
 uint32_t profile_add_wait(struct profile *profile, const struct wait *wait)
 {
     return intern_add(&profile->waits, wait, sizeof(*wait));
+}
+
+uint32_t profile_add_session(struct profile *profile, const struct session *session)
+{
+    return intern_add(&profile->sessions, session, sizeof(*session));
+}
+
+void profile_note_age(struct profile *profile, uint32_t session, int64_t age)
+{
+    int64_t *longest = intern_value(&profile->sessions, session);
+    *longest = MAX(*longest, age);
 }
 
 uint32_t profile_add_clean(struct profile *profile, const char *string)
@@ -183,6 +199,8 @@ void profile_clear(struct profile *profile)
 {
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         *count_of(profile, id) = (struct count){0};
+    for (uint32_t id = 0; id < profile->sessions.count; id++)
+        *(int64_t *)intern_value(&profile->sessions, id) = 0;
     intern_deinit(&profile->queues);
     intern_deinit(&profile->usages);
     profile->samples = profile->rounds = 0;
@@ -240,6 +258,16 @@ const struct count *profile_full_count(const struct profile *profile, uint32_t t
 const struct wait *profile_wait(const struct profile *profile, uint32_t id)
 {
     return intern_key(&profile->waits, id);
+}
+
+const struct session *profile_session(const struct profile *profile, uint32_t id)
+{
+    return intern_key(&profile->sessions, id);
+}
+
+int64_t profile_age(const struct profile *profile, uint32_t session)
+{
+    return *(const int64_t *)intern_value(&profile->sessions, session);
 }
 
 unsigned profile_lacks(const struct profile *profile)

@@ -6,9 +6,11 @@
  */
 #pragma once
 
+#include "profile/activity.h"
 #include "profile/count.h"
 #include "profile/node_table.h"
 #include "profile/run.h"
+#include "profile/session.h"
 #include "profile/wait.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -24,7 +26,6 @@ enum frame_flags {
     FRAME_LABEL = 2,   /* no function, but a remark such as [truncated] or a thread's name */
     FRAME_KERNEL = 4,
     FRAME_LISTED = 8, /* a kernel frame that a dump lists, and that no view hides */
-
 };
 
 /*
@@ -49,8 +50,13 @@ extern const char *const state_names[STATE_COUNT];
 struct context {
     int32_t pid, tid;                /* 0 where nobody asked for ids */
     uint32_t process, name, syscall; /* strings */
-    uint32_t state;
-    uint32_t wait; /* or NO_WAIT */
+    uint16_t state;
+    /* A capture can tell only ACTIVITY_CPU and ACTIVITY_QUEUED. A view fills in the others, and the
+     * string `cause`, from a struct verdict. */
+    uint16_t activity;
+    uint32_t cause;
+    uint32_t wait;    /* or NO_WAIT */
+    uint32_t session; /* or NO_SESSION */
 };
 
 /* What a source can lack. */
@@ -65,7 +71,15 @@ enum fact {
     FACT_WAITS = 128,
     FACT_USAGE = 256,
     FACT_PROGRAM = 512, /* its file's name and build id */
+    /* These can be asked for, but no source is refused for want of them. */
+    FACT_QUEUEING = 1024, /* whether a running thread has a CPU */
+    FACT_SESSIONS = 2048,
+    FACT_STATEMENTS = 4096,
+    FACT_TITLES = 8192,
 };
+
+/* What activities are told by. */
+enum { FACTS_FOR_ACTIVITIES = FACT_WAITS | FACT_QUEUEING };
 
 /* The thing that is counted. */
 struct tally {
@@ -93,9 +107,10 @@ struct thread_id {
 struct profile {
     struct intern strings, frames, waits;
     struct node_table nodes;
-    struct intern tallies; /* each with its struct count */
-    struct intern queues;  /* from a struct lock_id to its struct queue */
-    struct intern usages;  /* from a struct thread_id to its struct usage */
+    struct intern tallies;  /* each with its struct count */
+    struct intern sessions; /* each with its age: see profile_note_age() */
+    struct intern queues;   /* from a struct lock_id to its struct queue */
+    struct intern usages;   /* from a struct thread_id to its struct usage */
     uint64_t samples;
     uint64_t rounds; /* those that are complete */
     struct batching batching;
@@ -122,6 +137,10 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
 uint32_t profile_add_stack(struct profile *profile, const frame_list *stack);
 uint32_t profile_add_tally(struct profile *profile, const struct tally *tally);
 uint32_t profile_add_wait(struct profile *profile, const struct wait *wait);
+uint32_t profile_add_session(struct profile *profile, const struct session *session);
+/* Keeps the longest time, in nanoseconds, that the session was seen after its last statement began.
+ */
+void profile_note_age(struct profile *profile, uint32_t session, int64_t age);
 /* Adds `string` as text_add_clean() spells it. */
 uint32_t profile_add_clean(struct profile *profile, const char *string);
 
@@ -153,6 +172,9 @@ static inline const struct node *profile_node(const struct profile *profile, uin
 }
 const struct tally *profile_tally(const struct profile *profile, uint32_t id);
 const struct wait *profile_wait(const struct profile *profile, uint32_t id);
+const struct session *profile_session(const struct profile *profile, uint32_t id);
+/* 0 if it is not known. */
+int64_t profile_age(const struct profile *profile, uint32_t session);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);
 const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
 /* The facts that any of its runs came without. */

@@ -34,6 +34,10 @@ struct run {
     int64_t reused, asleep, stopped, truncated, dropped_ticks;
     int64_t pauses, median_pause, longest_pause;
 
+    /* The cgroup's quota that ran out most often, in thousandths of a CPU; and in how many of a
+     * thousand periods it did. */
+    int64_t cpu_quota, throttled;
+
     /* Each thread, in each interval between rounds, counts once in the first, and at most once in
      * the second. */
     uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];

@@ -1,15 +1,19 @@
 #include "profile/view.h"
 
 #include "profile/derive.h"
-#include "profile/lock_names.h"
 #include "runtime/glibc_cancel.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-const char *const view_key_names[BY_COUNT] = {"process", "thread", "name", "state", "syscall"};
+const char *const view_key_names[BY_COUNT] = {"process",  "thread",     "name",  "state", "syscall",
+                                              "activity", "connection", "query", "title"};
 
-const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS, FACT_TIDS, FACT_NAMES, FACT_STATES,
-                                           FACT_CALLS};
+const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS,     FACT_TIDS,
+                                           FACT_NAMES,    FACT_STATES,
+                                           FACT_CALLS,    FACTS_FOR_ACTIVITIES,
+                                           FACT_SESSIONS, FACT_SESSIONS | FACT_STATEMENTS,
+                                           FACT_TITLES};
 
 enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4, MATCHES_KNOWN = 8 };
 
@@ -32,7 +36,8 @@ bool view_groups_by(const struct view *view, enum view_key key)
 unsigned view_needs(const struct view *view)
 {
     unsigned facts = (view->thread ? FACT_NAMES : 0) | (view->states ? FACT_STATES : 0) |
-                     (view->tid_count ? FACT_TIDS : 0);
+                     (view->tid_count ? FACT_TIDS : 0) |
+                     (view->activities ? FACTS_FOR_ACTIVITIES : 0);
     for (size_t i = 0; i < view->by_count; i++)
         facts |= view_key_facts[view->by[i]];
     return facts;
@@ -137,6 +142,7 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
 {
     struct text *label = &viewer->raw;
     const char *name = context->name ? profile_string(to, context->name) : "[unnamed]";
+    const struct session *session = profile_session(to, context->session);
     text_cut(label, 0);
     switch (key) {
     case BY_PROCESS:
@@ -155,7 +161,22 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
     case BY_SYSCALL:
         text_add(label, context->syscall ? profile_string(to, context->syscall) : "[no syscall]");
         break;
+    case BY_ACTIVITY:
+        text_add(label, activity_names[context->activity]);
+        break;
+    case BY_CONNECTION:
+        if (session->connection)
+            text_printf(label, "connection-%" PRIu64, session->connection);
+        break;
+    case BY_QUERY:
+        text_add(label, profile_string(to, session_text(session)));
+        break;
+    case BY_TITLE:
+        text_add(label, profile_string(to, session->title));
+        break;
     }
+    if (!label->length)
+        text_add(label, "[none]");
     return profile_add_frame(to, &(struct frame){.name = profile_add_string(to, label->data)});
 }
 
@@ -184,13 +205,12 @@ static bool edit_stack(void *arg, struct profile *to, struct context *context, f
     struct viewer *viewer = arg;
     const struct view *view = viewer->view;
     if ((view->states && !(view->states >> context->state & 1)) ||
+        (view->activities && !(view->activities >> context->activity & 1)) ||
         !view_keeps_thread(view, to, context) ||
         (view->focus && find_match(viewer, stack, MATCHES_FOCUS) == stack->count) ||
         (view->ignore && find_match(viewer, stack, MATCHES_IGNORE) < stack->count))
         return false;
 
-    if (viewer->shape == SHAPE_WAITS)
-        lock_names_note(to, context, stack);
     size_t first = view->root ? find_match(viewer, stack, MATCHES_ROOT) : 0;
     if (first == stack->count)
         return false;
@@ -211,9 +231,12 @@ struct profile *view_apply(const struct view *view, const struct profile *profil
                            enum view_shape shape)
 {
     struct viewer viewer = {.view = view, .shape = shape};
+    bool judges = view->with_activities || view->activities || view_groups_by(view, BY_ACTIVITY) ||
+                  shape == SHAPE_WAITS;
+    AUTO_FREE struct verdict *verdicts = judges ? view->judge(profile) : NULL;
     struct profile *viewed =
         profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth,
-                                                     NULL, drop_helpers});
+                                                     NULL, drop_helpers, verdicts});
     free(viewer.helpers.items);
     free(viewer.matches.items);
     free(viewer.raw.data);

@@ -9,8 +9,18 @@
 
 #include <regex.h>
 
-enum view_key { BY_PROCESS, BY_THREAD, BY_NAME, BY_STATE, BY_SYSCALL };
-enum { BY_COUNT = BY_SYSCALL + 1 };
+enum view_key {
+    BY_PROCESS,
+    BY_THREAD,
+    BY_NAME,
+    BY_STATE,
+    BY_SYSCALL,
+    BY_ACTIVITY,
+    BY_CONNECTION,
+    BY_QUERY,
+    BY_TITLE
+};
+enum { BY_COUNT = BY_TITLE + 1 };
 extern const char *const view_key_names[BY_COUNT];
 extern const unsigned view_key_facts[BY_COUNT];
 
@@ -18,14 +28,18 @@ extern const unsigned view_key_facts[BY_COUNT];
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
+    /* Returns a verdict for each tally. It is needed for whatever goes by activities. */
+    struct verdict *(*judge)(const struct profile *profile);
+    bool with_activities; /* they are filled in even if the view itself does not go by them */
     bool brief; /* without the helpers that end each of glibc's blocking calls, but in backtraces */
     bool lines; /* inlined frames, files and lines */
     bool kernel; /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
     const pid_t *tids; /* if there are any, only these threads */
     size_t tid_count;
-    unsigned states; /* a bit for each thread_state to keep; 0 keeps all */
-    uint64_t depth;  /* 0 for no limit */
+    unsigned states;     /* a bit for each thread_state to keep; 0 keeps all */
+    unsigned activities; /* the same for each activity */
+    uint64_t depth;      /* 0 for no limit */
     enum view_key by[BY_COUNT];
     size_t by_count;
     bool invert; /* callers under callees, in a tree or a graph */
@@ -35,7 +49,7 @@ struct view {
 enum view_shape {
     SHAPE_STACKS,
     SHAPE_BACKTRACES, /* keeps addresses and modules; the profile needs a timeline */
-    SHAPE_WAITS,      /* marks the waits that look like those for a lock */
+    SHAPE_WAITS,      /* has activities */
     SHAPE_TREE,
     SHAPE_GRAPH,     /* a frame for each function, whatever the line */
     SHAPE_FUNCTIONS, /* the same, but never inverted */

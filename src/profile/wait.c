@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 const char *const wait_kind_names[WAIT_KINDS] = {
-    "other", "mutex", "rwlock", "lock", "join",      "condition", "semaphore",
-    "futex", "read",  "write",  "sync", "file lock", "connect",   "accept"};
+    "other", "mutex", "rwlock", "lock",      "join",    "condition", "semaphore",  "futex",
+    "read",  "write", "sync",   "file lock", "connect", "accept",    "server lock"};
 
 void queue_note(struct queue *queue, uint64_t round, uint32_t length)
 {

@@ -21,10 +21,12 @@ enum wait_kind {
     WAIT_FILE_LOCK,
     WAIT_CONNECT,
     WAIT_ACCEPT,
+    WAIT_SERVER_LOCK, /* one that a database server has built: on a row, a table, and so on */
 };
-enum { WAIT_KINDS = WAIT_ACCEPT + 1 };
+enum { WAIT_KINDS = WAIT_SERVER_LOCK + 1 };
 extern const char *const wait_kind_names[WAIT_KINDS];
 
+/* One of the C library's. */
 static inline bool wait_is_for_lock(uint32_t kind)
 {
     return kind >= WAIT_MUTEX && kind <= WAIT_LOCK;
@@ -32,7 +34,7 @@ static inline bool wait_is_for_lock(uint32_t kind)
 
 static inline bool wait_is_for_io(uint32_t kind)
 {
-    return kind >= WAIT_READ;
+    return kind >= WAIT_READ && kind <= WAIT_ACCEPT;
 }
 
 /* For a call whose first argument is a descriptor that it can block on; otherwise WAIT_OTHER. */
@@ -43,13 +45,20 @@ struct object {
     uint64_t address; /* of a lock or a futex, or 0 */
     int32_t pid;      /* whose address that is */
     uint32_t kind;
-    uint32_t name;      /* a string: the symbol, file or socket; or none */
-    uint32_t like_lock; /* set by a view: the names on the stack speak of a lock */
+    uint32_t name; /* a string: the symbol, file, socket or server's lock; or none */
+    uint32_t unused;
+};
+
+/* What a holder has to do with a wait. Stores hold these numbers. */
+enum holder_role {
+    HOLDER_KNOWN,   /* the lock itself says so */
+    HOLDER_AHEAD,   /* it waits for the same lock, in a mode that keeps later comers out */
+    HOLDER_SUSPECT, /* the lock says nothing, and this one could have it */
 };
 
 struct holder {
-    int32_t tid; /* 0 if it is not known */
-    uint32_t name;
+    int32_t tid; /* 0 if it is not known, or is a session that has no thread now */
+    uint32_t name, session, role;
     /* These three are of its sample in the same round. If it was not seen holding the lock in that,
      * the node is NO_NODE. */
     uint32_t node, state, syscall;
@@ -60,7 +69,16 @@ struct holder {
 struct wait {
     struct object object;
     struct holder holder;
+    uint32_t more; /* a wait that has only the next holder, if there are several; or NO_WAIT */
+    uint32_t unused;
 };
+/* No wait has more. */
+enum { MOST_HOLDERS = 24 };
+
+static inline bool holder_is_named(const struct holder *holder)
+{
+    return holder->tid || holder->session;
+}
 
 struct lock_id {
     uint64_t address, pid;

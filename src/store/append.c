@@ -17,7 +17,7 @@ struct appender {
     const struct profile *profile;
     int64_t run;
     /* The store's id for each of the profile's, or 0. A node also has that of its plain twin. */
-    int64_t *strings, *frames, *nodes, *plain_nodes;
+    int64_t *strings, *frames, *nodes, *plain_nodes, *sessions;
 };
 
 static int64_t put_text(struct store *store, const char *text)
@@ -114,21 +114,38 @@ static int64_t put_object(struct appender *appender, const struct object *object
                             NUMBER(object->pid), NUMBER(object->address)));
 }
 
+static int64_t put_session(struct appender *appender, uint32_t id)
+{
+    const struct session *session = profile_session(appender->profile, id);
+    if (id != NO_SESSION && !appender->sessions[id])
+        appender->sessions[id] = db_intern(
+            appender->store,
+            "SELECT id FROM session WHERE (connection, user, title, statement, full_text, flags) = (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO session VALUES(NULL, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(session->connection), put_string(appender, session->user),
+                   put_string(appender, session->title), put_string(appender, session->statement),
+                   put_string(appender, session->full_text), NUMBER(session->flags)));
+    return appender->sessions[id];
+}
+
 static int64_t put_wait(struct appender *appender, uint32_t id)
 {
     const struct wait *wait = profile_wait(appender->profile, id);
     const struct holder *holder = &wait->holder;
     if (id == NO_WAIT)
         return 0;
+    int64_t more = put_wait(appender, wait->more);
     return db_intern(
         appender->store,
         "SELECT id FROM wait WHERE (object, holder_tid, holder_name, holder_node, holder_state, "
-        "holder_syscall, holder_awaits, deadlocked, waker) = (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "holder_syscall, holder_awaits, deadlocked, holder_session, holder_role, more, waker) = "
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         VALUES(NUMBER(put_object(appender, &wait->object)), NUMBER(holder->tid),
                put_string(appender, holder->name), NUMBER(put_node(appender, holder->node)),
                NUMBER(holder->state), put_string(appender, holder->syscall),
-               NUMBER(put_object(appender, &holder->awaits)), NUMBER(holder->deadlocked)));
+               NUMBER(put_object(appender, &holder->awaits)), NUMBER(holder->deadlocked),
+               NUMBER(put_session(appender, holder->session)), NUMBER(holder->role), NUMBER(more)));
 }
 
 static struct entry put_tally(struct appender *appender, uint32_t id)
@@ -139,12 +156,13 @@ static struct entry put_tally(struct appender *appender, uint32_t id)
         put_node(appender, tally->node),
         db_intern(appender->store,
                   "SELECT id FROM context WHERE (process, thread, state, syscall, wait, activity, "
-                  "session) = (?, ?, ?, ?, ?, 0, 0)",
-                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, 0, 0)",
+                  "session) = (?, ?, ?, ?, ?, ?, ?)",
+                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
                   VALUES(put_string(appender, context->process),
                          put_string(appender, context->name), NUMBER(context->state),
                          put_string(appender, context->syscall),
-                         NUMBER(put_wait(appender, context->wait)))),
+                         NUMBER(put_wait(appender, context->wait)), NUMBER(context->activity),
+                         NUMBER(put_session(appender, context->session)))),
         *profile_full_count(appender->profile, id)};
 }
 
@@ -241,12 +259,18 @@ static void put_run(struct appender *appender, const struct run *run, const int6
     appender->run =
         db_insert(appender->store,
                   "INSERT INTO run VALUES(nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?" RUN_NUMBERS(
-                      RUN_PLACE) ", 0)",
+                      RUN_PLACE) ", 0, ?, ?)",
                   VALUES(NUMBER(appender->run), NUMBER(program), put_string(appender, run->host),
                          put_string(appender, run->build_id), put_string(appender, run->label),
                          put_string(appender, run->settings), NUMBER(sheets[0]), NUMBER(sheets[1]),
                          BLOB(cpu_use.bytes, cpu_use.size),
-                         BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE)));
+                         BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE) RUN_VALUE(cpu_quota)
+                             RUN_VALUE(throttled)));
+    for (uint32_t id = 0; id < profile->sessions.count; id++)
+        if (appender->sessions[id] && profile_age(profile, id))
+            db_insert(appender->store, "INSERT OR REPLACE INTO age VALUES(?, ?, ?)",
+                      VALUES(NUMBER(appender->run), NUMBER(appender->sessions[id]),
+                             NUMBER(profile_age(profile, id))));
     for (uint32_t id = 0; id < profile->queues.count; id++) {
         const struct lock_id *lock = intern_key(&profile->queues, id);
         const struct queue *queue = intern_value(&profile->queues, id);
@@ -332,8 +356,9 @@ static void put_all(struct store *store, const struct profile *profile, int64_t 
     AUTO_FREE int64_t *strings = xcalloc(profile->strings.count, sizeof(*strings));
     AUTO_FREE int64_t *frames = xcalloc(profile->frames.count, sizeof(*frames));
     AUTO_FREE int64_t *nodes = xcalloc(2UL * profile->nodes.count, sizeof(*nodes));
+    AUTO_FREE int64_t *sessions = xcalloc(profile->sessions.count, sizeof(*sessions));
     struct appender appender = {
-        store, profile, id, strings, frames, nodes, nodes + profile->nodes.count};
+        store, profile, id, strings, frames, nodes, nodes + profile->nodes.count, sessions};
     schema_upgrade(store);
     AUTO_FREE entry_list tallies = {0};
     for (uint32_t tally = 0; tally < profile->tallies.count; tally++)
@@ -361,7 +386,8 @@ void store_replace(struct store *store, const struct profile *profile)
     static const char *const deletions[] = {
         "DELETE FROM run WHERE id = ?",    "DELETE FROM queue WHERE run = ?",
         "DELETE FROM tick WHERE run = ?",  "DELETE FROM trace WHERE run = ?",
-        "DELETE FROM spell WHERE run = ?", "DELETE FROM usage WHERE run = ?"};
+        "DELETE FROM spell WHERE run = ?", "DELETE FROM usage WHERE run = ?",
+        "DELETE FROM age WHERE run = ?"};
     const struct run *run = &profile->runs.items[0];
     db_script(store, "BEGIN IMMEDIATE");
     if (store_has_run(store, run->uid)) { /* another writer may have dropped it */

@@ -13,7 +13,7 @@ struct loader {
     struct store *store;
     struct profile *profile;
     unsigned details;
-    struct intern strings, frames, nodes, contexts;
+    struct intern strings, frames, nodes, sessions, contexts;
 };
 
 #define COLUMN(row, column) sqlite3_column_int64(row, column)
@@ -130,24 +130,59 @@ static struct object get_object(struct loader *loader, int64_t id)
                            .address = (uint64_t)COLUMN(row, 3)};
 }
 
-static uint32_t get_wait(struct loader *loader, int64_t id)
+static uint32_t get_part(struct loader *loader, unsigned detail, int64_t string)
 {
+    return loader->details & detail ? get_string(loader, string) : NO_STRING;
+}
+
+static uint32_t get_session(struct loader *loader, int64_t id)
+{
+    bool added;
+    uint32_t *known = intern_slot(&loader->sessions, &id, sizeof(id), &added);
     sqlite3_stmt *row =
-        id ? fetch(loader->store,
-                   "SELECT object, holder_tid, holder_name, holder_node, holder_state, "
-                   "holder_syscall, holder_awaits, deadlocked FROM wait WHERE id = ?",
-                   id)
-           : NULL;
+        added && id
+            ? fetch(
+                  loader->store,
+                  "SELECT connection, user, flags, title, statement, full_text FROM session WHERE id = ?",
+                  id)
+            : NULL;
+    if (!row)
+        return *known;
+    struct session session = {.title = get_part(loader, LOAD_TITLES, COLUMN(row, 3)),
+                              .statement = get_part(loader, LOAD_STATEMENTS, COLUMN(row, 4)),
+                              .full_text = get_part(loader, LOAD_FULL_TEXTS, COLUMN(row, 5))};
+    if (loader->details & LOAD_CONNECTIONS) {
+        session.connection = (uint64_t)COLUMN(row, 0);
+        session.user = get_string(loader, COLUMN(row, 1));
+        session.flags = (uint32_t)COLUMN(row, 2);
+    }
+    return *known = profile_add_session(loader->profile, &session);
+}
+
+#define WAIT_COLUMNS                                                                               \
+    "SELECT object, holder_tid, holder_name, holder_node, holder_state, holder_syscall, holder_awaits, deadlocked, "
+
+/* `place` is its holder's in the list of holders. */
+static uint32_t get_wait(struct loader *loader, int64_t id, size_t place)
+{
+    struct store *store = loader->store;
+    const char *sql = store->format < 2 ? WAIT_COLUMNS "0, 0, 0 FROM wait WHERE id = ?"
+                                        : WAIT_COLUMNS
+                          "holder_session, holder_role, more FROM wait WHERE id = ?";
+    sqlite3_stmt *row = id && place < MOST_HOLDERS ? fetch(store, sql, id) : NULL;
     if (!row)
         return NO_WAIT;
-    struct wait wait = {get_object(loader, COLUMN(row, 0)),
-                        {.tid = (int32_t)COLUMN(row, 1),
-                         .name = get_string(loader, COLUMN(row, 2)),
-                         .node = get_node(loader, COLUMN(row, 3)),
-                         .state = below(loader->store, COLUMN(row, 4), STATE_COUNT),
-                         .syscall = get_string(loader, COLUMN(row, 5)),
-                         .awaits = get_object(loader, COLUMN(row, 6)),
-                         .deadlocked = COLUMN(row, 7) != 0}};
+    struct wait wait = {.object = get_object(loader, COLUMN(row, 0)),
+                        .holder = {.tid = (int32_t)COLUMN(row, 1),
+                                   .name = get_string(loader, COLUMN(row, 2)),
+                                   .node = get_node(loader, COLUMN(row, 3)),
+                                   .state = below(store, COLUMN(row, 4), STATE_COUNT),
+                                   .syscall = get_string(loader, COLUMN(row, 5)),
+                                   .awaits = get_object(loader, COLUMN(row, 6)),
+                                   .deadlocked = COLUMN(row, 7) != 0,
+                                   .session = get_session(loader, COLUMN(row, 8)),
+                                   .role = below(store, COLUMN(row, 9), HOLDER_SUSPECT + 1)}};
+    wait.more = get_wait(loader, COLUMN(row, 10), place + 1); /* this ends the row */
     return profile_add_wait(loader->profile, &wait);
 }
 
@@ -155,16 +190,20 @@ static struct context get_context(struct loader *loader, int64_t id)
 {
     bool added;
     struct context *context = intern_slot(&loader->contexts, &id, sizeof(id), &added);
-    sqlite3_stmt *row =
-        added ? fetch(loader->store,
-                      "SELECT process, thread, state, syscall, wait FROM context WHERE id = ?", id)
-              : NULL;
+    const char *sql =
+        loader->store->format < 2
+            ? "SELECT process, thread, state, syscall, wait, 0, 0 FROM context WHERE id = ?"
+            : "SELECT process, thread, state, syscall, wait, activity, session FROM context WHERE id = ?";
+    sqlite3_stmt *row = added ? fetch(loader->store, sql, id) : NULL;
     if (row)
-        *context = (struct context){.process = get_string(loader, COLUMN(row, 0)),
-                                    .name = get_string(loader, COLUMN(row, 1)),
-                                    .state = below(loader->store, COLUMN(row, 2), STATE_COUNT),
-                                    .syscall = get_string(loader, COLUMN(row, 3)),
-                                    .wait = get_wait(loader, COLUMN(row, 4))};
+        *context = (struct context){
+            .process = get_string(loader, COLUMN(row, 0)),
+            .name = get_string(loader, COLUMN(row, 1)),
+            .state = (uint16_t)below(loader->store, COLUMN(row, 2), STATE_COUNT),
+            .syscall = get_string(loader, COLUMN(row, 3)),
+            .wait = get_wait(loader, COLUMN(row, 4), 0),
+            .activity = (uint16_t)below(loader->store, COLUMN(row, 5), ACTIVITY_COUNT),
+            .session = get_session(loader, COLUMN(row, 6))};
     return *context;
 }
 
@@ -303,6 +342,10 @@ static void get_run(struct loader *loader, struct run run)
         queue_append(intern_slot(&profile->queues, &lock, sizeof(lock), NULL), profile->rounds,
                      &queue);
     }
+    if (store->format >= 2 && (loader->details & LOAD_CONNECTIONS))
+        DB_FOR (row, store, "SELECT session, longest FROM age WHERE run = ?",
+                VALUES(NUMBER(run.id)))
+            profile_note_age(profile, get_session(loader, COLUMN(row, 0)), COLUMN(row, 1));
     if (profile->samples - before != (uint64_t)run.samples)
         db_fail_as_corrupt(store);
     profile_add_rounds(profile, &batching);
@@ -313,7 +356,8 @@ void store_load(struct store *store, const struct run *runs, size_t count, struc
                 unsigned details)
 {
     struct loader loader = {.store = store, .profile = profile, .details = details};
-    struct intern *tables[] = {&loader.strings, &loader.frames, &loader.nodes, &loader.contexts};
+    struct intern *tables[] = {&loader.strings, &loader.frames, &loader.nodes, &loader.sessions,
+                               &loader.contexts};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_init(tables[i],
                     tables[i] == &loader.contexts ? sizeof(struct context) : sizeof(uint32_t));

@@ -15,22 +15,27 @@ CREATE TABLE IF NOT EXISTS node(id INTEGER PRIMARY KEY, parent INT, frame INT, s
   UNIQUE(parent, frame, site));
 CREATE TABLE IF NOT EXISTS object(id INTEGER PRIMARY KEY, kind INT, name INT, pid INT, address INT,
   UNIQUE(kind, name, pid, address));
+-- A lock with several holders has a row for each, and `more` leads to the next, which is older.
 CREATE TABLE IF NOT EXISTS
   wait(id INTEGER PRIMARY KEY, object INT, holder_tid INT, holder_name INT,
   holder_node INT, holder_state INT, holder_syscall INT, holder_awaits INT, deadlocked INT,
-  waker INT, UNIQUE(object, holder_tid, holder_name, holder_node, holder_state, holder_syscall,
-    holder_awaits, deadlocked, waker));
+  holder_session INT, holder_role INT, more INT, waker INT,
+  UNIQUE(object, holder_tid, holder_name, holder_node, holder_state, holder_syscall,
+    holder_awaits, deadlocked, holder_session, holder_role, more, waker));
 CREATE TABLE IF NOT EXISTS
   context(id INTEGER PRIMARY KEY, process INT, thread INT, state INT, syscall INT,
   wait INT, activity INT, session INT,
   UNIQUE(process, thread, state, syscall, wait, activity, session));
 
--- The format has room for four more facts, which are 0 or have no rows where they are not known:
--- a context's activity; the database session that it works for; who ended a wait, and after about
--- how long; and the stall that a run was taken for.
 CREATE TABLE IF NOT EXISTS
   session(id INTEGER PRIMARY KEY, connection INT, user INT, title INT, statement INT,
-  in_transaction INT, UNIQUE(connection, user, title, statement, in_transaction));
+  full_text INT, flags INT, UNIQUE(connection, user, title, statement, full_text, flags));
+-- The longest time after its last statement began at which a run saw a session, in nanoseconds.
+CREATE TABLE IF NOT EXISTS age(run INT, session INT, longest INT,
+  PRIMARY KEY(run, session)) WITHOUT ROWID;
+
+-- The format has room for two more facts, which are 0 or have no rows where they are not known:
+-- who ended a wait, and after about how long; and the stall that a run was taken for.
 CREATE TABLE IF NOT EXISTS
   waker(id INTEGER PRIMARY KEY, kind INT, tid INT, name INT, node INT, session INT,
   waited INT, UNIQUE(kind, tid, name, node, session, waited));
@@ -51,7 +56,7 @@ CREATE TABLE IF NOT EXISTS
   uid INT, lacks INT, has_lines INT, has_kernel INT, started INT, rounds INT, samples INT,
   threads INT, elapsed INT, cpu_time INT, reused INT, asleep INT, stopped INT, truncated INT,
   dropped_ticks INT, pauses INT, median_pause INT, longest_pause INT, capture INT DEFAULT 0,
-  UNIQUE(uid));
+  cpu_quota INT DEFAULT 0, throttled INT DEFAULT 0, UNIQUE(uid));
 CREATE TABLE IF NOT EXISTS queue(run INT, pid INT, address INT, shift INT, longest BLOB,
   PRIMARY KEY(run, pid, address)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS upkeep(unswept_runs INT);

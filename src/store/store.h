@@ -41,6 +41,12 @@ enum load_details {
     LOAD_IDS = 1, /* the runs' timelines, where they have them */
     LOAD_OFFSETS =
         2, /* the frames' build ids and offsets, which make for far more distinct stacks */
+    /* The parts of the sessions. */
+    LOAD_CONNECTIONS = 4,
+    LOAD_TITLES = 8,
+    LOAD_STATEMENTS = 16,
+    LOAD_FULL_TEXTS = 32,
+    LOAD_ALL = 63,
 };
 /* Adds runs, as they were listed for this profile. */
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,

@@ -1,7 +1,6 @@
 /* A whole report in one page. This writes the data; the files in web/ draw it. */
 #include "write/writers.h"
 
-#include "analysis/findings.h"
 #include "write/markup.h"
 #include "write/time_columns.h"
 
@@ -34,8 +33,8 @@ static void write_frame(struct json *json, const struct profile *profile, uint32
 /* A thread's state, and beyond those, that it sleeps for a lock. */
 static unsigned condition_of(const struct profile *profile, const struct context *context)
 {
-    enum topic topic = findings_topic(profile, context);
-    return topic <= TOPIC_LOCK || topic == TOPIC_LIKE_LOCK ? STATE_COUNT : context->state;
+    (void)profile;
+    return context->activity == ACTIVITY_LOCK ? STATE_COUNT : context->state;
 }
 
 static void write_stacks(struct json *json, const struct profile *profile)

@@ -2,20 +2,22 @@
 #include "write/writers.h"
 
 #include "analysis/findings.h"
+#include "write/phrases.h"
 
 #include <inttypes.h>
 
 enum { MOST_STACKS = 3, MOST_HOLDINGS = 8, MOST_FINDINGS = 40, MOST_LINES = 3, INDENT = 11 };
+enum { MOST_RANGES = 64 };
 
-static const char *const headings[TOPICS] = {
-    [TOPIC_DEADLOCK] = "Deadlock",
-    [TOPIC_LOCK] = "Locks",
-    [TOPIC_IO] = "Disk, file locks and output",
-    [TOPIC_LIKE_LOCK] = "The program's own locks, going by the names on the stack",
-    [TOPIC_INPUT] = "Input",
-    [TOPIC_PASSING] = "Short waits",
-    [TOPIC_IDLE] = "Idle, or long waits",
-};
+static const char *heading_of(const struct finding *finding)
+{
+    static const char *const headings[ACTIVITY_COUNT] = {[ACTIVITY_LOCK] = "Locks",
+                                                         [ACTIVITY_DISK] = "Disk",
+                                                         [ACTIVITY_NETWORK] = "Network",
+                                                         [ACTIVITY_WAIT] = "Other waits",
+                                                         [ACTIVITY_IDLE] = "Idle"};
+    return finding->is_deadlock ? "Deadlock" : headings[finding->activity];
+}
 
 /* Innermost first. At a terminal it is wrapped between frames, and a long one is cut short. */
 static void write_stack(const struct printout *out, uint32_t node)
@@ -41,19 +43,34 @@ static void write_stack(const struct printout *out, uint32_t node)
     fputc('\n', out->stream);
 }
 
-static void spell_object(const struct profile *profile, const struct object *object,
-                         uint32_t syscall, struct text *text)
+static void write_indented(const struct printout *out, const char *line)
 {
-    bool by_call = object->kind == WAIT_OTHER || wait_is_for_io(object->kind);
-    text_add(text, !by_call  ? wait_kind_names[object->kind]
-                   : syscall ? profile_string(profile, syscall)
-                             : "no system call");
-    if (object->name)
-        text_printf(text, " %s", profile_string(profile, object->name));
-    else if (wait_is_for_io(object->kind))
-        text_add(text, " (many descriptors)");
-    if (object->address && object->kind != WAIT_JOIN)
-        text_printf(text, " at 0x%" PRIx64, object->address);
+    fprintf(out->stream, "%*s", INDENT, "");
+    printout_name(out, NULL, line, INDENT);
+    fputc('\n', out->stream);
+}
+
+static void write_waiters(const struct printout *out, const struct finding *finding)
+{
+    CLEANUP(parties_deinit) struct parties parties;
+    parties_init(&parties, out->profile, finding->tallies.items, finding->tallies.count);
+    AUTO_FREE id_list threads = {0};
+    AUTO_FREE struct text line = {0};
+    size_t statements = 0;
+    VEC_FOR (crowd, parties.crowds) {
+        VEC_FOR (thread, crowd->threads)
+            id_list_add(&threads, *thread);
+        if (!crowd->statement || statements++ >= MOST_STACKS)
+            continue;
+        text_cut(&line, 0);
+        phrase_crowd_ids(&line, crowd);
+        fprintf(out->stream, "  %s:\n", line.data);
+        write_indented(out, profile_string(out->profile, crowd->statement));
+    }
+    text_cut(&line, 0);
+    phrase_ids(&line, "thread", &threads, MOST_RANGES);
+    if (threads.count)
+        fprintf(out->stream, "  %s\n", line.data);
 }
 
 static void write_queue(const struct printout *out, const struct object *object)
@@ -81,25 +98,33 @@ static void write_holding(const struct printout *out, const struct holding *hold
     const struct profile *profile = out->profile;
     const struct holder *holder = &holding->holder;
     fprintf(out->stream, "  %7" PRIu64 "  ", holding->samples);
-    if (!holder->tid) {
+    if (!holder_is_named(holder)) {
         fputs("holder unknown\n", out->stream);
         return;
     }
     AUTO_FREE struct text text = {0};
-    text_printf(&text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
-                holder->tid);
+    text_add(&text, holder->role == HOLDER_SUSPECT ? "suspect: "
+                    : holder->role == HOLDER_AHEAD ? "ahead in the queue: "
+                                                   : "");
+    phrase_holder(&text, profile, holder);
+    const struct session *session = profile_session(profile, holder->session);
     if (holding->threads > 1)
         text_printf(&text, " and %u more in turn", holding->threads - 1);
-    if (holder->node == NO_NODE)
+    if (session->connection) {
+        text_add(&text, " ");
+        phrase_holder_doing(&text, profile, holder);
+    } else if (holder->node == NO_NODE)
         text_add(&text, ", not sampled while it held it");
     else
         text_printf(&text, ", %s", state_names[holder->state]);
-    if (holder->node != NO_NODE && holder->state != STATE_RUNNING) {
+    if (!session->connection && holder->node != NO_NODE && holder->state != STATE_RUNNING) {
         text_add(&text, ", waits for ");
-        spell_object(profile, &holder->awaits, holder->syscall, &text);
+        phrase_object(&text, profile, &holder->awaits, holder->syscall);
     }
     printout_styled(out, "33", "%s", text.data);
     fputc('\n', out->stream);
+    if (session_text(session))
+        write_indented(out, profile_string(profile, session_text(session)));
     if (holder->node != NO_NODE) {
         fprintf(out->stream, "%*s", INDENT, "");
         write_stack(out, holder->node);
@@ -117,12 +142,18 @@ static void write_finding(const struct printout *out, const struct finding *find
 {
     const struct profile *profile = out->profile;
     AUTO_FREE struct text title = {0};
-    spell_object(profile, &finding->object, finding->syscall, &title);
+    if (finding->has_many_files) {
+        text_printf(&title, "%s ", profile_string(profile, finding->syscall));
+        file_family(profile_string(profile, finding->object.name), &title);
+    } else {
+        phrase_object(&title, profile, &finding->object, finding->syscall);
+    }
+    if (finding->cause && !finding->object.name && !wait_is_for_lock(finding->object.kind))
+        text_printf(&title, ", for %s", profile_string(profile, finding->cause));
     if (finding->state == STATE_DISK || finding->state == STATE_STOPPED)
         text_printf(&title, " (%s)", state_names[finding->state]);
     fputc('\n', out->stream);
-    printout_styled(out, finding->topic <= TOPIC_LIKE_LOCK ? STYLE_HEADING : NULL, "%s",
-                    title.data);
+    printout_styled(out, finding->cause ? STYLE_HEADING : NULL, "%s", title.data);
     fprintf(out->stream, ": %.*f thread%s, %" PRIu64 " sample%s\n",
             finding->samples * 10 < profile->rounds ? 3 : 1,
             (double)finding->samples / (double)MAX(profile->rounds, 1),
@@ -133,13 +164,17 @@ static void write_finding(const struct printout *out, const struct finding *find
         write_stack(out, finding->stacks.items[i].node);
     }
     write_rest(out, finding->stacks.count, MOST_STACKS, "stack");
+    write_waiters(out, finding);
     if (!finding->holdings.count)
         return;
 
     write_queue(out, &finding->object);
     bool joins = finding->object.kind == WAIT_JOIN;
-    size_t shown = joins && finding->topic != TOPIC_DEADLOCK ? 1 : MOST_HOLDINGS;
-    fputs(joins ? "  for the thread:\n" : "  held by, with the samples that waited meanwhile:\n",
+    size_t shown = joins && !finding->is_deadlock ? 1 : MOST_HOLDINGS;
+    fputs(joins ? "  for the thread:\n"
+          : finding->holdings.items[0].holder.role == HOLDER_SUSPECT
+              ? "  the lock does not name its holder; with the samples that waited meanwhile:\n"
+              : "  held by, with the samples that waited meanwhile:\n",
           out->stream);
     for (size_t i = 0; i < MIN(finding->holdings.count, shown); i++)
         write_holding(out, &finding->holdings.items[i]);
@@ -153,20 +188,24 @@ void write_waits(const struct printout *out)
     if (!findings.count)
         fputs("No thread was waiting.\n", out->stream);
     for (size_t first = 0, end = 0; first < findings.count; first = end) {
-        enum topic topic = findings.items[first].topic;
-        size_t most = topic == TOPIC_DEADLOCK ? SIZE_MAX : MOST_FINDINGS;
+        const char *heading = heading_of(&findings.items[first]);
+        bool is_deadlock = findings.items[first].is_deadlock;
+        size_t shown = 0;
         fputs(first ? "\n" : "", out->stream);
-        printout_styled(out, topic == TOPIC_DEADLOCK ? "1;31" : "1;36",
-                        "== %s ==", headings[topic]);
+        printout_styled(out, is_deadlock ? "1;31" : "1;36", "== %s ==", heading);
         fputc('\n', out->stream);
         uint64_t rest = 0;
-        for (; end < findings.count && findings.items[end].topic == topic; end++)
-            if (end - first < most)
-                write_finding(out, &findings.items[end]);
-            else
-                rest += findings.items[end].samples;
+        for (; end < findings.count && heading_of(&findings.items[end]) == heading; end++) {
+            const struct finding *finding = &findings.items[end];
+            if (is_deadlock || (shown < MOST_FINDINGS && finding->samples >= out->least)) {
+                write_finding(out, finding);
+                shown++;
+            } else {
+                rest += finding->samples;
+            }
+        }
         if (rest)
-            fprintf(out->stream, "\n%zu smaller ones: %" PRIu64 " sample%s\n", end - first - most,
-                    rest, plural(rest));
+            fprintf(out->stream, "\n%zu smaller one%s: %" PRIu64 " sample%s\n", end - first - shown,
+                    plural(end - first - shown), rest, plural(rest));
     }
 }

@@ -12,6 +12,7 @@ void write_json(const struct printout *out);
 void write_pprof(const struct printout *out);
 void write_speedscope(const struct printout *out);
 void write_dot(const struct printout *out);
+void write_why(const struct printout *out);
 void write_waits(const struct printout *out);
 void write_threads(const struct printout *out);
 void write_svg(const struct printout *out);

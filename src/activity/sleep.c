@@ -1,0 +1,136 @@
+#include "activity/sleep.h"
+
+#include "activity/pattern.h"
+
+enum { MOST_LIBC_FRAMES = 8, LONGEST_LIBC_NAME = 64 };
+
+/* System calls and the C library's functions. The first row that matches counts. */
+static const struct {
+    const char *kind, *names;
+} sleeps[] = {
+    {"(mutex)", "pthread_mutex_lock*|pthread_mutex_timedlock|pthread_mutex_clocklock*|"
+                "lll_lock_wait*|lll_mutex_lock*|L_lock_*"},
+    {"(rwlock)", "pthread_rwlock_rdlock*|pthread_rwlock_wrlock*|pthread_rwlock_timed*|"
+                 "pthread_rwlock_clock*"},
+    {"(condition)", "pthread_cond_wait*|pthread_cond_timedwait*|pthread_cond_clockwait|"
+                    "std::condition_variable::*|gthread_cond_*"},
+    {"(semaphore)", "sem_wait*|sem_timedwait|sem_clockwait|semop|semtimedop"},
+    {"(join)", "pthread_join|pthread_clockjoin*|pthread_timedjoin*|wait4|waitpid|waitid"},
+    {"(futex)", "futex|futex_wait*|futex_abstimed_wait*|futex_reltimed_wait*|do_futex_wait|"
+                "pthread_barrier_wait|runtime.futex*"},
+    {"(events)", "epoll_wait|epoll_pwait*|runtime.epollwait*"},
+    {"(accept)", "accept|accept4"},
+    {"(poll)", "poll|ppoll|select|pselect*"},
+    {"(sleep)", "nanosleep|clock_nanosleep|usleep|sleep|runtime.usleep*"},
+    {"(signal)", "sigwait*|sigtimedwait|rt_sigtimedwait|sigsuspend|rt_sigsuspend|pause"},
+    {"(aio)", "io_getevents|io_pgetevents|io_uring_enter|io_uring_get_cqe|[io_uring]"},
+    {"(sync)", "fsync|fdatasync|sync_file_range|syncfs|sync|msync"},
+    {"(file read)", "pread|preadv*|getdents"},
+    {"(file write)", "pwrite|pwritev*|fallocate|ftruncate"},
+    {"(file lock)", "flock"},
+    {"(connect)", "connect"},
+    {"(receive)", "recv|recvfrom|recvmsg|recvmmsg"},
+    {"(send)", "send|sendto|sendmsg|sendmmsg"},
+    {"(read)", "read|readv"},
+    {"(write)", "write|writev|sendfile"},
+    {"(other)", "syscall"},
+};
+
+/* A dump of glibc with symbols has __GI___libc_read for read, and pread64 for pread. */
+static const char *kind_of_name(const char *name)
+{
+    static const char *const prefixes[] = {"_", "GI_", "libc_", "new_"};
+    static const char *const suffixes[] = {"_nocancel", "64"};
+    for (size_t i = 0; i < COUNT_OF(prefixes);)
+        if (starts_with(name, prefixes[i])) {
+            name += strlen(prefixes[i]);
+            i = 0;
+        } else {
+            i++;
+        }
+    char plain[LONGEST_LIBC_NAME] = "";
+    strncat(plain, name, sizeof(plain) - 1);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (ends_with(plain, suffixes[i]))
+            plain[strlen(plain) - strlen(suffixes[i])] = '\0';
+    for (size_t i = 0; i < COUNT_OF(sleeps); i++)
+        if (pattern_matches_name(sleeps[i].names, plain))
+            return sleeps[i].kind;
+    return NULL;
+}
+
+/* A frame that a sleep can have between, or inside of, those that name it. */
+static bool is_passage(const char *name)
+{
+    return pattern_matches_name("??|libc.so*|libc-2*|libpthread*|ld-musl*|libaio*|liburing*|"
+                                "__syscall_cancel*|__internal_syscall_cancel|__kernel_vsyscall",
+                                name);
+}
+
+/* The outermost name says most: a mutex's or a condition's frames have a futex's inside them. */
+static struct sleep identify_by_frames(const frame_names *names)
+{
+    struct sleep sleep = {0};
+    for (size_t i = 0; i < MIN(names->count, MOST_LIBC_FRAMES); i++) {
+        const char *kind = kind_of_name(names->items[i]);
+        if (kind)
+            sleep = (struct sleep){kind, i + 1};
+        else if (!is_passage(names->items[i]))
+            break;
+    }
+    return sleep;
+}
+
+static const char *kind_of_transfer(const char *file, bool is_write, bool is_in_disk_wait)
+{
+    if (is_in_disk_wait)
+        return is_write ? "(file write)" : "(file read)";
+    bool is_socket = *file && !pattern_matches_name("/*|pipe:*|anon_inode:*|descriptor *", file);
+    return !is_socket ? NULL : is_write ? "(send)" : "(receive)";
+}
+
+/* By what the sampler made of the call's arguments and of the lock's memory; or NULL. */
+static const char *kind_of_wait(const struct profile *profile, const struct context *context)
+{
+    static const char *const kinds[WAIT_KINDS] = {
+        [WAIT_MUTEX] = "(mutex)",         [WAIT_RWLOCK] = "(rwlock)",
+        [WAIT_LOCK] = "(lock)",           [WAIT_JOIN] = "(join)",
+        [WAIT_CONDITION] = "(condition)", [WAIT_SEMAPHORE] = "(semaphore)",
+        [WAIT_FILE_LOCK] = "(file lock)", [WAIT_SERVER_LOCK] = "(server lock)"};
+    const struct object *object = &profile_wait(profile, context->wait)->object;
+    if (object->kind != WAIT_READ && object->kind != WAIT_WRITE)
+        return kinds[object->kind];
+    return kind_of_transfer(profile_string(profile, object->name), object->kind == WAIT_WRITE,
+                            context->state == STATE_DISK);
+}
+
+struct sleep sleep_identify(const struct profile *profile, const struct context *context,
+                            const frame_names *names)
+{
+    struct sleep sleep = identify_by_frames(names);
+    if (context->state == STATE_UNKNOWN) {
+        if (!sleep.kind && (!names->count || is_passage(names->items[0])))
+            sleep.kind = "(other)";
+        return sleep;
+    }
+    const char *call = profile_string(profile, context->syscall);
+    const char *by_wait = kind_of_wait(profile, context), *by_call = kind_of_name(call);
+    if (by_wait)
+        sleep.kind = by_wait;
+    else if (by_call && (!sleep.kind || strcmp(call, "futex") != 0))
+        sleep.kind = by_call;
+    else if (!sleep.kind)
+        sleep.kind = "(other)";
+
+    if (context->state == STATE_STOPPED)
+        sleep.kind = "(stopped)";
+    if (context->state != STATE_DISK ||
+        pattern_matches_name("(sync)|(file read)|(file write)", sleep.kind))
+        return sleep;
+    /* None of those that have a name here waits for a disk, but a frozen thread is in state D. */
+    sleep.kind = pattern_matches_name("(read)", sleep.kind)    ? "(file read)"
+                 : pattern_matches_name("(write)", sleep.kind) ? "(file write)"
+                 : pattern_matches_name("(other)", sleep.kind) ? "(state D)"
+                                                               : "(frozen)";
+    return sleep;
+}

@@ -1,0 +1,15 @@
+/* Tells in what way a thread sleeps, from the best evidence that its source has. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef VEC(const char *) frame_names;
+
+struct sleep {
+    const char *kind; /* one of those in table.h, such as "(condition)"; NULL if the thread runs */
+    size_t frames;    /* how many of the innermost frames are the C library's part in it */
+};
+
+/* `names` are the short names of the stack's functions, innermost first. */
+struct sleep sleep_identify(const struct profile *profile, const struct context *context,
+                            const frame_names *names);

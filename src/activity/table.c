@@ -1,0 +1,119 @@
+#include "activity/table.h"
+
+#include "util/alloc.h"
+
+// clang-format off
+#define LOCK(cause) {ACTIVITY_LOCK, cause}
+#define DISK(cause) {ACTIVITY_DISK, cause}
+#define NETWORK(cause) {ACTIVITY_NETWORK, cause}
+#define WAIT(cause) {ACTIVITY_WAIT, cause}
+#define IDLE {ACTIVITY_IDLE, NULL}
+
+/* The sleeps that say nothing by themselves. */
+#define PASSIVE "(condition)|(semaphore)|(futex)|(join)|(events)|(poll)|(sleep)|(signal)|(aio)|(other)"
+#define SLOW_CLIENT NETWORK("a client that does not read")
+#define SILENT_CLIENT NETWORK("a client that does not send")
+#define AT_WORK WAIT("something inside a statement")
+
+static const struct activity_rule stopped[] = {
+    {"(stopped)", WAIT("a signal or a debugger to let them go on")},
+    {"(frozen)", WAIT("the kernel, in state D, as in a frozen cgroup")},
+    {0}};
+
+#define MYSQL_WORK "mysql_execute_command|dispatch_command|mysql_parse|Log_event::apply_event|" \
+    "apply_event_and_update_pos*|Rows_log_event::*|Query_log_event::*|(statement)"
+#define MYSQL_COMMIT "ha_commit_trans|ha_commit_one_phase|trans_commit*|MYSQL_BIN_LOG::*"
+#define MYSQL_ROW_ACCESS "handler::ha_index_*|handler::ha_rnd_*|handler::ha_write_row|" \
+    "handler::ha_update_row|handler::ha_delete_row|handler::read_range_*"
+
+/* MariaDB hides InnoDB's names, so some rules go by the server's call into the engine. */
+static const struct activity_rule mysql[] = {
+    {"(server lock)|(condition) << Item_func_get_lock::val_int", LOCK("a lock of GET_LOCK()")},
+    {"(server lock) < metadata lock*", LOCK("a metadata lock")},
+    {"(server lock) < row lock", LOCK("a row lock")},
+    {"(server lock) < table lock", LOCK("a table lock")},
+    {"(condition) << TABLE_SHARE::wait_for_old_version|tdc_wait_for_old_version", LOCK("a table to be flushed")},
+    {"(condition) << MDL_wait::timed_wait|MDL_context::acquire_lock", LOCK("a metadata lock")},
+    {"(condition) << lock_wait|lock_wait_suspend_thread|rocksdb::PointLockManager::*", LOCK("a row lock")},
+    {"(condition) << thr_multi_lock|thr_lock|wait_for_lock", LOCK("a table lock")},
+    {PASSIVE " << sync_array_wait_event|ssux_lock_impl*|srw_mutex_impl*|rw_lock_*", LOCK("a latch inside InnoDB")},
+    {PASSIVE " << srv_conc_enter_innodb*|innobase_srv_conc_enter_innodb", LOCK("a place under innodb_thread_concurrency")},
+    {PASSIVE " << Repl_semi_sync_master::commit_trx|ReplSemiSyncMaster::commitTrx", NETWORK("a semi-synchronous replica")},
+    {PASSIVE " << wsrep::transaction::certify|wsrep::transaction::before_prepare", NETWORK("the Galera cluster")},
+    {PASSIVE " << wait_for_commit::*|Commit_order_manager::*", WAIT("an earlier transaction to commit")},
+    {PASSIVE " << log_free_check*|log_checkpoint_margin|buf_flush_wait*", DISK("a checkpoint to make room in the log")},
+    {PASSIVE " << buf_LRU_get_free_block|buf_wait_for_read|buf_page_read_complete", DISK("a page of the buffer pool")},
+    {PASSIVE " << log_write_up_to|" MYSQL_COMMIT " << " MYSQL_WORK, DISK(CAUSE_COMMIT)},
+    {"(condition) << " MYSQL_ROW_ACCESS, LOCK("the storage engine, most likely for a row lock")},
+    {"(futex) << " MYSQL_ROW_ACCESS, LOCK("a latch inside the storage engine")},
+    {"(poll)|(send) << vio_write*|vio_ssl_write|net_real_write|net_write_packet", SLOW_CLIENT},
+    {PASSIVE " << Item_func_sleep::val_int", WAIT(NULL)},
+    {PASSIVE " << mysql_binlog_send|Binlog_sender::run", IDLE},
+    {"(poll)|(receive)|(read) << my_net_read* << " MYSQL_WORK, SILENT_CLIENT},
+    {PASSIVE " << " MYSQL_WORK, AT_WORK},
+    {"(poll)|(receive)|(read) << my_net_read*", IDLE},
+    {"(condition) << Thread_cache::park|cache_thread|one_thread_per_connection_end|"
+     "Per_thread_connection_handler::block_until_new_connection|get_event|"
+     "tpool::thread_pool_generic::get_task|Event_queue::cond_wait|MYSQL_BIN_LOG::wait_for_update*|"
+     "Rpl_applier_reader::wait_for_new_event|pop_jobs_item|os_aio_simulated_handler|ib_wqueue_*", IDLE},
+    {"(aio) << io_handler_thread|tpool::aio*", IDLE},
+    {"(condition)|(poll)|(sleep)|(signal)|(aio) << (shallow)", IDLE},
+    {0}};
+
+#define POSTGRES_WORK "PortalRun|standard_ExecutorRun|standard_ProcessUtility|CommitTransactionCommand|(statement)"
+
+static const struct activity_rule postgres[] = {
+    {"(server lock) < transactionid lock|tuple lock|spectoken lock", LOCK("a row lock")},
+    {"(server lock) < relation lock*", LOCK("a table lock")},
+    {"(server lock) < advisory lock", LOCK("an advisory lock")},
+    {"(server lock) < virtualxid lock", LOCK("an older transaction to end")},
+    {"(server lock) < extend lock*", LOCK("the lock for extending a table")},
+    {PASSIVE " << ProcSleep << XactLockTableWait|LockTuple|heap_lock_tuple|heap_update|heap_delete", LOCK("a row lock")},
+    {PASSIVE " << ProcSleep << LockRelationOid|LockRelation|LockRelationId", LOCK("a table lock")},
+    {PASSIVE " << ProcSleep|LockAcquireExtended", LOCK("a lock")},
+    {"(semaphore)|(futex)|(sleep) << XLogFlush", DISK(CAUSE_COMMIT)},
+    {"(semaphore)|(futex) << PGSemaphoreLock|LWLock*", LOCK("a lightweight lock")},
+    {PASSIVE " << perform_spin_delay", LOCK("a spinlock")},
+    {PASSIVE " << LockBufferForCleanup", LOCK("a pinned buffer")},
+    {PASSIVE " << ReadBufferExtended|ReadBuffer|WaitReadBuffers", DISK("a page that is being read")},
+    {PASSIVE " << SyncRepWaitForLSN", NETWORK("a synchronous standby")},
+    {PASSIVE "|(send) << secure_write", SLOW_CLIENT},
+    {PASSIVE " << pg_sleep|vacuum_delay_point", WAIT(NULL)},
+    {"(events)|(poll) << exec_replication_command", IDLE},
+    {PASSIVE " << secure_read << " POSTGRES_WORK, SILENT_CLIENT},
+    {PASSIVE " << " POSTGRES_WORK, AT_WORK},
+    {PASSIVE "|(receive) << secure_read", IDLE},
+    {"(events)|(poll) << WaitLatch*|WaitEventSetWait", IDLE},
+    {"(sleep) << CheckpointWriteDelay", IDLE},
+    {"(poll) < ServerLoop|PostmasterMain", IDLE},
+    {"(poll) < postgres+*|?? < PostmasterMain", IDLE},
+    {0}};
+
+static const struct activity_rule any_program[] = {
+    {"(mutex)", LOCK("a mutex")},
+    {"(rwlock)", LOCK("a read-write lock")},
+    {"(lock)|(server lock)", LOCK("a lock")},
+    {"(file lock)", LOCK("a file lock")},
+    {"(futex) << std::sys::sync::mutex::*|std::sys::unix::locks::futex_mutex::*|"
+     "parking_lot::raw_mutex::*|absl::Mutex::LockSlow*", LOCK("a mutex")},
+    {"(sync)", DISK("a sync to the disk")},
+    {"(file write)", DISK("a write to the disk")},
+    {"(file read)", DISK("a read from the disk")},
+    {"(state D)", DISK("the disk or the kernel, in state D")},
+    {"(send)", NETWORK("a peer that does not read")},
+    {"(connect)", NETWORK("a peer to accept a connection")},
+    {"(receive)", NETWORK(NULL)},
+    {"(write)", WAIT("a write that is blocked")},
+    {"(events)|(accept)", IDLE},
+    {0}};
+
+const struct known_program known_programs[] = {
+    {NULL, stopped},
+    {"mariadbd*|mysqld*|do_handle_one_connection|handle_one_connection|mysql_execute_command|"
+     "my_net_read*|MDL_wait::timed_wait", mysql},
+    {"postgres|postmaster|PostmasterMain|PostgresMain", postgres},
+    {NULL, any_program},
+    {0}};
+// clang-format on
+
+_Static_assert(COUNT_OF(known_programs) <= MOST_KNOWN_PROGRAMS, "each has a bit in a word");

@@ -1,0 +1,38 @@
+/*
+ * What pmp knows of programs: which stacks mean rest, work, or which kind of lock.
+ *
+ * The patterns (see pattern.h) are tried on the short names of a sleeping thread's stack, and the
+ * first rule that matches decides. These are made up, and added to that stack:
+ *
+ *   in place of the C library's frames, the kind of sleep:
+ *     (mutex) (rwlock) (lock) (file lock) (server lock) (condition) (semaphore) (futex) (join)
+ *     (events) (poll) (accept) (sleep) (signal) (aio) (sync) (file read) (file write) (state D)
+ *     (receive) (send) (connect) (read) (write) (stopped) (frozen) (other)
+ *   after (server lock), the lock's name, as -f waits shows it
+ *   after the outermost frame:
+ *     (statement)  the thread's session is known to be in one
+ *     (shallow)    the stack is whole and short, like that of a helper thread in its main loop
+ *
+ * A function with no name is `module+0x...`, or `??` in some dumps.
+ */
+#pragma once
+
+#include "profile/activity.h"
+
+struct activity_rule {
+    const char *pattern;
+    struct verdict verdict;
+};
+
+struct known_program {
+    /* Its rules hold for a process with such a name, module or function. NULL is any process. */
+    const char *signs;
+    const struct activity_rule *rules; /* ends with one that has no pattern */
+};
+
+enum { MOST_KNOWN_PROGRAMS = 32 };
+/* In the order in which they are tried. Ends with one that has no rules. */
+extern const struct known_program known_programs[];
+
+/* Those who wait for this are held up by whoever writes to the disk. */
+#define CAUSE_COMMIT "a commit to reach the disk"

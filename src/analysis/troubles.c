@@ -1,0 +1,254 @@
+#include "analysis/troubles.h"
+
+#include "activity/table.h"
+
+#include <stdlib.h>
+
+/* A stall holds up this many threads, and this share of the active ones. */
+#define LEAST_THREADS 0.5
+#define LEAST_SHARE 0.25
+/* Or it holds up each of its threads for this many rounds on end. */
+#define LONG_STAY 10
+#define NEARLY_ALL 0.8
+
+struct trouble_key {
+    struct object object;
+    uint32_t activity, cause;
+};
+
+struct sorter {
+    struct troubles *troubles;
+    struct intern keys;    /* their ids are the troubles' first places */
+    struct intern objects; /* from a struct object to its struct awaited */
+};
+
+struct awaited {
+    uint64_t samples;
+    uint32_t trouble;
+};
+
+static const struct wait *wait_of(const struct profile *profile, uint32_t tally)
+{
+    return profile_wait(profile, profile_tally(profile, tally)->context.wait);
+}
+
+static struct awaited *awaited_at(struct sorter *sorter, const struct object *object)
+{
+    return intern_slot(&sorter->objects, object, sizeof(*object), NULL);
+}
+
+/* Small locks are taken together, and so are a server's locks unless they name their table. */
+static bool stands_alone(struct sorter *sorter, const struct object *object)
+{
+    const struct profile *profile = sorter->troubles->profile;
+    if (object->kind == WAIT_SERVER_LOCK)
+        return strstr(profile_string(profile, object->name), " on ") != NULL;
+    return wait_is_for_lock(object->kind) &&
+           awaited_at(sorter, object)->samples * BATCHES >= profile->rounds;
+}
+
+static void add_tally(struct sorter *sorter, uint32_t id)
+{
+    struct troubles *troubles = sorter->troubles;
+    const struct context *context = &profile_tally(troubles->profile, id)->context;
+    const struct wait *wait = wait_of(troubles->profile, id);
+    bool is_deadlock = wait->holder.deadlocked;
+    struct trouble_key key = {.activity = context->activity, .cause = context->cause};
+    if (is_deadlock)
+        key = (struct trouble_key){.activity = ACTIVITY_UNKNOWN};
+    else if (activity_is_running(context->activity))
+        key.activity = ACTIVITY_RUNNING;
+    else if (stands_alone(sorter, &wait->object))
+        key.object = wait->object;
+
+    uint32_t place = intern_add(&sorter->keys, &key, sizeof(key));
+    if (place == troubles->list.count)
+        VEC_PUSH(troubles->list,
+                 (struct trouble){is_deadlock ? ACTIVITY_LOCK : key.activity, context->cause,
+                                  key.object, is_deadlock, .behind = NO_TROUBLE});
+    struct trouble *trouble = &troubles->list.items[place];
+    VEC_PUSH(trouble->tallies, id);
+    count_add(&trouble->own, profile_full_count(troubles->profile, id));
+    count_add(&troubles->active, profile_full_count(troubles->profile, id));
+    awaited_at(sorter, &wait->object)->trouble = place + 1;
+}
+
+static uint32_t find_sync(const struct troubles *troubles)
+{
+    uint32_t found = NO_TROUBLE;
+    VEC_FOR (trouble, troubles->list)
+        if (trouble->activity == ACTIVITY_DISK &&
+            wait_of(troubles->profile, trouble->tallies.items[0])->object.kind == WAIT_SYNC)
+            found = (uint32_t)(trouble - troubles->list.items);
+    return found;
+}
+
+/* The trouble that a lock's holder is in for most of the waiting, or NO_TROUBLE. */
+static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
+{
+    const struct troubles *troubles = sorter->troubles;
+    const struct trouble *trouble = &troubles->list.items[place];
+    if (strcmp(profile_string(troubles->profile, trouble->cause), CAUSE_COMMIT) == 0)
+        return find_sync(troubles);
+    AUTO_FREE uint64_t *votes = xcalloc(troubles->list.count + 1, sizeof(*votes));
+    uint64_t seen = 0;
+    VEC_FOR (tally, trouble->tallies) {
+        const struct wait *wait = wait_of(troubles->profile, *tally);
+        const struct holder *holder = &wait->holder;
+        if (holder->node == NO_NODE || holder->role == HOLDER_SUSPECT || wait->more)
+            continue;
+        seen += profile_count(troubles->profile, *tally);
+        if (holder->awaits.kind != WAIT_OTHER)
+            votes[awaited_at(sorter, &holder->awaits)->trouble] +=
+                profile_count(troubles->profile, *tally);
+    }
+    for (uint32_t other = 0; other < troubles->list.count; other++)
+        if (other != place && votes[other + 1] * 2 > seen && seen * 4 > trouble->own.samples &&
+            troubles->list.items[other].cause)
+            return other;
+    return NO_TROUBLE;
+}
+
+static uint32_t root_of(const struct troubles *troubles, uint32_t place)
+{
+    while (troubles->list.items[place].behind != NO_TROUBLE)
+        place = troubles->list.items[place].behind;
+    return place;
+}
+
+static void follow_chains(struct sorter *sorter)
+{
+    struct troubles *troubles = sorter->troubles;
+    struct trouble *list = troubles->list.items;
+    for (uint32_t place = 0; place < troubles->list.count; place++) {
+        uint32_t other = list[place].is_deadlock ? NO_TROUBLE : find_holders_trouble(sorter, place);
+        if (other != NO_TROUBLE && root_of(troubles, other) != place)
+            list[place].behind = other;
+    }
+    for (uint32_t place = 0; place < troubles->list.count; place++) {
+        uint32_t root = root_of(troubles, place);
+        list[place].behind = root == place ? NO_TROUBLE : root;
+        count_add(&list[root].held_up, &list[place].own);
+    }
+}
+
+static int compare_own(const struct profile *profile, const struct trouble *a,
+                       const struct trouble *b)
+{
+    int order = COMPARE(b->own.samples, a->own.samples);
+    if (!order)
+        order = strcmp(profile_string(profile, a->cause), profile_string(profile, b->cause));
+    if (!order)
+        order = COMPARE(a->object.address, b->object.address);
+    return order ? order : COMPARE(a->activity, b->activity);
+}
+
+static int grade(const struct trouble *trouble)
+{
+    return trouble->is_deadlock                                      ? 0
+           : trouble->cause || trouble->activity == ACTIVITY_RUNNING ? 1
+                                                                     : 2;
+}
+
+static int compare_places(const void *left, const void *right, void *arg)
+{
+    const struct troubles *troubles = arg;
+    const struct trouble *list = troubles->list.items;
+    uint32_t places[] = {*(const uint32_t *)left, *(const uint32_t *)right};
+    const struct trouble *a = &list[root_of(troubles, places[0])],
+                         *b = &list[root_of(troubles, places[1])];
+    if (a != b)
+        return grade(a) != grade(b) ? COMPARE(grade(a), grade(b))
+               : a->held_up.samples != b->held_up.samples
+                   ? COMPARE(b->held_up.samples, a->held_up.samples)
+                   : compare_own(troubles->profile, a, b);
+    int order = COMPARE(&list[places[0]] != a, &list[places[1]] != a);
+    return order ? order : compare_own(troubles->profile, &list[places[0]], &list[places[1]]);
+}
+
+static void rank(struct troubles *troubles)
+{
+    AUTO_FREE VEC(uint32_t) order = {0};
+    for (uint32_t place = 0; place < troubles->list.count; place++)
+        VEC_PUSH(order, place);
+    VEC_SORT_WITH(order, compare_places, troubles);
+    AUTO_FREE struct trouble *old = troubles->list.items;
+    troubles->list = (__typeof__(troubles->list)){0};
+    uint32_t root = 0;
+    VEC_FOR (place, order) {
+        struct trouble trouble = old[*place];
+        uint32_t here = (uint32_t)troubles->list.count;
+        if (trouble.behind == NO_TROUBLE)
+            root = here;
+        else
+            trouble.behind = root;
+        VEC_FOR (tally, trouble.tallies)
+            troubles->of_tally[*tally] = here;
+        VEC_PUSH(troubles->list, trouble);
+    }
+}
+
+void troubles_init(struct troubles *troubles, const struct profile *profile)
+{
+    *troubles = (struct troubles){.profile = profile,
+                                  .of_tally = xcalloc(profile->tallies.count, sizeof(uint32_t))};
+    struct sorter sorter = {.troubles = troubles};
+    intern_init(&sorter.objects, sizeof(struct awaited));
+    for (uint32_t id = 0; id < profile->tallies.count; id++)
+        awaited_at(&sorter, &wait_of(profile, id)->object)->samples += profile_count(profile, id);
+    for (uint32_t id = 0; id < profile->tallies.count; id++) {
+        troubles->of_tally[id] = NO_TROUBLE;
+        if (profile_count(profile, id) &&
+            profile_tally(profile, id)->context.activity != ACTIVITY_IDLE)
+            add_tally(&sorter, id);
+    }
+    follow_chains(&sorter);
+    rank(troubles);
+    intern_deinit(&sorter.keys);
+    intern_deinit(&sorter.objects);
+}
+
+void troubles_deinit(struct troubles *troubles)
+{
+    VEC_FOR (trouble, troubles->list)
+        free(trouble->tallies.items);
+    free(troubles->list.items);
+    free(troubles->of_tally);
+}
+
+struct extent troubles_measure(const struct troubles *troubles, const struct count *count)
+{
+    const struct profile *profile = troubles->profile;
+    const uint32_t *rounds = profile->batching.rounds;
+    struct extent extent = {.stay =
+                                1 + (double)count->persistence / (double)MAX(count->samples, 1)};
+    double peak = 0, samples = 0, active = 0;
+    for (size_t i = 0; i < BATCHES; i++)
+        peak = MAX(peak, rounds[i] ? (double)count->batches[i] / rounds[i] : 0);
+    /* Where the same threads stay, a lull is the stall's end. Otherwise it can be chance. */
+    bool has_ends = extent.stay >= 4 || peak >= 4;
+    for (size_t i = 0; i < BATCHES; i++)
+        if (rounds[i] && (!has_ends || (double)count->batches[i] / rounds[i] >= peak / 8)) {
+            extent.rounds += rounds[i];
+            samples += count->batches[i];
+            active += troubles->active.batches[i];
+        }
+    if (!extent.rounds || (profile_lacks(profile) & FACT_ROUNDS))
+        return (struct extent){
+            1, (double)count->samples, (double)troubles->active.samples, true, false, 1};
+    extent.threads = samples / (double)extent.rounds;
+    extent.active = active / (double)extent.rounds;
+    extent.is_whole = (double)extent.rounds >= NEARLY_ALL * (double)profile->rounds;
+    extent.is_standstill =
+        extent.rounds == profile->rounds && extent.stay >= NEARLY_ALL * (double)profile->rounds;
+    return extent;
+}
+
+bool troubles_is_stall(const struct troubles *troubles, const struct trouble *trouble)
+{
+    struct extent extent = troubles_measure(troubles, &trouble->held_up);
+    return trouble->is_deadlock ||
+           (trouble->cause &&
+            (extent.stay >= LONG_STAY ||
+             (extent.threads >= LEAST_THREADS && extent.threads >= LEAST_SHARE * extent.active)));
+}

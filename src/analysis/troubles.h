@@ -1,0 +1,45 @@
+/*
+ * What holds threads up, ranked by how many. A trouble is all the samples that wait for one cause,
+ * or all that run. One that only waits behind another, as for a mutex whose holder syncs a file,
+ * counts towards that other.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+#define NO_TROUBLE UINT32_MAX
+
+struct trouble {
+    enum activity activity; /* ACTIVITY_RUNNING for all that run */
+    uint32_t cause;         /* a string; none for waits that are no sign of trouble */
+    struct object object;   /* the lock, if there is just one; or zeros */
+    bool is_deadlock;
+    uint32_t behind; /* the trouble at the root of its chain, or NO_TROUBLE */
+    VEC(uint32_t) tallies;
+    struct count own;
+    struct count held_up; /* with those behind it */
+};
+
+/* When a trouble was there, and what else went on then. */
+struct extent {
+    uint64_t rounds;
+    double threads, active; /* means over those rounds */
+    bool is_whole;          /* those are nearly all rounds */
+    bool is_standstill;     /* and the same threads waited all through them */
+    double stay;            /* for how many rounds a thread waits on end, on average */
+};
+
+struct troubles {
+    const struct profile *profile;
+    VEC(struct trouble) list; /* the worst first, each followed by those behind it */
+    uint32_t *of_tally;       /* NO_TROUBLE for idle ones */
+    struct count active;
+};
+
+/* The profile needs SHAPE_WAITS. The order depends on names and counts only, not on ids. */
+void troubles_init(struct troubles *troubles, const struct profile *profile);
+void troubles_deinit(struct troubles *troubles);
+
+struct extent troubles_measure(const struct troubles *troubles, const struct count *count);
+/* Whether threads wait there long enough, or in such numbers, that the server must feel it. */
+bool troubles_is_stall(const struct troubles *troubles, const struct trouble *trouble);

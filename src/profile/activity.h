@@ -1,0 +1,31 @@
+/* What a thread is doing, in the terms of somebody who wants to know why a server is slow. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Stores hold these numbers. */
+enum activity {
+    ACTIVITY_UNKNOWN, /* nobody has asked yet */
+    ACTIVITY_CPU,
+    ACTIVITY_QUEUED,  /* for a CPU */
+    ACTIVITY_RUNNING, /* one of those two */
+    ACTIVITY_LOCK,
+    ACTIVITY_DISK,
+    ACTIVITY_NETWORK,
+    ACTIVITY_WAIT, /* any other */
+    ACTIVITY_IDLE,
+};
+enum { ACTIVITY_COUNT = ACTIVITY_IDLE + 1 };
+extern const char *const activity_names[ACTIVITY_COUNT];
+
+static inline bool activity_is_running(unsigned activity)
+{
+    return activity >= ACTIVITY_CPU && activity <= ACTIVITY_RUNNING;
+}
+
+/* What is made of one sample. */
+struct verdict {
+    enum activity activity;
+    /* What it waits for, as in "a row lock". NULL where waiting is no sign of trouble. */
+    const char *cause;
+};

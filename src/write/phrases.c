@@ -1,0 +1,157 @@
+#include "write/phrases.h"
+
+#include "activity/pattern.h"
+#include "util/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct spelled phrase_amount(double threads)
+{
+    struct spelled spelled;
+    double fraction = threads - (double)(uint64_t)(threads + 0.5);
+    bool is_round = threads >= 10 || (threads >= 0.5 && fraction < 0.05 && fraction > -0.05);
+    snprintf(spelled.text, sizeof(spelled.text), "%.*f",
+             is_round          ? 0
+             : threads < 0.095 ? 2
+                               : 1,
+             threads);
+    return spelled;
+}
+
+struct spelled phrase_duration(int64_t time)
+{
+    static const struct {
+        double from, size;
+        const char *name;
+    } units[] = {{172800, 86400, "days"},
+                 {7200, 3600, "h"},
+                 {120, 60, "min"},
+                 {0.95, 1, "s"},
+                 {0, 0.001, "ms"}};
+    double seconds = (double)MAX(time, 0) / SECOND;
+    size_t i = 0;
+    while (seconds < units[i].from)
+        i++;
+    struct spelled spelled;
+    snprintf(spelled.text, sizeof(spelled.text), "%.30s %s",
+             phrase_amount(seconds / units[i].size).text, units[i].name);
+    return spelled;
+}
+
+void phrase_ids(struct text *text, const char *noun, const id_list *ids, size_t most_ranges)
+{
+    text_printf(text, "%s%s", noun, plural(ids->count));
+    size_t next = 0;
+    for (size_t ranges = 0; next < ids->count && ranges < most_ranges; ranges++, next++) {
+        size_t first = next;
+        while (next + 1 < ids->count && ids->items[next + 1] == ids->items[next] + 1)
+            next++;
+        next = next == first + 1 ? first : next;
+        text_printf(text, "%s %" PRIu64, first ? "," : "", ids->items[first]);
+        if (next > first)
+            text_printf(text, "-%" PRIu64, ids->items[next]);
+    }
+    if (next < ids->count)
+        text_printf(text, " and %zu more", ids->count - next);
+}
+
+void phrase_crowd_ids(struct text *text, const struct crowd *crowd)
+{
+    if (crowd->connections.count)
+        phrase_ids(text, crowd->are_processes ? "pid" : "connection", &crowd->connections,
+                   FEW_RANGES);
+    else if (crowd->threads.count)
+        phrase_ids(text, "thread", &crowd->threads, FEW_RANGES);
+}
+
+void phrase_holder(struct text *text, const struct profile *profile, const struct holder *holder)
+{
+    const struct session *session = profile_session(profile, holder->session);
+    if (!session->connection) {
+        text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
+                    holder->tid);
+        return;
+    }
+    text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
+                session->connection);
+    if (session->user)
+        text_printf(text, " (%s)", profile_string(profile, session->user));
+}
+
+bool phrase_holder_doing(struct text *text, const struct profile *profile,
+                         const struct holder *holder)
+{
+    const struct session *session = profile_session(profile, holder->session);
+    const struct object *awaits = &holder->awaits;
+    bool is_running = holder->node != NO_NODE && holder->state == STATE_RUNNING;
+    bool is_held_up = wait_is_for_lock(awaits->kind) || awaits->kind == WAIT_SERVER_LOCK ||
+                      holder->state == STATE_DISK || awaits->kind == WAIT_WRITE;
+    if (holder->state == STATE_STOPPED) {
+        text_add(text, "is stopped");
+    } else if (is_running) {
+        text_add(text, "is running");
+    } else if (session->connection && !is_held_up) {
+        text_add(text, session->flags & SESSION_IN_STATEMENT     ? "is in a statement"
+                       : session->flags & SESSION_IN_TRANSACTION ? "is idle in an open transaction"
+                                                                 : "is idle, and keeps its locks");
+    } else if (holder->node != NO_NODE) {
+        text_add(text, "waits for ");
+        phrase_object(text, profile, awaits, holder->syscall);
+    }
+    return holder->node != NO_NODE || session->connection;
+}
+
+void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
+                   uint32_t syscall)
+{
+    if (object->kind == WAIT_SERVER_LOCK) {
+        text_add(text, profile_string(profile, object->name));
+        return;
+    }
+    bool by_call = object->kind == WAIT_OTHER || wait_is_for_io(object->kind);
+    text_add(text, !by_call  ? wait_kind_names[object->kind]
+                   : syscall ? profile_string(profile, syscall)
+                             : "no system call");
+    if (object->name)
+        text_printf(text, " %s", profile_string(profile, object->name));
+    else if (wait_is_for_io(object->kind))
+        text_add(text, " (many descriptors)");
+    if (object->address && object->kind != WAIT_JOIN)
+        text_printf(text, " at 0x%" PRIx64, object->address);
+}
+
+static bool tells_nothing(const char *name)
+{
+    return strstr(name, "+0x") ||
+           pattern_matches_name(
+               "__*|??|[*|pthread_*|futex*|syscall|sem_*|do_futex*|epoll_*|poll|ppoll|"
+               "clone*|start_thread|_start|std::*|execute_native_thread_routine|"
+               "os_event::*|WaitEventSet*|WaitLatch*|vio_*io_wait",
+               name);
+}
+
+void phrase_telling_frames(struct text *text, const struct profile *profile, uint32_t node,
+                           size_t columns)
+{
+    bool any_tells = false;
+    for (uint32_t at = node; at != NO_NODE; at = profile_node(profile, at)->parent)
+        any_tells |= !tells_nothing(profile_frame_name(profile, profile_node(profile, at)->frame));
+    size_t start = text->length;
+    bool has_gap = false;
+    for (; node != NO_NODE; node = profile_node(profile, node)->parent) {
+        uint32_t frame = profile_node(profile, node)->frame;
+        if (any_tells && tells_nothing(profile_frame_name(profile, frame))) {
+            has_gap = true;
+            continue;
+        }
+        size_t before = text->length;
+        text_add(text, before > start ? has_gap ? " < ... " : " < " : has_gap ? "... " : "");
+        profile_describe_frame(profile, frame, text);
+        has_gap = false;
+        if (before > start && text->length - start > columns) {
+            text_cut(text, before);
+            return;
+        }
+    }
+}

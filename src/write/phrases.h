@@ -1,0 +1,28 @@
+/* Words about waits and sessions, which `why` and `waits` share. Each function appends to `text`.
+ */
+#pragma once
+
+#include "analysis/parties.h"
+#include "util/spell.h"
+
+/* A mean number of threads, with a fraction only where that matters. */
+struct spelled phrase_amount(double threads);
+/* As in "3 s", "40 ms" or "2.5 h". */
+struct spelled phrase_duration(int64_t time);
+
+/* "connection 4", or "connections 4, 7-9 and 12 more". */
+void phrase_ids(struct text *text, const char *noun, const id_list *ids, size_t most_ranges);
+enum { FEW_RANGES = 6 };
+/* Its connections, or else its threads; nothing if it has neither. */
+void phrase_crowd_ids(struct text *text, const struct crowd *crowd);
+/* "connection 15 (app@localhost)", or "worker-812". */
+void phrase_holder(struct text *text, const struct profile *profile, const struct holder *holder);
+/* "is idle in an open transaction", or "waits for fsync /a/b". Returns false if that is unknown. */
+bool phrase_holder_doing(struct text *text, const struct profile *profile,
+                         const struct holder *holder);
+/* "mutex table_lock at 0x4010", or "fsync /a/b". */
+void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
+                   uint32_t syscall);
+/* The innermost functions that say where a thread is, as in "... lock_rows < update". */
+void phrase_telling_frames(struct text *text, const struct profile *profile, uint32_t node,
+                           size_t columns);

@@ -1,0 +1,368 @@
+/* One screen on what is wrong, and who is to blame. Its first line is the main finding. */
+#include "write/writers.h"
+
+#include "analysis/cpu_use.h"
+#include "write/remarks.h"
+
+#include <stdlib.h>
+
+/* How many findings get their lines, and how many more their first line only. */
+enum { MOST_DETAILED = 2, MOST_FINDINGS = 4 };
+
+struct report {
+    const struct printout *out;
+    const struct profile *profile;
+    struct troubles troubles;
+    struct cpu_use cpu;
+    int64_t elapsed;   /* of all runs, or 0 if that is not known */
+    bool has_rounds;   /* otherwise it can count only samples, and not threads */
+    bool lacks_holder; /* a finding about a lock could name nobody */
+    size_t findings;   /* written so far */
+};
+
+static const struct trouble *end_of_chain(const struct report *report, const struct trouble *root)
+{
+    const struct trouble *end = root + 1, *list = report->troubles.list.items;
+    while (end < list + report->troubles.list.count && end->behind != NO_TROUBLE)
+        end++;
+    return end;
+}
+
+static bool is_one(double threads)
+{
+    return strcmp(phrase_amount(threads).text, "1") == 0;
+}
+
+/* As in "6 of 7 active threads". */
+static void spell_subject(const struct report *report, const struct extent *extent,
+                          struct text *text)
+{
+    text_printf(text, "%s of %s active %s%s", phrase_amount(extent->threads).text,
+                phrase_amount(extent->active).text, report->has_rounds ? "thread" : "sample",
+                is_one(extent->active) ? "" : "s");
+}
+
+static void spell_period(const struct report *report, const struct extent *extent,
+                         struct text *text)
+{
+    const struct profile *profile = report->profile;
+    if (profile->rounds < 2 || !report->has_rounds)
+        return;
+    AUTO_FREE char *all = report->elapsed
+                              ? xstrdup(phrase_duration(report->elapsed).text)
+                              : xasprintf("%llu rounds", (unsigned long long)profile->rounds);
+    double share = (double)extent->rounds / (double)profile->rounds;
+    if (extent->is_standstill)
+        text_printf(text, " for the whole %s", all);
+    else if (extent->is_whole)
+        text_printf(text, ", on average over %s", all);
+    else if (report->elapsed)
+        text_printf(text, " for about %s of the %s",
+                    phrase_duration((int64_t)(share * (double)report->elapsed)).text, all);
+    else
+        text_printf(text, " in %.0f%% of the %s", 100 * share, all);
+}
+
+static void write_headline(struct report *report, const char *sentence)
+{
+    if (report->findings++ && report->findings <= MOST_DETAILED + 1)
+        fputc('\n', report->out->stream);
+    printout_styled(report->out, STYLE_HEADING, "%s.", sentence);
+    fputc('\n', report->out->stream);
+}
+
+static struct remarks remarks_for(const struct report *report, const struct extent *extent)
+{
+    return (struct remarks){report->out, extent->rounds, report->findings == 1 ? 2 : 1};
+}
+
+static void spell_cause(const struct profile *profile, const struct trouble *trouble,
+                        struct text *text)
+{
+    const struct object *object = &trouble->object;
+    const char *name = profile_string(profile, object->name), *table = strstr(name, " on ");
+    if (wait_is_for_lock(object->kind) && object->name && object->kind != WAIT_LOCK)
+        text_printf(text, "the %s %s", wait_kind_names[object->kind], name);
+    else
+        text_printf(text, "%s%s", profile_string(profile, trouble->cause), table ? table : "");
+}
+
+static void remark_on_followers(const struct report *report, const struct remarks *remarks,
+                                const struct trouble *root)
+{
+    const struct trouble *end = MIN(end_of_chain(report, root), root + 1 + remarks->most_rows);
+    for (const struct trouble *trouble = root + 1; trouble < end; trouble++) {
+        AUTO_FREE struct text cause = {0};
+        CLEANUP(parties_deinit) struct parties parties;
+        parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
+        spell_cause(report->profile, trouble, &cause);
+        remark(remarks, "held up", "%s more in turn wait for %s:",
+               phrase_amount((double)trouble->own.samples / (double)remarks->rounds).text,
+               cause.data);
+        remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1}, "", &parties);
+    }
+}
+
+static void write_waiting(struct report *report, const struct trouble *trouble)
+{
+    const struct profile *profile = report->profile;
+    struct extent extent = troubles_measure(&report->troubles, &trouble->held_up);
+    CLEANUP(parties_deinit) struct parties parties;
+    parties_init(&parties, profile, trouble->tallies.items, trouble->tallies.count);
+    const struct context *first = &profile_tally(profile, trouble->tallies.items[0])->context;
+    AUTO_FREE struct text sentence = {0};
+    spell_subject(report, &extent, &sentence);
+    text_add(&sentence, profile->rounds < 2 || !report->has_rounds
+                            ? is_one(extent.threads) ? " waits for " : " wait for "
+                        : !extent.is_standstill  ? " waited for "
+                        : is_one(extent.threads) ? " has waited for "
+                                                 : " have waited for ");
+    spell_cause(profile, trouble, &sentence);
+    if (profile_wait(profile, first->wait)->object.kind == WAIT_SYNC)
+        text_printf(&sentence, " (%s)", profile_string(profile, first->syscall));
+    spell_period(report, &extent, &sentence);
+    write_headline(report, sentence.data);
+    if (report->findings > MOST_DETAILED)
+        return;
+
+    struct remarks remarks = remarks_for(report, &extent);
+    remark_on_crowds(&remarks, "waiting", &parties);
+    if (trouble->activity != ACTIVITY_LOCK)
+        remark_on_names(&remarks, trouble->activity == ACTIVITY_NETWORK ? "peer" : "file",
+                        &parties);
+    if (trouble->activity == ACTIVITY_LOCK &&
+        !remark_on_holders(&remarks, &parties, trouble->own.samples)) {
+        remark(&remarks, "holder", "not known");
+        report->lacks_holder = true;
+    }
+    remark_on_followers(report, &remarks, trouble);
+    remark_on_stack(&remarks, "stack", parties.node);
+}
+
+static void write_deadlock(struct report *report, const struct trouble *trouble)
+{
+    const struct profile *profile = report->profile;
+    struct extent extent = troubles_measure(&report->troubles, &trouble->held_up);
+    AUTO_FREE struct text sentence = {0}, line = {0};
+    text_add(&sentence, "A deadlock holds ");
+    spell_subject(report, &extent, &sentence);
+    text_add(&sentence, ", and will not end by itself");
+    write_headline(report, sentence.data);
+    struct remarks remarks = remarks_for(report, &extent);
+    CLEANUP(intern_deinit) struct intern seen = {0};
+    VEC_FOR (tally, trouble->tallies) {
+        const struct wait *wait =
+            profile_wait(profile, profile_tally(profile, *tally)->context.wait);
+        bool is_new;
+        intern_slot(&seen, &wait->object, sizeof(wait->object), &is_new);
+        if (!is_new || seen.count > MOST_FINDINGS)
+            continue;
+        text_cut(&line, 0);
+        phrase_object(&line, profile, &wait->object, NO_STRING);
+        remark(&remarks, "lock", "%s", line.data);
+        text_cut(&line, 0);
+        phrase_holder(&line, profile, &wait->holder);
+        text_add(&line, ", which ");
+        phrase_holder_doing(&line, profile, &wait->holder);
+        remark(&remarks, "held by", "%s", line.data);
+        remark_on_stack(&remarks, "", wait->holder.node);
+    }
+    if (seen.count > MOST_FINDINGS)
+        remark(&remarks, "", "and %u more locks; see -f waits", seen.count - MOST_FINDINGS);
+    remark_on_followers(report, &remarks, trouble);
+}
+
+static void spell_running(const struct report *report, const struct parties *parties,
+                          struct extent extent, struct text *sentence)
+{
+    const struct cpu_use *cpu = &report->cpu;
+    const struct profile *profile = report->profile;
+    double running = extent.threads;
+    uint64_t all = 0;
+    VEC_FOR (crowd, parties->crowds)
+        all += crowd->samples;
+    if (cpu->quota > 0 || cpu->is_starved)
+        extent.threads *= cpu->queued_share;
+    else if (!cpu->hot_statement)
+        extent.threads *= cpu->hot_share;
+    else if (parties->crowds.items[0].statement == cpu->hot_statement)
+        extent.threads *= (double)parties->crowds.items[0].samples / (double)all;
+    spell_subject(report, &extent, sentence);
+    if (cpu->quota > 0)
+        text_printf(sentence, " waited for a CPU, throttled by a cgroup's quota of %g CPU%s",
+                    cpu->quota, cpu->quota == 1 ? "" : "s");
+    else if (cpu->is_starved)
+        text_add(sentence, " waited for a CPU");
+    else if (cpu->hot_statement)
+        text_add(sentence, " used CPU for one statement");
+    else
+        text_printf(sentence, " used CPU in %s",
+                    profile_frame_name(profile, profile_node(profile, cpu->hot_node)->frame));
+    spell_period(report, &extent, sentence);
+    if (cpu->hot_statement && extent.threads < running && (cpu->quota > 0 || cpu->is_starved))
+        text_add(sentence, "; most run one statement");
+}
+
+static void write_running(struct report *report, const struct trouble *trouble)
+{
+    const struct cpu_use *cpu = &report->cpu;
+    struct extent extent = troubles_measure(&report->troubles, &trouble->own);
+    CLEANUP(parties_deinit) struct parties parties;
+    parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
+    AUTO_FREE struct text sentence = {0};
+    spell_running(report, &parties, extent, &sentence);
+    write_headline(report, sentence.data);
+    if (report->findings > MOST_DETAILED)
+        return;
+
+    struct remarks remarks = remarks_for(report, &extent);
+    remark_on_crowds(&remarks, "running", &parties);
+    if (cpu->quota > 0)
+        remark(&remarks, "quota", "used up in %.0f%% of its periods", 100 * cpu->throttled_share);
+    if (cpu->quota > 0 || cpu->is_starved)
+        remark(&remarks, "CPUs", "these threads got %s, and could have used %s",
+               phrase_amount(extent.threads * (1 - cpu->queued_share)).text,
+               phrase_amount(extent.threads).text);
+    if (cpu->hot_node != NO_NODE)
+        remark_on_stack(&remarks, "stack", cpu->hot_node);
+}
+
+static bool is_stall(const struct report *report, const struct trouble *trouble)
+{
+    return trouble->activity == ACTIVITY_RUNNING ? cpu_use_is_stall(&report->cpu)
+                                                 : troubles_is_stall(&report->troubles, trouble);
+}
+
+static double mean(const struct report *report, uint64_t samples)
+{
+    return (double)samples / (double)(report->has_rounds ? report->profile->rounds : 1);
+}
+
+static void write_calm(struct report *report)
+{
+    uint64_t active = report->troubles.active.samples, unexplained = 0;
+    VEC_FOR (trouble, report->troubles.list)
+        if (!trouble->cause && trouble->activity != ACTIVITY_RUNNING)
+            unexplained += trouble->own.samples;
+    AUTO_FREE char *sentence =
+        mean(report, active) < 0.05 ? xstrdup("No stall: the threads are idle")
+        : mean(report, unexplained) >= 0.5
+            ? xstrdup("No stall found: no lock, disk, client or CPU is seen to hold threads up")
+            : xstrdup("No stall: threads are at work, and nothing holds them up for long");
+    write_headline(report, sentence);
+}
+
+/* Those that are neither idle nor part of a finding. */
+static void write_others(const struct report *report, const struct trouble *first_unwritten)
+{
+    struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1};
+    size_t rows = 0, most = report->findings > 1 ? 1 : 3;
+    VEC_FOR (trouble, report->troubles.list) {
+        double threads = mean(report, trouble->held_up.samples);
+        if (trouble->behind != NO_TROUBLE || threads < 0.05 ||
+            (trouble < first_unwritten && is_stall(report, trouble)) || rows++ >= most)
+            continue;
+        CLEANUP(parties_deinit) struct parties parties;
+        parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
+        AUTO_FREE struct text what = {0};
+        if (trouble->activity == ACTIVITY_RUNNING) {
+            text_add(&what, "running");
+        } else if (trouble->cause) {
+            text_add(&what, "waiting for ");
+            spell_cause(report->profile, trouble, &what);
+        } else if (parties.crowds.count == 1 && parties.crowds.items[0].statement) {
+            text_printf(&what, "asleep in %s",
+                        profile_string(report->profile, parties.crowds.items[0].statement));
+        } else {
+            text_add(&what, "asleep, perhaps idle, as in ");
+            phrase_telling_frames(&what, report->profile, parties.node, 40);
+        }
+        remark(&remarks, rows == 1 ? "also" : "", "%s x  %s", phrase_amount(threads).text,
+               what.data);
+    }
+}
+
+static void write_idle(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    uint64_t samples[2] = {0};
+    bool has_connections = false;
+    for (uint32_t id = 0; id < profile->tallies.count; id++) {
+        const struct context *context = &profile_tally(profile, id)->context;
+        bool is_connection = profile_session(profile, context->session)->connection != 0;
+        has_connections |= is_connection;
+        if (context->activity == ACTIVITY_IDLE)
+            samples[is_connection] += profile_count(profile, id);
+    }
+    unsigned long long others = (unsigned long long)(mean(report, samples[0]) + 0.5),
+                       connections = (unsigned long long)(mean(report, samples[1]) + 0.5);
+    FILE *stream = report->out->stream;
+    if (connections)
+        fprintf(stream, "%llu connection%s%s", connections, plural(connections),
+                others ? " and " : "");
+    if (others)
+        fprintf(stream, "%llu %s%s%s", others, has_connections ? "helper " : "",
+                report->has_rounds ? "thread" : "sample", plural(others));
+    if (connections + others)
+        fprintf(stream, " %s idle.\n", connections + others == 1 ? "is" : "are");
+}
+
+static void write_limit(const struct report *report, const char *sentence)
+{
+    printout_styled(report->out, STYLE_FAINT, "%s", sentence);
+    fputc('\n', report->out->stream);
+}
+
+static void write_limits(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    const struct run *run = profile->runs.items;
+    if (!report->has_rounds)
+        write_limit(report,
+                    "This source has only sums: it cannot tell how many threads, or for how long.");
+    else if (profile->rounds == 1)
+        write_limit(report,
+                    "This is a single moment: it cannot tell for how long anything has lasted.");
+    else if (profile->runs.count > 1)
+        write_limit(report, "These are means over several runs, which can hide a short stall.");
+    if (profile_lacks(profile) & FACT_WAITS)
+        write_limit(report,
+                    "It has only stacks: it cannot tell statements, files or a lock's holder.");
+    else if (run && run->id && profile->sessions.count == 1 && report->lacks_holder)
+        write_limit(report,
+                    "It cannot tell statements or connections: record with --queries for those.");
+}
+
+void write_why(const struct printout *out)
+{
+    const struct profile *profile = out->profile;
+    struct report report = {.out = out,
+                            .profile = profile,
+                            .has_rounds =
+                                profile->rounds && !(profile_lacks(profile) & FACT_ROUNDS)};
+    VEC_FOR (run, profile->runs)
+        report.elapsed += MIN(run->elapsed, INT64_MAX - report.elapsed);
+    troubles_init(&report.troubles, profile);
+    const struct trouble *unwritten = report.troubles.list.items;
+    VEC_FOR (trouble, report.troubles.list) {
+        if (trouble->activity == ACTIVITY_RUNNING)
+            report.cpu = cpu_use_examine(&report.troubles, trouble);
+        if (report.findings == MOST_FINDINGS)
+            continue;
+        unwritten = trouble + 1;
+        if (trouble->behind != NO_TROUBLE || !is_stall(&report, trouble))
+            continue;
+        if (trouble->is_deadlock)
+            write_deadlock(&report, trouble);
+        else if (trouble->activity == ACTIVITY_RUNNING)
+            write_running(&report, trouble);
+        else
+            write_waiting(&report, trouble);
+    }
+    if (!report.findings)
+        write_calm(&report);
+    write_others(&report, unwritten);
+    write_idle(&report);
+    write_limits(&report);
+    troubles_deinit(&report.troubles);
+}
