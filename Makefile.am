@@ -106,7 +106,8 @@ libpmp_a_SOURCES = \
 	src/runtime/glibc_cancel.c src/runtime/glibc_cancel.h \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
-	src/runtime/statement_shape.h \
+	src/runtime/sql_lexer.c src/runtime/sql_lexer.h \
+	src/runtime/statement_shape.c src/runtime/statement_shape.h \
 	src/sample/core_run.c src/sample/core_run.h \
 	src/sample/profile_sink.c src/sample/profile_sink.h \
 	src/sample/program.c src/sample/program.h \
@@ -335,6 +336,7 @@ check_PROGRAMS = \
 	tests/unit/restart_test \
 	tests/unit/round_test \
 	tests/unit/sample_test \
+	tests/unit/statement_test \
 	tests/unit/unwind_test
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -345,6 +347,7 @@ tests_unit_report_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_restart_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_round_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_statement_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 

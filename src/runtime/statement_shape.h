@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 enum sql_dialect { DIALECT_MYSQL, DIALECT_POSTGRES };
+enum sql_escapes { ESCAPES_UNKNOWN, ESCAPES_ON, ESCAPES_OFF };
 
 struct statement {
     const char *bytes; /* as the client sent them, in any character set; there may be NULs */
@@ -12,8 +13,11 @@ struct statement {
     enum sql_dialect dialect;
 
     /* What decides where a string ends. Each is UNKNOWN unless the session's setting was read. */
-    enum { ESCAPES_UNKNOWN, ESCAPES_ON, ESCAPES_OFF } backslashes; /* in a plain '...' */
+    enum sql_escapes backslashes; /* in a plain '...' */
 };
 
-/* Appends the shape. Where it cannot be sure what is a literal, it ends there with "...". */
+/*
+ * Appends the shape. Where it cannot be sure what is a literal, it ends there with "...". Names are
+ * copied as they are, so the shape may hold any byte but NUL: clean it before it is shown.
+ */
 void statement_shape(const struct statement *statement, struct text *shape);

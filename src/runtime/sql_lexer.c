@@ -1,0 +1,325 @@
+#include "runtime/sql_lexer.h"
+
+static bool is_mysql(const struct sql_lexer *lexer)
+{
+    return lexer->statement->dialect == DIALECT_MYSQL;
+}
+
+/* The byte at that distance from the lexer's place, or 0 outside the statement. */
+static char peek(const struct sql_lexer *lexer, ptrdiff_t distance)
+{
+    if (distance >= lexer->end - lexer->at || distance < lexer->statement->bytes - lexer->at)
+        return 0;
+    return lexer->at[distance];
+}
+
+static bool is_at(const struct sql_lexer *lexer, const char *text)
+{
+    for (ptrdiff_t i = 0; text[i]; i++)
+        if (peek(lexer, i) != text[i])
+            return false;
+    return true;
+}
+
+static bool is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static bool is_high(char c)
+{
+    return (unsigned char)c >= 0x80;
+}
+
+static bool is_blank(char c)
+{
+    return c && ((unsigned char)c <= ' ' || c == 0x7f);
+}
+
+static bool is_in_word(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '_' || c == '$' || is_high(c);
+}
+
+static enum sql_token_kind give_up(struct sql_lexer *lexer)
+{
+    lexer->is_lost = true;
+    lexer->at = lexer->end;
+    return SQL_LOST;
+}
+
+/* Moves past the next `closer`, and says whether there was one. */
+static bool skip_past(struct sql_lexer *lexer, const char *closer, size_t size)
+{
+    const char *found = memmem(lexer->at, (size_t)(lexer->end - lexer->at), closer, size);
+    if (found)
+        lexer->at = found + size;
+    else
+        give_up(lexer);
+    return found != NULL;
+}
+
+/*
+ * Depending on its version, MySQL skips a comment that begins with !, M! or +, or reads it as code,
+ * in which a string or another comment can hide the end. This says whether both come to the same.
+ */
+static bool ends_as_code_too(const char *inside, const char *end)
+{
+    char quote = 0;
+    for (const char *c = inside; c < end; c++) {
+        if (*c == '\\' || (*c == '`' && is_high(c[-1])) || memcmp(c, "/*", 2) == 0)
+            return false;
+        if (!quote && (is_one_of(*c, "#[$") || memcmp(c, "--", 2) == 0))
+            return false;
+        if (!quote && is_one_of(*c, "'\"`"))
+            quote = *c;
+        else if (*c == quote)
+            quote = 0;
+    }
+    return !quote;
+}
+
+static void skip_mysql_comment(struct sql_lexer *lexer)
+{
+    bool may_be_code = is_at(lexer, "/*!") || is_at(lexer, "/*M!") || is_at(lexer, "/*+");
+    const char *inside = lexer->at += 2;
+    if (skip_past(lexer, "*/", 2) && may_be_code && !ends_as_code_too(inside, lexer->at - 2))
+        give_up(lexer);
+}
+
+static void skip_nested_comment(struct sql_lexer *lexer)
+{
+    for (int depth = 0; lexer->at < lexer->end;) {
+        int change = is_at(lexer, "/*") - is_at(lexer, "*/");
+        lexer->at += change ? 2 : 1;
+        depth += change;
+        if (depth == 0)
+            return;
+    }
+    give_up(lexer);
+}
+
+static bool is_at_comment(const struct sql_lexer *lexer)
+{
+    if (is_at(lexer, "/*") || (is_mysql(lexer) && is_at(lexer, "#")))
+        return true;
+    /* To MySQL, 1--1 is a subtraction. */
+    char next = peek(lexer, 2);
+    return is_at(lexer, "--") && (!is_mysql(lexer) || !next || is_blank(next) || is_high(next));
+}
+
+static void skip_comment(struct sql_lexer *lexer)
+{
+    /* Which high bytes are blanks depends on the character set. */
+    if (lexer->may_be_in_name || (is_mysql(lexer) && is_at(lexer, "--") && is_high(peek(lexer, 2))))
+        give_up(lexer);
+    else if (!is_at(lexer, "/*"))
+        while (peek(lexer, 0) && !is_one_of(*lexer->at, is_mysql(lexer) ? "\n" : "\n\r"))
+            lexer->at++;
+    else if (is_mysql(lexer))
+        skip_mysql_comment(lexer);
+    else
+        skip_nested_comment(lexer);
+}
+
+/* Reads a string from its opening quote. */
+static enum sql_token_kind read_string(struct sql_lexer *lexer, enum sql_escapes escapes)
+{
+    const char quote = *lexer->at++;
+    while (!lexer->may_be_in_name && skip_past(lexer, &quote, 1)) {
+        ptrdiff_t backslashes = 0;
+        while (escapes != ESCAPES_OFF && peek(lexer, -2 - backslashes) == '\\')
+            backslashes++;
+        /*
+         * In SJIS, GBK and Big5 the first of them may be the second half of a character. PostgreSQL
+         * has converted those sets before it keeps a statement.
+         */
+        if (backslashes && is_mysql(lexer) && is_high(peek(lexer, -2 - backslashes)))
+            break;
+        if (backslashes % 2 && escapes == ESCAPES_UNKNOWN)
+            break;
+        if (backslashes % 2)
+            continue;
+        if (peek(lexer, 0) != quote)
+            return SQL_STRING;
+        lexer->at++;
+    }
+    give_up(lexer);
+    return SQL_STRING;
+}
+
+static enum sql_token_kind read_plain_string(struct sql_lexer *lexer)
+{
+    /*
+     * In PostgreSQL this may continue an E'' or X'' string, or the E may have been taken for the
+     * end of a number. Under MySQL's ANSI_QUOTES, "" is a name, in which backslashes are plain.
+     */
+    enum sql_escapes escapes = lexer->statement->backslashes;
+    bool follows_value = lexer->previous == SQL_STRING || lexer->previous == SQL_NUMBER ||
+                         lexer->previous == SQL_PARAMETER;
+    if (is_mysql(lexer) ? *lexer->at == '"' && escapes == ESCAPES_ON : follows_value)
+        escapes = ESCAPES_UNKNOWN;
+    return read_string(lexer, escapes);
+}
+
+static enum sql_token_kind read_quoted_name(struct sql_lexer *lexer)
+{
+    /* Like a backslash, a backquote may be the second half of a character. */
+    const char quote = *lexer->at++;
+    lexer->may_be_in_name |= quote == '`' && is_high(peek(lexer, -2));
+    if (lexer->may_be_in_name)
+        return SQL_WORD;
+
+    const char *inside = lexer->at;
+    if (!skip_past(lexer, &quote, 1) || memchr(inside, 0, (size_t)(lexer->at - inside)))
+        return give_up(lexer);
+    lexer->may_be_in_name = quote == '`' && is_high(peek(lexer, -2));
+    return SQL_WORD;
+}
+
+/* Whether digits begin one of MySQL's names, such as 2024_orders. */
+static bool is_at_name_with_digits(const struct sql_lexer *lexer, ptrdiff_t start)
+{
+    ptrdiff_t i = start;
+    while (is_digit(peek(lexer, i)) || peek(lexer, i) == '_')
+        i++;
+    char letter = peek(lexer, i);
+    bool is_exponent = is_one_of(letter, "eE") && !is_letter(peek(lexer, i + 1));
+    bool is_base = is_one_of(letter, "xXbBoO") && i == start + 1 && peek(lexer, start) == '0';
+    return is_mysql(lexer) && is_letter(letter) && !is_exponent && !is_base;
+}
+
+static bool is_at_number(const struct sql_lexer *lexer)
+{
+    if (*lexer->at != '.')
+        return is_digit(*lexer->at) && !is_at_name_with_digits(lexer, 0);
+    char before = peek(lexer, -1);
+    bool follows_name = is_in_word(before) && !is_high(before);
+    return is_digit(peek(lexer, 1)) && !(follows_name && is_at_name_with_digits(lexer, 1));
+}
+
+/* Takes any letters that touch the number with it, which covers every base and exponent. */
+static enum sql_token_kind read_number(struct sql_lexer *lexer)
+{
+    for (;; lexer->at++) {
+        char c = peek(lexer, 0);
+        bool is_exponent_sign =
+            is_one_of(c, "+-") && is_one_of(peek(lexer, -1), "eE") && is_digit(peek(lexer, 1));
+        if (c == '$')
+            give_up(lexer); /* It may begin a string, or be part of a name. */
+        if (c == '$' || !(is_in_word(c) || c == '.' || is_exponent_sign))
+            return SQL_NUMBER;
+    }
+}
+
+/* Reads a keyword or a name, or a string if the word is its prefix. */
+static enum sql_token_kind read_word(struct sql_lexer *lexer)
+{
+    const char *word = lexer->at++;
+    for (char c; is_in_word(c = peek(lexer, 0)); lexer->at++)
+        if (is_mysql(lexer) && is_high(lexer->at[-1]) && (is_digit(c) || c == '$'))
+            break; /* That byte may be a blank, as 0xa0 is in Latin-1. */
+
+    bool is_one_letter = lexer->at == word + 1;
+    if (is_mysql(lexer)) {
+        bool is_prefix = *word == '_' || (is_one_letter && is_one_of(*word, "nNxXbB"));
+        return is_prefix && is_at(lexer, "'") ? read_plain_string(lexer) : SQL_WORD;
+    }
+    if (is_one_letter && is_one_of(*word, "uU") && is_at(lexer, "&'"))
+        lexer->at++;
+    else if (!is_one_letter || !is_one_of(*word, "eEnNxXbB") || !is_at(lexer, "'"))
+        return SQL_WORD;
+    if (is_one_of(*word, "nN"))
+        return read_string(lexer, lexer->statement->backslashes);
+    return read_string(lexer, is_one_of(*word, "eE") ? ESCAPES_ON : ESCAPES_OFF);
+}
+
+static enum sql_token_kind read_dollar(struct sql_lexer *lexer)
+{
+    if (!is_mysql(lexer) && is_digit(peek(lexer, 1))) {
+        do
+            lexer->at++;
+        while (is_digit(peek(lexer, 0)));
+        return is_in_word(peek(lexer, 0)) ? read_number(lexer) : SQL_PARAMETER;
+    }
+
+    ptrdiff_t length = 1;
+    while (is_in_word(peek(lexer, length)) && peek(lexer, length) != '$')
+        length++;
+    if (peek(lexer, length) != '$')
+        return is_mysql(lexer) ? read_word(lexer) : give_up(lexer);
+
+    const char *tag = lexer->at;
+    lexer->at += length + 1;
+    if (is_mysql(lexer))
+        give_up(lexer); /* It is a string since MySQL 8.1, and a name before that and in MariaDB. */
+    else
+        skip_past(lexer, tag, (size_t)length + 1);
+    return SQL_STRING;
+}
+
+static enum sql_token_kind read_token(struct sql_lexer *lexer)
+{
+    char c = peek(lexer, 0);
+    if (!c) {
+        bool goes_on = lexer->is_lost || (lexer->at == lexer->end && lexer->statement->is_cut);
+        return goes_on ? SQL_LOST : SQL_END;
+    }
+    if (c == '\'' || (c == '"' && is_mysql(lexer)))
+        return read_plain_string(lexer);
+    if (c == (is_mysql(lexer) ? '`' : '"'))
+        return read_quoted_name(lexer);
+    if (c == '$')
+        return read_dollar(lexer);
+    if (is_at_number(lexer))
+        return read_number(lexer);
+    if (is_in_word(c))
+        return read_word(lexer);
+
+    /* In MariaDB's MSSQL mode, brackets quote a name. */
+    lexer->may_be_in_name |= c == '[' && is_mysql(lexer);
+    lexer->at++;
+    return c == '?' ? SQL_PARAMETER : SQL_SYMBOL;
+}
+
+struct sql_lexer sql_lexer_start(const struct statement *statement)
+{
+    /* PostgreSQL's statements are C strings, so whatever follows a NUL is stale. */
+    size_t size = statement->size;
+    if (statement->dialect == DIALECT_POSTGRES)
+        size = strnlen(statement->bytes, size);
+    return (struct sql_lexer){statement, statement->bytes, .end = statement->bytes + size};
+}
+
+struct sql_token sql_lexer_next(struct sql_lexer *lexer)
+{
+    const char *start = lexer->at;
+    for (;;) {
+        if (is_blank(peek(lexer, 0)))
+            lexer->at++;
+        else if (is_at_comment(lexer))
+            skip_comment(lexer);
+        else
+            break;
+    }
+
+    struct sql_token token = {.bytes = lexer->at, .follows_blank = lexer->at != start};
+    token.kind = read_token(lexer);
+    token.size = (size_t)(lexer->at - token.bytes);
+    /* What touches a cut may be the start of something else, as the - of a comment. */
+    bool is_literal = token.kind == SQL_STRING || token.kind == SQL_NUMBER;
+    if (lexer->at == lexer->end && lexer->statement->is_cut && !is_literal)
+        token.kind = SQL_LOST;
+    lexer->previous = token.kind;
+    return token;
+}
