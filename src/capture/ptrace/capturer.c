@@ -418,10 +418,13 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
     if (!thread)
         return false;
     bool gets_registers = feedback->request.needs_registers && !capture->request.needs_registers;
-    /* Once later rounds have been read, only a thread that has slept on is still as it was. */
+    /* Once later rounds have been read, only a thread that has slept on is still as it was. But
+     * any sleep in the same place stands in for a torn one. */
     bool is_late = self->backlog.rounds.count > 1;
     bool again =
-        feedback->again && (!is_late || has_slept_on(thread, capture)) &&
+        feedback->again &&
+        (!is_late || has_slept_on(thread, capture) ||
+         (capture->stack && capture->stack->is_torn)) &&
         (!gets_registers || thread_reader_may_get_registers(&self->reader, thread, capture));
     if (capture->stack)
         thread->hints = feedback->hints;
