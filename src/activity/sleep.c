@@ -115,9 +115,11 @@ struct sleep sleep_identify(const struct profile *profile, const struct context 
     }
     const char *call = profile_string(profile, context->syscall);
     const char *by_wait = kind_of_wait(profile, context), *by_call = kind_of_name(call);
+    bool frames_say_more =
+        sleep.kind && strcmp(sleep.kind, "(other)") != 0 && strcmp(call, "futex") == 0;
     if (by_wait)
         sleep.kind = by_wait;
-    else if (by_call && (!sleep.kind || strcmp(call, "futex") != 0))
+    else if (by_call && !frames_say_more)
         sleep.kind = by_call;
     else if (!sleep.kind)
         sleep.kind = "(other)";
