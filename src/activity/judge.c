@@ -31,7 +31,11 @@ static const char *short_name(struct judge *judge, const struct frame *frame)
         return raw;
     if (!*name) {
         struct text text = {0};
-        name_short(raw, &text);
+        /* A dump's reader has [module] for a function with no name. */
+        if (frame->module && *raw == '[')
+            text_printf(&text, "%s+", basename(profile_string(judge->profile, frame->module)));
+        else
+            name_short(raw, &text);
         *name = text.data;
     }
     return *name;
@@ -47,6 +51,11 @@ static void list_names(struct judge *judge, uint32_t node)
         if (!(frame->flags & (FRAME_INLINED | FRAME_KERNEL)))
             VEC_PUSH(judge->names, short_name(judge, frame));
     }
+    /* An old gdb goes on beyond a thread's start. */
+    frame_names *names = &judge->names;
+    if (names->count > 1 && strcmp(names->items[names->count - 1], "??") == 0 &&
+        pattern_matches_name("clone", names->items[names->count - 2]))
+        names->count--;
 }
 
 static uint32_t programs_with_sign(const char *name)
@@ -97,8 +106,7 @@ static void make_up_stack(struct judge *judge, const struct situation *situation
         VEC_PUSH(judge->stack, names->items[i]);
     if (situation->is_in_statement)
         VEC_PUSH(judge->stack, "(statement)");
-    /* A dump does not say that a stack is cut short, but then it ends in a name of the program's.
-     */
+    /* A dump does not say that a stack is cut short, but then its end is not a thread's start. */
     if (names->count > sleep.frames && names->count - sleep.frames <= SHALLOW &&
         pattern_matches_name(
             "clone*|__clone*|__GI___clone*|start_thread|_start|main|libc.so*|libc-2*",

@@ -18,13 +18,14 @@ static const struct {
     {"(join)", "pthread_join|pthread_clockjoin*|pthread_timedjoin*|wait4|waitpid|waitid"},
     {"(futex)", "futex|futex_wait*|futex_abstimed_wait*|futex_reltimed_wait*|do_futex_wait|"
                 "pthread_barrier_wait|runtime.futex*"},
-    {"(events)", "epoll_wait|epoll_pwait*|runtime.epollwait*"},
+    {"(events)", "epoll_wait|epoll_pwait*|runtime.epollwait*|runtime/internal/syscall.EpollWait|"
+                 "internal/runtime/syscall.EpollWait|internal/runtime/syscall/linux.EpollWait"},
     {"(accept)", "accept|accept4"},
     {"(poll)", "poll|ppoll|select|pselect*"},
     {"(sleep)", "nanosleep|clock_nanosleep|usleep|sleep|runtime.usleep*"},
-    {"(signal)", "sigwait*|sigtimedwait|rt_sigtimedwait|sigsuspend|rt_sigsuspend|pause"},
+    {"(signal)", "sigwait*|do_sigwait|sigtimedwait|rt_sigtimedwait|sigsuspend|rt_sigsuspend|pause"},
     {"(aio)", "io_getevents|io_pgetevents|io_uring_enter|io_uring_get_cqe|[io_uring]"},
-    {"(sync)", "fsync|fdatasync|sync_file_range|syncfs|sync|msync"},
+    {"(sync)", "fsync|fdatasync|sync_file_range|syncfs|sync|msync|syscall.Fsync|syscall.Fdatasync"},
     {"(file read)", "pread|preadv*|getdents"},
     {"(file write)", "pwrite|pwritev*|fallocate|ftruncate"},
     {"(file lock)", "flock"},
@@ -33,7 +34,8 @@ static const struct {
     {"(send)", "send|sendto|sendmsg|sendmmsg"},
     {"(read)", "read|readv"},
     {"(write)", "write|writev|sendfile"},
-    {"(other)", "syscall"},
+    {"(other)", "syscall|syscall.Syscall*|syscall.RawSyscall*|runtime/internal/syscall.Syscall6|"
+                "internal/runtime/syscall.Syscall6|internal/runtime/syscall/linux.Syscall6"},
 };
 
 /* A dump of glibc with symbols has __GI___libc_read for read, and pread64 for pread. */
@@ -62,7 +64,7 @@ static const char *kind_of_name(const char *name)
 /* A frame that a sleep can have between, or inside of, those that name it. */
 static bool is_passage(const char *name)
 {
-    return pattern_matches_name("??|libc.so*|libc-2*|libpthread*|ld-musl*|libaio*|liburing*|"
+    return pattern_matches_name("libc.so*|libc-2*|libpthread*|ld-musl*|libaio*|liburing*|"
                                 "__syscall_cancel*|__internal_syscall_cancel|__kernel_vsyscall",
                                 name);
 }
@@ -75,9 +77,38 @@ static struct sleep identify_by_frames(const frame_names *names)
         const char *kind = kind_of_name(names->items[i]);
         if (kind)
             sleep = (struct sleep){kind, i + 1};
-        else if (!is_passage(names->items[i]))
+        else if (!sleep.kind && sleep.frames == i && is_passage(names->items[i]))
+            sleep.frames++;
+        else if (!is_passage(names->items[i]) && strcmp(names->items[i], "??") != 0)
             break;
     }
+    return sleep;
+}
+
+/* Whether the C library's private functions have names, so that a ?? is none of them. */
+static bool names_all_of_libc(const frame_names *names)
+{
+    const char *start = "start_thread|__libc_start_call_main|libc.so*|libc-2*|libpthread*";
+    bool names_program = false;
+    for (size_t i = 0; i < names->count; i++) {
+        if (pattern_matches_name(start, names->items[i]))
+            return names_program;
+        names_program |= strcmp(names->items[i], "??") != 0;
+    }
+    return false;
+}
+
+/* A dump does not say whether a thread slept, so the frames must tell that too. */
+static struct sleep identify_in_dump(const frame_names *names)
+{
+    struct sleep sleep = identify_by_frames(names);
+    const char *innermost = names->count ? names->items[0] : "??";
+    bool is_unnamed = strcmp(innermost, "??") == 0 && !names_all_of_libc(names);
+    if (!sleep.kind && (is_unnamed || is_passage(innermost)))
+        sleep.kind = "(unknown)";
+    /* It calls another function to sleep. */
+    if (strstr(innermost, "pthread_mutex_lock"))
+        sleep.kind = NULL;
     return sleep;
 }
 
@@ -107,12 +138,9 @@ static const char *kind_of_wait(const struct profile *profile, const struct cont
 struct sleep sleep_identify(const struct profile *profile, const struct context *context,
                             const frame_names *names)
 {
+    if (context->state == STATE_UNKNOWN)
+        return identify_in_dump(names);
     struct sleep sleep = identify_by_frames(names);
-    if (context->state == STATE_UNKNOWN) {
-        if (!sleep.kind && (!names->count || is_passage(names->items[0])))
-            sleep.kind = "(other)";
-        return sleep;
-    }
     const char *call = profile_string(profile, context->syscall);
     const char *by_wait = kind_of_wait(profile, context), *by_call = kind_of_name(call);
     bool frames_say_more =

@@ -8,12 +8,13 @@
  *     (mutex) (rwlock) (lock) (file lock) (server lock) (condition) (semaphore) (futex) (join)
  *     (events) (poll) (accept) (sleep) (signal) (aio) (sync) (file read) (file write) (state D)
  *     (receive) (send) (connect) (read) (write) (stopped) (frozen) (other)
+ *     (unknown)    in a dump: the innermost function has no name, and may not even sleep
  *   after (server lock), the lock's name, as -f waits shows it
  *   after the outermost frame:
  *     (statement)  the thread's session is known to be in one
  *     (shallow)    the stack is whole and short, like that of a helper thread in its main loop
  *
- * A function with no name is `module+0x...`, or `??` in some dumps.
+ * A function with no name is `module+` and perhaps an offset, or `??` in some dumps.
  */
 #pragma once
 
