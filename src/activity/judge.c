@@ -136,7 +136,8 @@ static struct verdict judge_tally(struct judge *judge, const struct tally *tally
 {
     const struct context *context = &tally->context;
     /* Only whoever captured it could tell whether it had a CPU. */
-    if (context->state == STATE_RUNNING)
+    if (context->state == STATE_RUNNING ||
+        (context->state == STATE_UNKNOWN && context->activity == ACTIVITY_CPU))
         return (struct verdict){
             activity_is_running(context->activity) ? context->activity : ACTIVITY_RUNNING, NULL};
     const struct object *object = &profile_wait(judge->profile, context->wait)->object;

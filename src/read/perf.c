@@ -145,6 +145,12 @@ static bool continues(const struct reading *reading, const char *record, const c
     return cut || has_open_bracket(record) || !parse_frame(line, &frame);
 }
 
+/* Others, such as sched:sched_switch, may stand for time that was spent asleep. */
+static bool counts_cpu_time(const char *event)
+{
+    return strstr(event, "cycles") || strstr(event, "-clock") || strstr(event, "instructions");
+}
+
 static void take_heading(struct reading *reading, const struct heading *heading)
 {
     struct builder *builder = &reading->builder;
@@ -156,6 +162,8 @@ static void take_heading(struct reading *reading, const struct heading *heading)
     if (reading->skipping)
         return;
     builder_begin(builder, heading->pid, heading->tid, heading->command);
+    if (counts_cpu_time(reading->event))
+        builder->context.activity = ACTIVITY_CPU;
 
     /* Recorded without -g, the one frame is on the same line, perhaps after the period. */
     struct frame_text frame;
