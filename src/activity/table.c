@@ -89,6 +89,94 @@ static const struct activity_rule postgres[] = {
     {"(poll) < postgres+*|?? < PostmasterMain", IDLE},
     {0}};
 
+/* For a function that does nothing but sleep, and so tells even where a dump is in doubt. */
+#define ASLEEP PASSIVE "|(unknown)"
+/* What must never happen in an event loop, and has no cause of its own in any_program. */
+#define BLOCKED PASSIVE "|(read)|(receive)"
+
+/* Redis and Valkey export all but their static functions. */
+static const struct activity_rule redis[] = {
+    /* The main thread holds a mutex for each I/O thread that it has no work for. */
+    {"(mutex) < IOThreadMain", IDLE},
+    {"(condition) << bioProcessBackgroundJobs", IDLE},
+    {"(sleep) < debugCommand", WAIT("DEBUG SLEEP to end")},
+    /* A long script looks for other clients now and then. */
+    {"(events) << processCommand", WAIT(NULL)},
+    {BLOCKED " << processCommand", WAIT("a call that blocks inside a command")},
+    {0}};
+
+static const struct activity_rule nginx[] = {
+    {ASLEEP " << ngx_shmtx_lock", LOCK("a lock on nginx's shared memory")},
+    {BLOCKED " << ngx_http_core_run_phases|ngx_http_handler|ngx_http_process_request",
+     WAIT("a call that blocks inside a request")},
+    {"(signal) < ngx_master_process_cycle", IDLE},
+    {"(condition) < ngx_thread_cond_wait|ngx_thread_pool_cycle", IDLE},
+    {"(poll) < ngx_poll_process_events|ngx_select_process_events|nginx+*|?? < ngx_process_events_and_timers", IDLE},
+    {0}};
+
+#define ROCKSDB_STALL WAIT("a write stall in RocksDB to end")
+
+static const struct activity_rule rocksdb[] = {
+    {PASSIVE " << rocksdb::DBImpl::DelayWrite|rocksdb::DBImpl::WriteBufferManagerStallWrites", ROCKSDB_STALL},
+    {"(condition) < rocksdb::port::CondVar::Wait < rocksdb::WriteThread::LinkOne|"
+     "rocksdb::WriteThread::JoinBatchGroup", ROCKSDB_STALL},
+    {"(condition) << rocksdb::WriteThread::AwaitState|rocksdb::WriteThread::BlockingAwaitState",
+     LOCK("another writer in RocksDB's write queue")},
+    {"(condition) << rocksdb::PointLockManager::*|rocksdb::TransactionLockMgr::*", LOCK("a row lock")},
+    {"(condition) < rocksdb::ThreadPoolImpl::Impl::BGThread*", IDLE},
+    {"(condition) << rocksdb::InstrumentedCondVar::*|rocksdb::port::CondVar::* < rocksdb::Timer::Run|"
+     "rocksdb::DeleteScheduler::BackgroundEmptyTrash", IDLE},
+    {0}};
+
+#define JVM_SLEEP ASLEEP " << Monitor::wait*|PosixSemaphore::wait"
+
+/*
+ * HotSpot keeps its symbols. Java's own frames mostly have no names, so a thread in Object.wait or
+ * LockSupport.park may be a pool's idle worker as well as a lock's waiter, and gets no rule.
+ */
+static const struct activity_rule jvm[] = {
+    {ASLEEP " << SafepointSynchronize::block|VMThread::wait_until_executed",
+     WAIT("a pause of the JVM, as for garbage collection")},
+    {JVM_SLEEP " < VMThread::execute", WAIT("a pause of the JVM, as for garbage collection")},
+    {ASLEEP " << ZPageAllocator::alloc_page*|ShenandoahControlThread::handle_alloc_failure|"
+     "ShenandoahController::handle_alloc_failure|GCLocker::stall_until_clear",
+     WAIT("the garbage collector to free memory")},
+    {PASSIVE " << ObjectMonitor::enter*|ObjectMonitor::EnterI|ObjectMonitor::reenter*|ObjectMonitor::ReenterI",
+     LOCK("a Java monitor")},
+    /* The collector's threads, but not one that waits for its workers. */
+    {ASLEEP " << WorkGang::run_task|WorkerThreads::run_task", WAIT(NULL)},
+    {PASSIVE " << ConcurrentGCThread::run|ConcurrentMarkThread::run|ConcurrentG1RefineThread::run|"
+     "ConcurrentMarkSweepThread::run", IDLE},
+    {JVM_SLEEP " << ConcurrentGCThread::run", IDLE},
+    {JVM_SLEEP " < GangWorker::loop|GangWorker::run|SemaphoreGangTaskDispatcher::worker_wait_for_task|"
+     "WorkerThread::run|WorkerTaskDispatcher::worker_run_task|GCTaskManager::get_task", IDLE},
+    {JVM_SLEEP " < CompileQueue::get|NMethodSweeper::sweeper_loop|VMThread::wait_for_operation|"
+     "VMThread::loop|VMThread::run|WatcherThread::*|ServiceThread::service_thread_entry|"
+     "MonitorDeflationThread::*|NotificationThread::*|JVM_WaitForReferencePendingList|"
+     "StringDedup::Processor::wait_for_requests|AsyncLogWriter::run|Threads::destroy_vm", IDLE},
+    {ASLEEP " << os::signal_wait|check_pending_signals", IDLE},
+    {"(join)|(futex)|(unknown) << CallJavaMainInNewThread|ContinueInNewThread*", IDLE},
+    {0}};
+
+#define GIL LOCK("Python's global interpreter lock (GIL)")
+#define GIL_TAKERS "_PyEval_EvalFrameDefault|PyEval_RestoreThread|PyEval_AcquireThread|" \
+    "PyGILState_Ensure|_Py_HandlePending"
+
+/* Python 3's other locks are semaphores, so the interpreter waits on no condition but the GIL's. */
+static const struct activity_rule python[] = {
+    {"(condition)|(mutex) << take_gil|drop_gil", GIL},
+    {"(condition) < python3*|libpython3*|" GIL_TAKERS, GIL},
+    {"(condition) < ?? < " GIL_TAKERS, GIL},
+    {ASLEEP " < PyThread_acquire_lock < PyEval_EvalFrameEx|PyEval_RestoreThread", GIL},
+    {0}};
+
+/* These are the runtime's threads. A goroutine that is parked has none, and is not seen. */
+static const struct activity_rule go[] = {
+    {"(futex) << runtime.lock2", LOCK("a lock inside Go's runtime")},
+    {"(futex)|(sleep) << runtime.stopm|runtime.stoplockedm|runtime.sysmon|runtime.templateThread|"
+     "os/signal.signal_recv|runtime/pprof.readProfile", IDLE},
+    {0}};
+
 static const struct activity_rule any_program[] = {
     {"(mutex)", LOCK("a mutex")},
     {"(rwlock)", LOCK("a read-write lock")},
@@ -105,13 +193,22 @@ static const struct activity_rule any_program[] = {
     {"(receive)", NETWORK(NULL)},
     {"(write)", WAIT("a write that is blocked")},
     {"(events)|(accept)", IDLE},
+    /* Only its background threads use conditions. */
+    {"(condition) < libjemalloc.so*|background_thread_*|background_work_sleep_once", IDLE},
     {0}};
 
 const struct known_program known_programs[] = {
     {NULL, stopped},
+    /* Before the servers that embed it. */
+    {"rocksdb::*", rocksdb},
     {"mariadbd*|mysqld*|do_handle_one_connection|handle_one_connection|mysql_execute_command|"
      "my_net_read*|MDL_wait::timed_wait", mysql},
     {"postgres|postmaster|PostmasterMain|PostgresMain", postgres},
+    {"redis-server|valkey-server|aeMain|bioProcessBackgroundJobs", redis},
+    {"ngx_*", nginx},
+    {"libjvm.so|JavaCalls::*|VMThread::run", jvm},
+    {"_PyEval_EvalFrameDefault|PyEval_*|take_gil", python},
+    {"runtime.*", go},
     {NULL, any_program},
     {0}};
 // clang-format on
