@@ -95,7 +95,8 @@ static bool names_all_of_libc(const frame_names *names)
             return names_program;
         names_program |= strcmp(names->items[i], "??") != 0;
     }
-    return false;
+    /* Only gdb stops at main, and it gives the library of each frame that is in one. */
+    return names->count && strcmp(names->items[names->count - 1], "main") == 0;
 }
 
 /* A dump does not say whether a thread slept, so the frames must tell that too. */
