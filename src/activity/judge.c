@@ -106,6 +106,8 @@ static void make_up_stack(struct judge *judge, const struct situation *situation
         VEC_PUSH(judge->stack, names->items[i]);
     if (situation->is_in_statement)
         VEC_PUSH(judge->stack, "(statement)");
+    if (situation->state == STATE_UNKNOWN)
+        VEC_PUSH(judge->stack, "(dump)");
     /* A dump does not say that a stack is cut short, but then its end is not a thread's start. */
     if (names->count > sleep.frames && names->count - sleep.frames <= SHALLOW &&
         pattern_matches_name(

@@ -20,6 +20,14 @@ static const struct activity_rule stopped[] = {
     {"(frozen)", WAIT("the kernel, in state D, as in a frozen cgroup")},
     {0}};
 
+/* A dump catches threads in these calls also when they do not block. */
+static const struct activity_rule dump[] = {
+    {"(send) << (dump)", NETWORK("a send to finish")},
+    {"(write) << (dump)", WAIT("a write to finish")},
+    {"(file write) << (dump)", DISK("a write to a file")},
+    {"(file read) << (dump)", DISK("a read from a file")},
+    {0}};
+
 #define MYSQL_WORK "mysql_execute_command|dispatch_command|mysql_parse|Log_event::apply_event|" \
     "apply_event_and_update_pos*|Rows_log_event::*|Query_log_event::*|(statement)"
 #define MYSQL_COMMIT "ha_commit_trans|ha_commit_one_phase|trans_commit*|MYSQL_BIN_LOG::*"
@@ -199,6 +207,7 @@ static const struct activity_rule any_program[] = {
 
 const struct known_program known_programs[] = {
     {NULL, stopped},
+    {NULL, dump},
     /* Before the servers that embed it. */
     {"rocksdb::*", rocksdb},
     {"mariadbd*|mysqld*|do_handle_one_connection|handle_one_connection|mysql_execute_command|"

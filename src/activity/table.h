@@ -12,6 +12,7 @@
  *   after (server lock), the lock's name, as -f waits shows it
  *   after the outermost frame:
  *     (statement)  the thread's session is known to be in one
+ *     (dump)       the source has only stacks, and not the states of threads
  *     (shallow)    the stack is whole and short, like that of a helper thread in its main loop
  *
  * A function with no name is `module+` and perhaps an offset, or `??` in some dumps.
