@@ -23,9 +23,11 @@ libpmp_a_SOURCES = \
 	src/analysis/parties.c src/analysis/parties.h \
 	src/analysis/troubles.c src/analysis/troubles.h \
 	src/analysis/versions.c src/analysis/versions.h \
+	src/arch/accessor.h \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
 	src/arch/x86_64.c \
+	src/arch/x86_64_accessor.c \
 	src/capture/call_table.c src/capture/call_table.h \
 	src/capture/capture.c src/capture/capture.h \
 	src/capture/capturer.h \
@@ -103,9 +105,15 @@ libpmp_a_SOURCES = \
 	src/read/scrub.c src/read/scrub.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
+	src/runtime/exports.c src/runtime/exports.h \
 	src/runtime/glibc_cancel.c src/runtime/glibc_cancel.h \
 	src/runtime/glibc_locks.c src/runtime/glibc_locks.h \
 	src/runtime/go.c src/runtime/go.h \
+	src/runtime/mysql.c src/runtime/mysql.h \
+	src/runtime/mysql_locks.c src/runtime/mysql_locks.h \
+	src/runtime/postgres.c src/runtime/postgres.h \
+	src/runtime/server.c src/runtime/server.h \
+	src/runtime/session_copy.h \
 	src/runtime/sql_lexer.c src/runtime/sql_lexer.h \
 	src/runtime/statement_shape.c src/runtime/statement_shape.h \
 	src/sample/core_run.c src/sample/core_run.h \
@@ -161,6 +169,7 @@ libpmp_a_SOURCES = \
 	src/target/memory.c src/target/memory.h \
 	src/target/process_identity.c src/target/process_identity.h \
 	src/target/procfs.c src/target/procfs.h \
+	src/target/quota.c src/target/quota.h \
 	src/target/roots.c src/target/roots.h \
 	src/target/sockets.c src/target/sockets.h \
 	src/target/target.c src/target/target.h \
@@ -193,9 +202,14 @@ libpmp_a_SOURCES = \
 	src/util/text.c src/util/text.h \
 	src/util/thread_map.c src/util/thread_map.h \
 	src/util/words.c src/util/words.h \
+	src/wait/blockers.c src/wait/blockers.h \
 	src/wait/classify.c src/wait/classify.h \
 	src/wait/lock_holders.c src/wait/lock_holders.h \
+	src/wait/mysql_blockers.c src/wait/mysql_blockers.h \
+	src/wait/postgres_blockers.c src/wait/postgres_blockers.h \
 	src/wait/resumed_call.c src/wait/resumed_call.h \
+	src/wait/server_waits.c src/wait/server_waits.h \
+	src/wait/sessions.c src/wait/sessions.h \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \

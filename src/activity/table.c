@@ -38,6 +38,7 @@ static const struct activity_rule dump[] = {
 static const struct activity_rule mysql[] = {
     {"(server lock)|(condition) << Item_func_get_lock::val_int", LOCK("a lock of GET_LOCK()")},
     {"(server lock) < metadata lock*", LOCK("a metadata lock")},
+    {"(server lock) < global lock", LOCK("a global read lock or a backup lock")},
     {"(server lock) < row lock", LOCK("a row lock")},
     {"(server lock) < table lock", LOCK("a table lock")},
     {"(condition) << TABLE_SHARE::wait_for_old_version|tdc_wait_for_old_version", LOCK("a table to be flushed")},

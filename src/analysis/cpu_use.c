@@ -37,18 +37,19 @@ static void note_quota(const struct profile *profile, struct cpu_use *use)
         }
 }
 
-static uint32_t find_hot_statement(const struct profile *profile, const struct trouble *running,
-                                   double least)
+static void find_hot_statement(const struct profile *profile, const struct trouble *running,
+                               double least, struct cpu_use *use)
 {
     AUTO_FREE uint64_t *samples = xcalloc(profile->strings.count, sizeof(*samples));
     VEC_FOR (tally, running->tallies) {
         uint32_t statement =
             profile_session(profile, profile_tally(profile, *tally)->context.session)->statement;
         samples[statement] += profile_count(profile, *tally);
-        if (statement && (double)samples[statement] >= least)
-            return statement;
+        if (statement && (double)samples[statement] >= least) {
+            use->hot_statement = statement;
+            use->hot_share = (double)samples[statement] / (double)running->own.samples;
+        }
     }
-    return NO_STRING;
 }
 
 struct heat {
@@ -107,8 +108,8 @@ struct cpu_use cpu_use_examine(const struct troubles *troubles, const struct tro
     double least =
         MAX(HOT_SHARE * (double)running->own.samples, HOT_THREADS * (double)extent.rounds);
     if (has_enough) {
-        use.hot_statement = find_hot_statement(profile, running, least);
         find_hot_function(profile, running, least, &use);
+        find_hot_statement(profile, running, least, &use);
     }
     return use;
 }

@@ -10,7 +10,8 @@ struct cpu_use {
     double throttled_share; /* of the quota's periods */
     uint32_t hot_statement; /* a string, or none */
     uint32_t hot_node;      /* a call path to the hot function, or NO_NODE */
-    double hot_share;       /* that function's, of the running samples */
+    double
+        hot_share; /* of the running samples, in that statement; or with none, in that function */
 };
 
 /* `running` is the trouble of ACTIVITY_RUNNING. */

@@ -38,6 +38,7 @@ static void add_to_crowd(struct gatherer *gatherer, const struct context *contex
         VEC_PUSH(gatherer->parties->crowds, (struct crowd){key[0], key[1], .samples = 0});
     struct crowd *crowd = &gatherer->parties->crowds.items[place];
     crowd->samples += samples;
+    crowd->user = session->user ? session->user : crowd->user;
     if (session->flags & SESSION_IN_STATEMENT)
         crowd->age = MAX(crowd->age, profile_age(gatherer->profile, context->session));
     crowd->are_processes |= session->flags & SESSION_IS_PROCESS;
@@ -87,6 +88,7 @@ static void add_tally(struct gatherer *gatherer, const struct tally *tally, uint
     identify(profile, tally->context.session, tally->context.tid, id);
     add_to_sum(gatherer, SUM_WAITER, id[0], id[1], samples);
     add_to_crowd(gatherer, &tally->context, samples);
+    gatherer->parties->is_server_lock |= wait->object.kind == WAIT_SERVER_LOCK;
     uint64_t so = add_to_sum(gatherer, SUM_NODE, tally->node, 0, samples);
     if (so > gatherer->node_samples) {
         gatherer->parties->node = tally->node;

@@ -12,6 +12,7 @@ struct crowd {
     int64_t age;         /* of its longest statement, or 0 */
     id_list connections; /* in order, as are the threads */
     id_list threads;
+    uint32_t user;      /* of one of the connections */
     bool are_processes; /* the connections' numbers are those of processes */
 };
 
@@ -30,7 +31,8 @@ struct parties {
     VEC(struct party) holders;
     uint32_t node;        /* the waiters' most common stack */
     struct holder common; /* the holders' most common stack and wait; its node may be NO_NODE */
-    VEC(uint32_t) names;  /* of the locks, files or peers */
+    bool is_server_lock;
+    VEC(uint32_t) names; /* of the locks, files or peers */
 };
 
 /* For these tallies, which are those of a trouble or a part of one. */

@@ -241,6 +241,11 @@ struct extent troubles_measure(const struct troubles *troubles, const struct cou
     extent.is_whole = (double)extent.rounds >= NEARLY_ALL * (double)profile->rounds;
     extent.is_standstill =
         extent.rounds == profile->rounds && extent.stay >= NEARLY_ALL * (double)profile->rounds;
+    /* Even a thread that is stuck may wake now and then, to look at its clock. */
+    if (extent.is_standstill) {
+        extent.threads = (double)(uint64_t)(extent.threads + 0.5);
+        extent.active = (double)(uint64_t)(extent.active + 0.5);
+    }
     return extent;
 }
 

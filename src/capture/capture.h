@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/sample.h"
+#include "runtime/server.h"
 #include "symbol/space.h"
 #include "target/task.h"
 #include "unwind/stack_copy.h"
@@ -41,15 +42,16 @@ struct lock_addresses {
 /* A stack, with all that must be read in the same instant. */
 struct captured_stack {
     struct stack_copy copy;
-    struct stack_hints hints;   /* by which it was copied */
-    struct system_call seen;    /* what the thread was in just before */
-    long call;                  /* the system call that the copy is in, or NO_SYSTEM_CALL */
-    bool is_newborn;            /* it has yet to return from the clone that made it */
-    unsigned generation;        /* of the address space, before the copy */
-    struct space_check checked; /* which libraries were seen in place */
-    struct lock_addresses held; /* the contended locks that named this thread as their holder */
-    char *file;                 /* what the descriptor of its call leads to, or NULL */
-    char *kernel;               /* its kernel stack as /proc spells it, or NULL */
+    struct stack_hints hints;     /* by which it was copied */
+    struct system_call seen;      /* what the thread was in just before */
+    long call;                    /* the system call that the copy is in, or NO_SYSTEM_CALL */
+    bool is_newborn;              /* it has yet to return from the clone that made it */
+    unsigned generation;          /* of the address space, before the copy */
+    struct space_check checked;   /* which libraries were seen in place */
+    struct lock_addresses held;   /* the contended locks that named this thread as their holder */
+    char *file;                   /* what the descriptor of its call leads to, or NULL */
+    struct session_copy *session; /* or NULL, if nobody asked */
+    char *kernel;                 /* its kernel stack as /proc spells it, or NULL */
     bool is_torn;     /* the thread woke during the copy, and may have changed its stack */
     bool is_bare;     /* it did so at each try, so there are only registers */
     unsigned sharers; /* how many captures have it, beside the first */
@@ -61,6 +63,7 @@ struct capture {
     char name[TASK_NAME_SIZE]; /* "" if no output shows names */
     enum capture_method method;
     enum thread_state state;
+    enum activity activity;        /* ACTIVITY_CPU or ACTIVITY_QUEUED, where that is known */
     struct task_counters counters; /* from just before the copy */
     struct capture_request request;
     const char *label; /* for CAPTURE_UNREAD */

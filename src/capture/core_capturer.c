@@ -26,6 +26,7 @@ static int64_t begin_round(struct capturer *capturer, bool is_last)
     (void)is_last;
     self_of(capturer)->next_thread = 0;
     process_begin_round(&self_of(capturer)->process);
+    process_find_server(&self_of(capturer)->process);
     return 0;
 }
 
@@ -51,6 +52,12 @@ static struct capture *next(struct capturer *capturer)
         &(struct stack_copier){&self->process.space, read_core, &self->core->target, self->buffer},
         stack);
     stack_copier_keep(stack);
+    if (self->settings->sessions || self->settings->titles) {
+        stack->session = xmalloc(sizeof(*stack->session));
+        server_read_session(&self->process.server, &self->core->target,
+                            cpu_thread_pointer(&thread->registers),
+                            capture_session_request(self->settings), stack->session);
+    }
     if (wait_kind_of_call(&stack->seen) != WAIT_OTHER)
         stack->file = xasprintf("descriptor %d", (int)stack->seen.args[0]);
 
@@ -109,7 +116,8 @@ static bool peek(struct capturer *capturer, struct thread_id id, struct system_c
     return true;
 }
 
-void core_capturer_init(struct core_capturer *self, struct core *core, struct catalog *catalog)
+void core_capturer_init(struct core_capturer *self, struct core *core,
+                        const struct capture_settings *settings, struct catalog *catalog)
 {
     static const struct capturer_ops ops = {.begin_round = begin_round,
                                             .next = next,
@@ -119,6 +127,7 @@ void core_capturer_init(struct core_capturer *self, struct core *core, struct ca
                                             .peek = peek};
     *self = (struct core_capturer){.capturer = {.ops = &ops, .principal = core->target.pid},
                                    .core = core,
+                                   .settings = settings,
                                    .process.pid = core->target.pid,
                                    .buffer = stack_buffer_create()};
     memcpy(self->process.name, core->name, sizeof(core->name));

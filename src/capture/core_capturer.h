@@ -2,11 +2,13 @@
 #pragma once
 
 #include "capture/capturer.h"
+#include "capture/settings.h"
 #include "target/core.h"
 
 struct core_capturer {
     struct capturer capturer;
     struct core *core; /* borrowed */
+    const struct capture_settings *settings;
     struct process process;
     unsigned char *buffer;
     size_t next_thread;
@@ -14,5 +16,6 @@ struct core_capturer {
     struct intern by_tid, by_inner_id; /* each leads to a struct core_thread pointer */
 };
 
-void core_capturer_init(struct core_capturer *capturer, struct core *core, struct catalog *catalog);
+void core_capturer_init(struct core_capturer *capturer, struct core *core,
+                        const struct capture_settings *settings, struct catalog *catalog);
 void core_capturer_deinit(struct core_capturer *capturer);

@@ -28,3 +28,21 @@ void process_note_contention(struct process *process, const struct lock *lock)
     addresses->of[slot] = address;
     contended->waited_in[slot] = contended->round;
 }
+
+void process_find_server(struct process *process)
+{
+    struct space *space = &process->space;
+    if (process->server_resets == space->resets + 1)
+        return;
+    process->server_resets = space->resets + 1;
+    process->server = (struct server){0};
+    char path[PATH_MAX];
+    space->target->ops->program_path(space->target, path);
+    const struct code *code = space_program_code(space, path);
+    struct module *module = code ? code->module : NULL;
+    if (!module || !module->image || !space->target->can_read_memory)
+        return;
+    if (!module->server)
+        module->server = server_find_layout(module->image);
+    process->server = (struct server){module->server, {space->target, code->bias}};
+}

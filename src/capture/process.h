@@ -18,8 +18,12 @@ struct process {
     size_t thread_count;
     struct space space;
     struct contended_locks contended;
+    struct server server;   /* all zeros unless process_find_server() has found it to be one */
+    unsigned server_resets; /* of the space when that last looked, plus one */
 };
 
 /* Fails as space_begin_round() does. */
 int process_begin_round(struct process *process);
+/* It can open files. Call it after process_begin_round(); only the first call costs anything. */
+void process_find_server(struct process *process);
 void process_note_contention(struct process *process, const struct lock *lock);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/session.h"
+#include "runtime/server.h"
 #include "target/finder.h"
 
 #include <regex.h>
@@ -37,3 +38,10 @@ struct capture_settings {
     enum statement_detail statements;
     bool only_stacks; /* nobody will look at a thread's name or state */
 };
+
+static inline struct session_request
+capture_session_request(const struct capture_settings *settings)
+{
+    return (struct session_request){settings->sessions, settings->statements != STATEMENTS_NONE,
+                                    settings->titles};
+}

@@ -76,3 +76,23 @@ bool dynamic_needs(const struct image *image, const struct image *library)
             return true;
     return false;
 }
+
+Elf64_Sym dynamic_find(const struct image *image, const char *name)
+{
+    uint32_t header[4], index = 0, hash = (uint32_t)elf_gnu_hash(name), chained = 0;
+    uint64_t table = dynamic_address(image, DT_GNU_HASH),
+             symbols = dynamic_address(image, DT_SYMTAB);
+    if (!table || !image_read(image, table, header, sizeof(header)) || !header[0])
+        return (Elf64_Sym){0};
+    uint64_t buckets = table + sizeof(header) + 8UL * header[2], chains = buckets + 4UL * header[0];
+    image_read(image, buckets + 4UL * (hash % header[0]), &index, sizeof(index));
+    for (Elf64_Sym symbol;
+         index >= header[1] && index && !(chained & 1) &&
+         image_read(image, chains + 4UL * (index - header[1]), &chained, sizeof(chained));
+         index++)
+        if ((chained | 1) == (hash | 1) &&
+            image_read(image, symbols + index * sizeof(symbol), &symbol, sizeof(symbol)) &&
+            symbol.st_shndx != SHN_UNDEF && strcmp(string_at(image, symbol.st_name), name) == 0)
+            return symbol;
+    return (Elf64_Sym){0};
+}

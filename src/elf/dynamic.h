@@ -7,3 +7,6 @@
 bool dynamic_symbols(const struct image *image, Elf_Data *entries, Elf_Data *strings);
 /* Whether the loader keeps `library` for as long as it keeps `image`. */
 bool dynamic_needs(const struct image *image, const struct image *library);
+
+/* The symbol that it exports under that name, by its GNU hash table; or all zeros. */
+Elf64_Sym dynamic_find(const struct image *image, const char *name);

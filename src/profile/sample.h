@@ -29,6 +29,11 @@ struct sample {
     int64_t time;    /* of its capture, on the monotonic clock */
     uint64_t streak; /* for how many rounds on end it has now waited in this place, or 1 */
     struct cpu_interval cpu;
+    /* What changes too often to be part of the context's session; as in a struct session_copy. */
+    struct {
+        uint64_t address;
+        int64_t began;
+    } session;
 };
 
 struct sample_round {

@@ -42,12 +42,9 @@ struct old_rwlock {
 enum { DESCRIPTOR_TID = 0x2d0, DESCRIPTOR_SIZE = 0x900, DESCRIPTOR_ALIGNMENT = 64 };
 enum { LOCK_PI2 = 13, MOST_THREADS = 1 << 22 };
 
-#define READ(target, address, variable)                                                            \
-    (target_read(target, address, &(variable), sizeof(variable)) == sizeof(variable))
-
 static bool read_mutex(const struct target *target, uint64_t address, struct mutex *mutex)
 {
-    if (address % sizeof(uint64_t) || !READ(target, address, *mutex) ||
+    if (address % sizeof(uint64_t) || !TARGET_READ(target, address, *mutex) ||
         (mutex->kind &
          ~(uint32_t)(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERIT | MUTEX_SHARED | MUTEX_ELISION)))
         return false;
@@ -59,16 +56,16 @@ static bool read_mutex(const struct target *target, uint64_t address, struct mut
 
 static bool read_rwlock(const struct target *target, uint64_t address, struct rwlock *rwlock)
 {
-    return address % sizeof(uint64_t) == 0 && READ(target, address, *rwlock) && rwlock->readers &&
-           rwlock->phase_futex <= 3 && rwlock->writers_futex <= 3 && !rwlock->unused[0] &&
-           !rwlock->unused[1] && rwlock->writer >= 0 && rwlock->shared <= 1 &&
+    return address % sizeof(uint64_t) == 0 && TARGET_READ(target, address, *rwlock) &&
+           rwlock->readers && rwlock->phase_futex <= 3 && rwlock->writers_futex <= 3 &&
+           !rwlock->unused[0] && !rwlock->unused[1] && rwlock->writer >= 0 && rwlock->shared <= 1 &&
            !rwlock->more_unused && rwlock->flags <= RWLOCK_MOST_FLAGS;
 }
 
 static bool read_old_rwlock(const struct target *target, uint64_t address,
                             struct old_rwlock *rwlock)
 {
-    return READ(target, address, *rwlock) && rwlock->guard <= 2 &&
+    return TARGET_READ(target, address, *rwlock) && rwlock->guard <= 2 &&
            (rwlock->queued[0] || rwlock->queued[1]) && rwlock->queued[0] < MOST_THREADS &&
            rwlock->queued[1] < MOST_THREADS && rwlock->writer >= 0 &&
            !(rwlock->writer && rwlock->readers) && !rwlock->unused &&
@@ -83,7 +80,7 @@ static uint64_t rwlock_around(uint64_t futex)
 static bool is_thread_id(const struct target *target, uint64_t address)
 {
     uint64_t self;
-    return READ(target, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
+    return TARGET_READ(target, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
 }
 
 /*
@@ -96,7 +93,7 @@ static uint64_t find_joined_id(const struct target *target, uint64_t futex)
         return futex;
     uint64_t words[(DESCRIPTOR_SIZE - DESCRIPTOR_TID) / sizeof(uint64_t)];
     uint64_t start = futex - futex % DESCRIPTOR_ALIGNMENT + DESCRIPTOR_ALIGNMENT - DESCRIPTOR_SIZE;
-    if (!READ(target, start, words))
+    if (!TARGET_READ(target, start, words))
         return 0;
     for (size_t i = 0; i + 2 < COUNT_OF(words); i += DESCRIPTOR_ALIGNMENT / sizeof(*words)) {
         uint64_t here = start + i * sizeof(*words);
@@ -183,12 +180,20 @@ pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *
         *shared = old.shared;
         return old.writer;
     }
-    return lock->type == LOCK_JOIN && READ(target, lock->address, joined) ? joined : 0;
+    return lock->type == LOCK_JOIN && TARGET_READ(target, lock->address, joined) ? joined : 0;
 }
 
 pid_t glibc_thread_id(const struct target *target, uint64_t thread_pointer)
 {
     pid_t id;
     uint64_t address = thread_pointer + DESCRIPTOR_TID;
-    return is_thread_id(target, address) && READ(target, address, id) && id > 0 ? id : 0;
+    return is_thread_id(target, address) && TARGET_READ(target, address, id) && id > 0 ? id : 0;
+}
+
+uint64_t glibc_thread_pointer(const struct target *target, uint64_t robust_list)
+{
+    /* The list's head is a little after the thread's id, and both are in the descriptor. */
+    uint64_t start = robust_list - DESCRIPTOR_TID;
+    start -= start % DESCRIPTOR_ALIGNMENT;
+    return target_word(target, start) == start ? start : 0;
 }

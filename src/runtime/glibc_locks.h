@@ -27,3 +27,6 @@ pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *
 /* The id that the thread with that thread pointer has in its own namespace; 0 if it is not known.
  */
 pid_t glibc_thread_id(const struct target *target, uint64_t thread_pointer);
+
+/* That of the thread which has given the kernel this list of robust mutexes; or 0. */
+uint64_t glibc_thread_pointer(const struct target *target, uint64_t robust_list);

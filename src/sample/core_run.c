@@ -82,7 +82,7 @@ static struct profile *sample_core(struct core *core, const struct sample_settin
     CLEANUP(core_capturer_deinit) struct core_capturer capturer;
     CLEANUP(profile_sink_deinit) struct profile_sink sink;
     CLEANUP(round_driver_deinit) struct round_driver driver;
-    core_capturer_init(&capturer, core, &catalog);
+    core_capturer_init(&capturer, core, &settings->capture, &catalog);
     profile_sink_init(&sink, settings);
     round_driver_init(&driver, settings, &capturer.capturer, sink.profile, &sink.sink);
     round_begin(&driver, true);

@@ -8,19 +8,14 @@ void program_identify(struct program *program, struct space *space)
     if (program->generation == space->generation)
         return;
     space->target->ops->program_path(space->target, path);
-    struct program found = {.generation = space->generation};
-    bool is_mapped = false;
-    VEC_FOR (code, space->code)
-        if (*path && !found.build_id.size && strcmp(code->mapping->path, path) == 0) {
-            is_mapped = true;
-            if (space_code(space, code->start) && code->module)
-                found.build_id = code->module->build_id;
-        }
+    const struct code *code = space_program_code(space, path);
     /* A process that is ending, or in an exec, has a program that its map does not show. */
-    if (!*path || (!is_mapped && *program->name))
+    if (!*path || (!code && *program->name))
         return;
-    snprintf(found.name, sizeof(found.name), "%s", basename(path));
-    *program = found;
+    *program = (struct program){.generation = space->generation};
+    snprintf(program->name, sizeof(program->name), "%s", basename(path));
+    if (code && code->module)
+        program->build_id = code->module->build_id;
 }
 
 void program_describe_run(const struct program *program, struct profile *profile)

@@ -1,7 +1,9 @@
 #include "sample/round.h"
 
 #include "capture/syscall_restart.h"
+#include "wait/postgres_blockers.h"
 #include "wait/resumed_call.h"
+#include "wait/sessions.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -34,6 +36,7 @@ void round_driver_init(struct round_driver *driver, const struct sample_settings
     resolver_init(&driver->resolver);
     wait_classifier_init(&driver->classifier, dictionary);
     lock_holders_init(&driver->holders, capturer, dictionary);
+    mysql_blockers_init(&driver->mysql_blockers);
 }
 
 void round_driver_deinit(struct round_driver *driver)
@@ -41,6 +44,7 @@ void round_driver_deinit(struct round_driver *driver)
     resolver_deinit(&driver->resolver);
     wait_classifier_deinit(&driver->classifier);
     lock_holders_deinit(&driver->holders);
+    mysql_blockers_deinit(&driver->mysql_blockers);
     thread_map_deinit(&driver->histories);
     thread_map_deinit(&driver->processes);
     free(driver->interner.last.items);
@@ -85,6 +89,19 @@ static long original_call(struct thread_history *history, struct space *space,
     return restart_is_unseen(&spelled) ? spelled.number : UNKNOWN_CALL;
 }
 
+/* If the thread ran while its session was read, that is of no one instant, and its text may be
+ * torn. */
+static void fill_in_session(struct round_driver *driver, const struct captured_stack *stack,
+                            struct sample *sample)
+{
+    if (stack->is_torn || stack->is_bare)
+        return;
+    sample->context.session = session_enter(driver->interner.dictionary, stack->session,
+                                            driver->settings->capture.statements);
+    sample->session.address = stack->session->address;
+    sample->session.began = stack->session->began;
+}
+
 /* Returns false if the thread is to be captured again instead. */
 static bool fill_from_stack(struct round_driver *driver, struct process *process,
                             const struct capture *capture, struct thread_history *history,
@@ -109,6 +126,8 @@ static bool fill_from_stack(struct round_driver *driver, struct process *process
             profile_add_string(driver->interner.dictionary, syscall_name(call));
     if (driver->settings->capture.waits)
         sample->context.wait = wait_classify(&driver->classifier, process, capture, walk, call);
+    if (capture->stack->session)
+        fill_in_session(driver, capture->stack, sample);
     history->has_stack = true;
     history->asleep_wait = sample->context.wait;
     return true;
@@ -128,6 +147,8 @@ static bool fill_from_history(struct round_driver *driver, const struct capture 
     sample->stack = history->last.stack;
     sample->is_truncated = history->last.is_truncated;
     sample->context.syscall = history->last.context.syscall;
+    sample->context.session = history->last.context.session;
+    sample->session = history->last.session;
     sample->context.wait = capture->state == STATE_RUNNING ? NO_WAIT : history->asleep_wait;
     return true;
 }
@@ -167,7 +188,9 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
                     .tid = capture->tid,
                     .process = add_name(dictionary, process->name, last->process),
                     .name = add_name(dictionary, capture->name, last->name),
-                    .state = capture->state},
+                    .state = (uint16_t)capture->state,
+                    .activity = capture->state == STATE_RUNNING ? (uint16_t)capture->activity
+                                                                : ACTIVITY_UNKNOWN},
         .method = capture->method,
         .time = capture->time,
         .cpu = interval_since(history, capture)};
@@ -180,6 +203,10 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
         return;
     }
 
+    if (sample.session.began && (profile_session(dictionary, sample.context.session)->flags &
+                                 (SESSION_IN_STATEMENT | SESSION_IN_TRANSACTION)))
+        session_note_time(dictionary, sample.context.session, sample.session.began,
+                          driver->round.time);
     bool waits_on = history->last_round && history->last_round + 1 == driver->number &&
                     capture->state != STATE_RUNNING && sample.stack == history->last.stack;
     sample.streak = waits_on ? history->last.streak + 1 : 1;
@@ -221,10 +248,24 @@ static void give_to_sink(struct round_driver *driver)
     driver->sink->take_round(driver->sink, &driver->round);
 }
 
+static void find_holders(struct round_driver *driver)
+{
+    struct server_round round = {driver->capturer, driver->interner.dictionary,
+                                 driver->samples.items, driver->samples.count, driver->round.time};
+    lock_holders_fill_in(&driver->holders, round.samples, round.count);
+    /* A server's locks are read now, so they say nothing of a round that is long over. */
+    if (driver->capturer->is_behind) {
+        driver->mysql_blockers.round++;
+        return;
+    }
+    mysql_blockers_fill_in(&driver->mysql_blockers, &round);
+    postgres_blockers_fill_in(&round);
+}
+
 void round_finish(struct round_driver *driver)
 {
     if (driver->settings->capture.waits)
-        lock_holders_fill_in(&driver->holders, driver->samples.items, driver->samples.count);
+        find_holders(driver);
     thread_map_end_round(&driver->histories);
     thread_map_end_round(&driver->processes);
     driver->is_open = false;

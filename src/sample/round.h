@@ -11,6 +11,7 @@
 #include "sample/stack_interner.h"
 #include "wait/classify.h"
 #include "wait/lock_holders.h"
+#include "wait/mysql_blockers.h"
 
 /* How often a thread may be captured in one round, before it is counted with what there is. */
 enum { MOST_ATTEMPTS = 6 };
@@ -23,6 +24,7 @@ struct round_driver {
     struct stack_interner interner;
     struct wait_classifier classifier;
     struct lock_holders holders;
+    struct mysql_blockers mysql_blockers;
     struct thread_map histories; /* a struct thread_history for each */
     struct thread_map processes; /* those that have had a sample */
 

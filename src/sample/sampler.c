@@ -9,6 +9,7 @@
 #include "sample/summary.h"
 #include "sample/watchdog.h"
 #include "target/command.h"
+#include "target/quota.h"
 #include "util/interrupt.h"
 #include "util/message.h"
 
@@ -33,6 +34,7 @@ struct sampler {
     VEC(uint64_t) ticks; /* of the open rounds */
     struct skew skew;
     struct program program;
+    quota_list quotas;
     uint64_t samples_of_others; /* see struct sampler_status */
     int64_t elapsed, cpu_time;  /* of the last sampler_run(); the latter is pmp's own */
 
@@ -98,6 +100,7 @@ void sampler_destroy(struct sampler *sampler)
     close_descriptor(&sampler->dismissal);
     close_descriptor(&sampler->command_fd);
     free(sampler->ticks.items);
+    quotas_deinit(&sampler->quotas);
     free(sampler);
 }
 
@@ -288,6 +291,9 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
 {
     schedule_init(&sampler->schedule, sampler->settings, clock_now());
     sampler->skew = (struct skew){0};
+    quotas_deinit(&sampler->quotas);
+    if (sampler->settings->capture.queueing && sampler->settings->rounds != 1)
+        quotas_watch(&sampler->quotas, sampler->capturer->principal);
     int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     int refusal;
     do {
@@ -352,6 +358,7 @@ struct profile *sampler_make_run(struct sampler *sampler)
     run->pauses = (int64_t)pauses->count;
     run->median_pause = pauses_median(pauses);
     run->longest_pause = pauses->longest;
+    quotas_find_tightest(&sampler->quotas, &run->cpu_quota, &run->throttled);
     return profile;
 }
 

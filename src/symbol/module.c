@@ -72,6 +72,7 @@ void module_destroy(struct module *module)
     image_destroy(module->image);
     free(module->fingerprint);
     free(module->problem);
+    free(module->server);
     free(module->identity);
     free(module->path);
     free(module);

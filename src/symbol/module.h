@@ -19,7 +19,8 @@ struct module {
     char *problem;             /* why a core's file was not found, with the remedy; or NULL */
     struct build_id build_id;  /* the image's, or the one that a core shows of a missing file */
     bool is_go;
-    bool is_program; /* as opposed to a library */
+    bool is_program;              /* as opposed to a library */
+    struct server_layout *server; /* NULL until somebody asks whether it is a database server */
 
     /* Bytes that tell it from whatever else may come to be mapped at its address. */
     unsigned char *fingerprint;

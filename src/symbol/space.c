@@ -210,3 +210,11 @@ const char *space_jit_name(struct space *space, uint64_t address)
     space->done.perfmap_read = true;
     return perfmap_find(space->perfmap, address);
 }
+
+struct code *space_program_code(struct space *space, const char *path)
+{
+    VEC_FOR (code, space->code)
+        if (*path && strcmp(code->mapping->path, path) == 0)
+            return space_code(space, code->start);
+    return NULL;
+}

@@ -79,6 +79,9 @@ void space_try_to_pin(struct space *space, struct code *code, bool holds_root);
 
 /* NULL if no code is mapped there. */
 struct code *space_code(struct space *space, uint64_t address);
+/* A piece of the program's own code, as opposed to a library's; or NULL. `path` is as the map has
+ * it. */
+struct code *space_program_code(struct space *space, const char *path);
 /* Copies instructions, from the file where there is one. Returns how many bytes there were. */
 size_t space_read_code(const struct space *space, const struct code *code, uint64_t address,
                        void *buffer, size_t size);

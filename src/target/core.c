@@ -108,6 +108,11 @@ static void program_path(const struct target *target, char path[static PATH_MAX]
     snprintf(path, PATH_MAX, "%s", file && core->entry < file->end ? file->path : "");
 }
 
+static void read_title(const struct target *target, char *title, size_t size)
+{
+    snprintf(title, size, "%s", core_of(target)->title);
+}
+
 static const char *locate(const struct target *target, const struct mapping *mapping,
                           struct file_origin *origin)
 {
@@ -162,6 +167,7 @@ const struct target_ops core_ops = {.attach = attach,
                                     .read = read_memory,
                                     .has_called_exec = has_called_exec,
                                     .program_path = program_path,
+                                    .read_title = read_title,
                                     .locate = locate,
                                     .offer_file = offer_file,
                                     .has_unmapped = has_unmapped,

@@ -24,7 +24,7 @@ struct core {
     struct target target;
     int fd;      /* borrowed */
     int sysroot; /* where the files of its machine are, borrowed; or AT_FDCWD */
-    char name[17];
+    char name[17], title[81];
     int signal; /* that ended the process, in the first of the threads; or 0 */
     VEC(struct core_thread) threads;
     VEC(struct core_segment) segments; /* by address */

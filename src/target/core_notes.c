@@ -65,6 +65,9 @@ static void take_note(struct core *core, uint32_t type, char *note, size_t size)
         const struct elf_prpsinfo *info = (const void *)note;
         core->target.pid = info->pr_pid;
         memcpy(core->name, info->pr_fname, sizeof(info->pr_fname));
+        memcpy(core->title, info->pr_psargs, sizeof(info->pr_psargs));
+        for (size_t length = strlen(core->title); length && core->title[length - 1] == ' ';)
+            core->title[--length] = '\0';
     } else if (type == NT_AUXV) {
         take_auxiliary_vector(core, note, size);
     } else if (type == NT_FILE) {

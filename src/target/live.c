@@ -192,6 +192,18 @@ static int open_perf_map(const struct target *target)
     return -EPERM;
 }
 
+static void read_title(const struct target *target, char *title, size_t size)
+{
+    ssize_t length = procfs_read(title, size, "%d/cmdline", live_of(target)->memory.tid);
+    /* NULs part the words, and they or blanks fill up a title that a program has written over them.
+     */
+    while (length > 0 && (!title[length - 1] || title[length - 1] == ' '))
+        length--;
+    for (ssize_t i = 0; i < length; i++)
+        title[i] = title[i] ? title[i] : ' ';
+    title[MAX(length, 0)] = '\0';
+}
+
 int live_target_init(struct live_target *live, pid_t pid, root_list *roots)
 {
     static const struct target_ops ops = {.attach = attach,
@@ -199,6 +211,7 @@ int live_target_init(struct live_target *live, pid_t pid, root_list *roots)
                                           .read = read_memory,
                                           .has_called_exec = has_called_exec,
                                           .program_path = program_path,
+                                          .read_title = read_title,
                                           .locate = locate,
                                           .offer_file = offer_file,
                                           .has_unmapped = has_unmapped,

@@ -42,6 +42,9 @@ struct target_ops {
     /* The program's path as the map spells it, or "". */
     void (*program_path)(const struct target *target, char path[static PATH_MAX]);
 
+    /* Its command line as ps shows it, or "". It allocates nothing. */
+    void (*read_title)(const struct target *target, char *title, size_t size);
+
     /* Returns the mapping's path as the target itself would spell it, inside origin->root. */
     const char *(*locate)(const struct target *target, const struct mapping *mapping,
                           struct file_origin *origin);
@@ -61,6 +64,14 @@ static inline ssize_t target_read(const struct target *target, uint64_t address,
 {
     return target->ops->read(target, address, buffer, size);
 }
+
+/* Whether all of the variable could be read. */
+#define TARGET_READ(target, address, variable)                                                     \
+    (target_read(target, address, &(variable), sizeof(variable)) == sizeof(variable))
+/* 0 if it cannot be read. */
+uint64_t target_word(const struct target *target, uint64_t address);
+/* Leaves "", and returns false, unless a whole string of less than that size is there. */
+bool target_string(const struct target *target, uint64_t address, char *string, size_t size);
 
 /* True only if it is known that other bytes, or none, are at that address. At most 4096 of them. */
 bool target_differs(const struct target *target, uint64_t address, const void *bytes, size_t size);

@@ -324,6 +324,8 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
                                      .sp = frame->registers.value[CPU_SP],
                                      .address = place->pc - !(place->exact || frame->rule->entered),
                                      .function = frame->rule->function_start,
+                                     .function_size = (uint32_t)(frame->rule->function_end -
+                                                                 frame->rule->function_start),
                                      .code = (struct code *)place->code,
                                      .has_strayed = frame->has_strayed,
                                      .strayed_to = frame->strayed_to});

@@ -11,6 +11,7 @@ struct walk_frame {
     uint64_t pc, sp;
     uint64_t address;  /* what to name: the PC, or the byte before a return address */
     uint64_t function; /* its start in the module's addresses, or 0 */
+    uint32_t function_size;
     struct code *code;
     bool has_strayed; /* it called an address at which there is no code */
     uint64_t strayed_to;

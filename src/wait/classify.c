@@ -1,7 +1,12 @@
 #include "wait/classify.h"
 
 #include "symbol/globals.h"
+#include "target/procfs.h"
+#include "wait/server_waits.h"
 
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 
 enum { FRAMES_IN_LIBC = 6 };
@@ -10,12 +15,14 @@ void wait_classifier_init(struct wait_classifier *classifier, struct profile *di
 {
     classifier->dictionary = dictionary;
     intern_init(&classifier->globals, sizeof(uint32_t));
+    intern_init(&classifier->server_functions, sizeof(bool));
     sockets_init(&classifier->sockets);
 }
 
 void wait_classifier_deinit(struct wait_classifier *classifier)
 {
     intern_deinit(&classifier->globals);
+    intern_deinit(&classifier->server_functions);
     sockets_deinit(&classifier->sockets);
 }
 
@@ -95,6 +102,49 @@ static struct object identify_futex(struct wait_classifier *classifier, struct p
     return object;
 }
 
+/* The descriptor that a poll of just one waits to write to, or -1. */
+static int polled_for_output(const struct target *target, const struct system_call *seen, long call)
+{
+    struct pollfd polled;
+    bool is_one = (call == SYS_poll || call == SYS_ppoll) && seen->args[1] == 1;
+    return is_one && TARGET_READ(target, seen->args[0], polled) &&
+                   (polled.events & (POLLOUT | POLLIN)) == POLLOUT
+               ? polled.fd
+               : -1;
+}
+
+static struct object identify_output(struct wait_classifier *classifier,
+                                     const struct target *target, pid_t tid, int fd)
+{
+    char link[PATH_MAX];
+    if (target->is_recorded || procfs_readlink(link, "%d/fd/%d", tid, fd))
+        snprintf(link, sizeof(link), "descriptor %d", fd);
+    return (struct object){
+        .kind = WAIT_WRITE,
+        .name = profile_add_string(classifier->dictionary,
+                                   sockets_describe(&classifier->sockets, tid, fd, link))};
+}
+
+/* For a sleep whose system call does not say what it is for. */
+static void look_behind_sleep(struct wait_classifier *classifier, const struct process *process,
+                              const struct capture *capture, const struct walk *walk, long call,
+                              struct object *object)
+{
+    const struct target *target = process->space.target;
+    struct server_wait wait = server_wait_identify(
+        &process->server, walk, object->kind == WAIT_CONDITION, &classifier->server_functions);
+    int output =
+        wait.socket >= 0 ? wait.socket : polled_for_output(target, &capture->stack->seen, call);
+    if (wait.lock.length)
+        *object =
+            (struct object){.kind = WAIT_SERVER_LOCK,
+                            .address = wait.address,
+                            .name = profile_add_string(classifier->dictionary, wait.lock.data)};
+    else if (output >= 0)
+        *object = identify_output(classifier, target, capture->tid, output);
+    free(wait.lock.data);
+}
+
 uint32_t wait_classify(struct wait_classifier *classifier, struct process *process,
                        const struct capture *capture, const struct walk *walk, long call)
 {
@@ -110,5 +160,8 @@ uint32_t wait_classify(struct wait_classifier *classifier, struct process *proce
         wait.object = (struct object){.kind = wait_kind_of_call(&stack->seen),
                                       .name = profile_add_string(classifier->dictionary, name)};
     }
+    if ((wait.object.kind == WAIT_OTHER || wait.object.kind == WAIT_CONDITION) &&
+        capture->state == STATE_SLEEPING && !stack->is_torn && !stack->is_bare)
+        look_behind_sleep(classifier, process, capture, walk, call, &wait.object);
     return profile_add_wait(classifier->dictionary, &wait);
 }

@@ -7,7 +7,8 @@
 
 struct wait_classifier {
     struct profile *dictionary;
-    struct intern globals; /* from a struct global to its name */
+    struct intern globals;          /* from a struct global to its name */
+    struct intern server_functions; /* see server_waits.h */
     struct sockets sockets;
 };
 

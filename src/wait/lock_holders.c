@@ -1,6 +1,7 @@
 #include "wait/lock_holders.h"
 
 #include "util/clock.h"
+#include "wait/blockers.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -68,7 +69,7 @@ static const struct evidence *evidence_of(const struct inquiry *inquiry, pid_t t
 
 static const struct object *object_of(const struct inquiry *inquiry, const struct sample *sample)
 {
-    return &profile_wait(inquiry->holders->dictionary, sample->context.wait)->object;
+    return sample_object(inquiry->holders->dictionary, sample);
 }
 
 static bool has_holder(const struct object *object)
@@ -209,13 +210,9 @@ static struct holder describe_holder(const struct inquiry *inquiry, const struct
             .tid = tid,
             .name = profile_add_string(inquiry->holders->dictionary, contest->owner.name),
             .node = NO_NODE};
-    return (struct holder){.tid = tid,
-                           .name = caught->context.name,
-                           .node = caught->stack,
-                           .state = caught->context.state,
-                           .syscall = caught->context.syscall,
-                           .deadlocked = contest->deadlocked,
-                           .awaits = *object_of(inquiry, caught)};
+    struct holder holder = holder_of_sample(inquiry->holders->dictionary, caught, HOLDER_KNOWN);
+    holder.deadlocked = contest->deadlocked;
+    return holder;
 }
 
 void lock_holders_fill_in(struct lock_holders *holders, struct sample *samples, size_t count)

@@ -69,14 +69,16 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
 {
     const struct session *session = profile_session(profile, holder->session);
     if (!session->connection) {
-        text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
-                    holder->tid);
-        return;
+        if (holder->tid)
+            text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
+                        holder->tid);
+    } else {
+        text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
+                    session->connection);
     }
-    text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
-                session->connection);
     if (session->user)
-        text_printf(text, " (%s)", profile_string(profile, session->user));
+        text_printf(text, holder->tid || session->connection ? " (%s)" : "%s",
+                    profile_string(profile, session->user));
 }
 
 bool phrase_holder_doing(struct text *text, const struct profile *profile,

@@ -8,8 +8,9 @@ enum { INDENT = 13, PLAIN_WIDTH = 120 };
 
 /* A holder is worth naming if this share of the waiting went on while it had the lock. */
 #define KNOWN_SHARE 0.2
-/* Whoever is to blame is there for the whole wait, so a suspect that comes and goes is none. */
-#define SUSPECT_SHARE 0.5
+/* Whoever is to blame is there for the whole wait, so one with far less than the likeliest is no
+ * suspect. */
+#define SUSPECT_SHARE 0.9
 
 static size_t room(const struct remarks *remarks)
 {
@@ -37,6 +38,7 @@ void remark(const struct remarks *remarks, const char *label, const char *format
     bool blames = strcmp(label, "held by") == 0 || strcmp(label, "suspect") == 0;
     printout_styled(remarks->out, blames ? "1;33" : STYLE_FAINT, "  %-*s", INDENT - 2, label);
     fprintf(remarks->out->stream, "%s\n", text.data);
+    ++*remarks->lines;
 }
 
 void remark_on_stack(const struct remarks *remarks, const char *label, uint32_t node)
@@ -59,6 +61,8 @@ static void remark_on_crowd(const struct remarks *remarks, const char *label,
                                  : "thread");
     text_cut(&who, 0);
     phrase_crowd_ids(&who, crowd);
+    if (crowd->user && crowd->connections.count == 1)
+        text_printf(&who, " (%s)", profile_string(profile, crowd->user));
     if (crowd->age >= SECOND)
         text_printf(&who, ", for %s%s", crowd->connections.count > 1 ? "up to " : "",
                     phrase_duration(crowd->age).text);
@@ -87,9 +91,8 @@ void remark_on_crowds(const struct remarks *remarks, const char *label,
         else
             rest += crowds[i].samples;
     if (rest)
-        remark(remarks, "", "%s x  %zu other %s",
-               phrase_amount((double)rest / (double)remarks->rounds).text, count - shown,
-               crowds->statement ? "statements" : "kinds of thread");
+        remark(remarks, "", "%s x  %zu others",
+               phrase_amount((double)rest / (double)remarks->rounds).text, count - shown);
 }
 
 void remark_on_names(const struct remarks *remarks, const char *label,
@@ -139,7 +142,9 @@ static void remark_on_party(const struct remarks *remarks, const char *label,
 {
     AUTO_FREE struct text who = {0}, doing = {0};
     phrase_holder(&who, remarks->out->profile, holder);
-    if (phrase_holder_doing(&doing, remarks->out->profile, holder))
+    if (strcmp(label, "behind") == 0)
+        text_add(&who, ", which waits too");
+    else if (phrase_holder_doing(&doing, remarks->out->profile, holder))
         text_printf(&who, "%s %s", holder->role == HOLDER_SUSPECT ? "" : ", which", doing.data);
     remark(remarks, label, "%s", who.data);
     if (in_detail)
@@ -148,7 +153,7 @@ static void remark_on_party(const struct remarks *remarks, const char *label,
 
 static const char *label_of(const struct party *party)
 {
-    return party->holder.role == HOLDER_SUSPECT                       ? "suspect"
+    return party->holder.role == HOLDER_SUSPECT ? party->waits_there ? "" : "suspect"
            : party->holder.role == HOLDER_AHEAD || party->waits_there ? "behind"
                                                                       : "held by";
 }
@@ -202,13 +207,21 @@ static bool remark_on_convoy(const struct remarks *remarks, const struct parties
 bool remark_on_holders(const struct remarks *remarks, const struct parties *parties,
                        uint64_t samples)
 {
+    /* In a server's queue, most wait behind another waiter, and only the first for the holder. */
+    double least =
+        KNOWN_SHARE * (double)(parties->is_server_lock ? MIN(samples, remarks->rounds) : samples);
+    uint64_t likeliest = 0;
     bool has_holder = false;
-    VEC_FOR (party, parties->holders)
-        has_holder |=
-            !party->waits_there && (double)party->samples >= KNOWN_SHARE * (double)samples;
+    VEC_FOR (party, parties->holders) {
+        has_holder |= !party->waits_there && (double)party->samples >= least;
+        if (party->holder.role == HOLDER_SUSPECT && !party->waits_there)
+            likeliest = MAX(likeliest, party->samples);
+    }
     if (!has_holder)
         return remark_on_convoy(remarks, parties);
     remark_on_role(remarks, parties, "behind", KNOWN_SHARE * (double)samples);
-    size_t named = remark_on_role(remarks, parties, "held by", KNOWN_SHARE * (double)samples);
-    return named + remark_on_role(remarks, parties, "suspect", SUSPECT_SHARE * (double)samples) > 0;
+    size_t named = remark_on_role(remarks, parties, "held by", least);
+    return named + remark_on_role(remarks, parties, "suspect",
+                                  MAX(least, SUSPECT_SHARE * (double)likeliest)) >
+           0;
 }

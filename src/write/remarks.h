@@ -8,6 +8,7 @@ struct remarks {
     const struct printout *out;
     uint64_t rounds;  /* that the finding lasted */
     size_t most_rows; /* of one kind */
+    size_t *lines;    /* counts those that are written */
 };
 
 /* A label and a text, which is cut to fit. */

@@ -6,18 +6,18 @@
 
 #include <stdlib.h>
 
-/* How many findings get their lines, and how many more their first line only. */
-enum { MOST_DETAILED = 2, MOST_FINDINGS = 4 };
+/* So that all fits 24 lines, a finding that begins further down has only its first. */
+enum { LAST_DETAILED_LINE = 13, MOST_FINDINGS = 4 };
 
 struct report {
     const struct printout *out;
     const struct profile *profile;
     struct troubles troubles;
     struct cpu_use cpu;
-    int64_t elapsed;   /* of all runs, or 0 if that is not known */
-    bool has_rounds;   /* otherwise it can count only samples, and not threads */
-    bool lacks_holder; /* a finding about a lock could name nobody */
-    size_t findings;   /* written so far */
+    int64_t elapsed;        /* of all runs, or 0 if that is not known */
+    bool has_rounds;        /* otherwise it can count only samples, and not threads */
+    bool lacks_holder;      /* a finding about a lock could name nobody */
+    size_t findings, lines; /* written so far */
 };
 
 static const struct trouble *end_of_chain(const struct report *report, const struct trouble *root)
@@ -63,17 +63,25 @@ static void spell_period(const struct report *report, const struct extent *exten
         text_printf(text, " in %.0f%% of the %s", 100 * share, all);
 }
 
-static void write_headline(struct report *report, const char *sentence)
+/* Returns whether there is room for its details. */
+static bool write_headline(struct report *report, const char *sentence)
 {
-    if (report->findings++ && report->findings <= MOST_DETAILED + 1)
+    bool has_room = report->lines < LAST_DETAILED_LINE;
+    if (report->findings++ && has_room) {
         fputc('\n', report->out->stream);
+        report->lines++;
+    }
     printout_styled(report->out, STYLE_HEADING, "%s.", sentence);
     fputc('\n', report->out->stream);
+    report->lines +=
+        1 + (report->out->terminal.width ? strlen(sentence) / report->out->terminal.width : 0);
+    return has_room;
 }
 
-static struct remarks remarks_for(const struct report *report, const struct extent *extent)
+static struct remarks remarks_for(struct report *report, const struct extent *extent)
 {
-    return (struct remarks){report->out, extent->rounds, report->findings == 1 ? 2 : 1};
+    return (struct remarks){report->out, extent->rounds, report->findings == 1 ? 2 : 1,
+                            &report->lines};
 }
 
 static void spell_cause(const struct profile *profile, const struct trouble *trouble,
@@ -99,7 +107,8 @@ static void remark_on_followers(const struct report *report, const struct remark
         remark(remarks, "held up", "%s more in turn wait for %s:",
                phrase_amount((double)trouble->own.samples / (double)remarks->rounds).text,
                cause.data);
-        remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1}, "", &parties);
+        remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1, remarks->lines}, "",
+                         &parties);
     }
 }
 
@@ -121,8 +130,7 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
     if (profile_wait(profile, first->wait)->object.kind == WAIT_SYNC)
         text_printf(&sentence, " (%s)", profile_string(profile, first->syscall));
     spell_period(report, &extent, &sentence);
-    write_headline(report, sentence.data);
-    if (report->findings > MOST_DETAILED)
+    if (!write_headline(report, sentence.data))
         return;
 
     struct remarks remarks = remarks_for(report, &extent);
@@ -172,26 +180,17 @@ static void write_deadlock(struct report *report, const struct trouble *trouble)
     remark_on_followers(report, &remarks, trouble);
 }
 
-static void spell_running(const struct report *report, const struct parties *parties,
-                          struct extent extent, struct text *sentence)
+static void spell_running(const struct report *report, struct extent extent, struct text *sentence)
 {
     const struct cpu_use *cpu = &report->cpu;
     const struct profile *profile = report->profile;
-    double running = extent.threads;
-    uint64_t all = 0;
-    VEC_FOR (crowd, parties->crowds)
-        all += crowd->samples;
-    if (cpu->quota > 0 || cpu->is_starved)
-        extent.threads *= cpu->queued_share;
-    else if (!cpu->hot_statement)
-        extent.threads *= cpu->hot_share;
-    else if (parties->crowds.items[0].statement == cpu->hot_statement)
-        extent.threads *= (double)parties->crowds.items[0].samples / (double)all;
+    bool leads_with_queue = cpu->quota > 0 || (cpu->is_starved && !cpu->hot_statement);
+    extent.threads *= leads_with_queue ? cpu->queued_share : cpu->hot_share;
     spell_subject(report, &extent, sentence);
     if (cpu->quota > 0)
         text_printf(sentence, " waited for a CPU, throttled by a cgroup's quota of %g CPU%s",
                     cpu->quota, cpu->quota == 1 ? "" : "s");
-    else if (cpu->is_starved)
+    else if (leads_with_queue)
         text_add(sentence, " waited for a CPU");
     else if (cpu->hot_statement)
         text_add(sentence, " used CPU for one statement");
@@ -199,8 +198,9 @@ static void spell_running(const struct report *report, const struct parties *par
         text_printf(sentence, " used CPU in %s",
                     profile_frame_name(profile, profile_node(profile, cpu->hot_node)->frame));
     spell_period(report, &extent, sentence);
-    if (cpu->hot_statement && extent.threads < running && (cpu->quota > 0 || cpu->is_starved))
-        text_add(sentence, "; most run one statement");
+    if (cpu->is_starved && !leads_with_queue)
+        text_printf(sentence, ", and waited for a CPU %.0f%% of that time",
+                    100 * cpu->queued_share);
 }
 
 static void write_running(struct report *report, const struct trouble *trouble)
@@ -210,9 +210,8 @@ static void write_running(struct report *report, const struct trouble *trouble)
     CLEANUP(parties_deinit) struct parties parties;
     parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
     AUTO_FREE struct text sentence = {0};
-    spell_running(report, &parties, extent, &sentence);
-    write_headline(report, sentence.data);
-    if (report->findings > MOST_DETAILED)
+    spell_running(report, extent, &sentence);
+    if (!write_headline(report, sentence.data))
         return;
 
     struct remarks remarks = remarks_for(report, &extent);
@@ -253,10 +252,11 @@ static void write_calm(struct report *report)
 }
 
 /* Those that are neither idle nor part of a finding. */
-static void write_others(const struct report *report, const struct trouble *first_unwritten)
+static void write_others(struct report *report, const struct trouble *first_unwritten)
 {
-    struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1};
-    size_t rows = 0, most = report->findings > 1 ? 1 : 3;
+    struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1,
+                              &report->lines};
+    size_t rows = 0, most = report->lines > LAST_DETAILED_LINE ? 1 : 3;
     VEC_FOR (trouble, report->troubles.list) {
         double threads = mean(report, trouble->held_up.samples);
         if (trouble->behind != NO_TROUBLE || threads < 0.05 ||

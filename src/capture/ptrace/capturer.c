@@ -133,6 +133,8 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
             thread_list_check_tracer(list);
         if (list->process->is_gone || !thread_list_begin_round(list, oldest))
             continue;
+        if (self->settings->waits || self->settings->sessions)
+            process_find_server(&list->process->process);
         if (self->settings->waits && list->process->process.contended.round == 1)
             find_contended_locks(list);
         list->process->last_round = backlog->newest;
@@ -297,6 +299,8 @@ static void take_turn(struct ptrace_capturer *self)
         return;
     }
     self->last_list = thread->list;
+    turn.settings = self->settings;
+    turn.woke = self->round_began;
     if (thread->busy_until >= turn.round && is_fresh(self) && !thread->list->process->is_gone)
         thread_reader_get_ready(&self->reader, thread->list);
     /* Captures are handed over by round, so a turn for an earlier one neither reuses nor leaves a

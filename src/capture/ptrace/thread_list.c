@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct thread_list *thread_list_create(struct live_process *process)
 {
@@ -147,4 +149,13 @@ void thread_list_check_tracer(struct thread_list *list)
         list->warned_of_tracer = true;
     }
     list->tracer = 0;
+}
+
+uint64_t thread_pointer(struct thread *thread)
+{
+    uint64_t list;
+    size_t size;
+    if (!thread->pointer && syscall(SYS_get_robust_list, thread->task.tid, &list, &size) == 0)
+        thread->pointer = glibc_thread_pointer(&thread->list->process->live.target, list);
+    return thread->pointer;
 }

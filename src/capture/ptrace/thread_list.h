@@ -14,7 +14,8 @@ struct thread {
     struct thread_list *list;
     struct task task;
     char name[TASK_NAME_SIZE];
-    pid_t inner_tid; /* its id in its own namespace; 0 until that is needed */
+    pid_t inner_tid;  /* its id in its own namespace; 0 until that is needed */
+    uint64_t pointer; /* its thread pointer; 0 until that is needed */
     bool is_gone;
     bool is_unwanted; /* -t leaves it out, and it is read only to learn of its death */
     bool is_screened; /* under its present name, it is known to be wanted and to have a stack */
@@ -92,3 +93,6 @@ struct thread *thread_list_find_inner(const struct thread_list *list, pid_t inne
 
 /* The id that the thread has in its own namespace, as in a container, and puts into its locks. */
 pid_t thread_inner_id(struct thread *thread);
+
+/* Where its thread-local variables are, or 0. It needs no stop, but glibc. */
+uint64_t thread_pointer(struct thread *thread);

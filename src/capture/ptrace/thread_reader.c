@@ -149,7 +149,7 @@ static struct captured_stack *add_stack(const struct reading *reading, enum capt
 {
     const struct capture_settings *settings = reading->reader->settings;
     enum thread_state state = reading->turn->first.state;
-    const struct thread *thread = reading->thread;
+    struct thread *thread = reading->thread;
     struct captured_stack *stack = xmalloc(sizeof(*stack));
     *stack = (struct captured_stack){.hints = thread->hints,
                                      .seen = reading->call,
@@ -159,6 +159,10 @@ static struct captured_stack *add_stack(const struct reading *reading, enum capt
         stack->file = read_file_behind(thread, &reading->call);
     if (settings->kernel && state != STATE_RUNNING)
         stack->kernel = read_kernel_stack(thread);
+    if (settings->sessions || settings->titles)
+        stack->session = xmalloc(sizeof(*stack->session));
+    if (settings->sessions && server_kind(&thread->list->process->process.server) == SERVER_MYSQL)
+        thread_pointer(thread);
     return add_capture(reading, method, state)->stack = stack;
 }
 
@@ -526,8 +530,10 @@ static enum outcome read_once(struct reading *reading)
     if (has_not_run && (call->running ? settings->stop != STOP_NONE
                                       : system_calls_equal(&thread->asleep.call, call) &&
                                             !state_has_changed(reading))) {
-        add_capture(reading, CAPTURE_UNCHANGED,
-                    call->running ? STATE_RUNNING : thread->asleep.state);
+        struct capture *capture = add_capture(reading, CAPTURE_UNCHANGED,
+                                              call->running ? STATE_RUNNING : thread->asleep.state);
+        if (call->running && settings->queueing)
+            capture->activity = ACTIVITY_QUEUED;
         return DONE;
     }
     thread->asleep.counters.valid = false;

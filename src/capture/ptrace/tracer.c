@@ -198,6 +198,7 @@ static enum following read_stopped(const struct tracer *tracer, struct pending *
     if (!was_blocked || task_read_counters(&thread->task, &thread->woken))
         thread->woken.valid = false;
     cpu_from_ptrace(stopped, &stack->copy.registers);
+    turn_tell_queueing(&pending->turn);
     turn_copy_stack(&pending->turn, &copier);
     return following;
 }

@@ -1,5 +1,10 @@
 #include "capture/ptrace/turn.h"
 
+#include "util/clock.h"
+
+/* How exactly pmp knows when it got its own CPU. */
+#define WAKING_TIME (80 * MICROSECOND)
+
 _Static_assert((int)MOST_CONTENDED_LOCKS <= (int)MEMORY_MOST_SCATTERED, "all are read in one call");
 
 static ssize_t read_through_thread(void *arg, uint64_t address, void *buffer, size_t size)
@@ -25,6 +30,28 @@ void turn_copy_stack(struct turn *turn, const struct stack_copier *copier)
     if (held->count)
         held->count =
             memory_read_scattered(&process->live.memory, held->of, held->count, turn->owners);
+    if (turn->capture->stack->session)
+        server_read_session(&process->process.server, &process->live.target, turn->thread->pointer,
+                            capture_session_request(turn->settings), turn->capture->stack->session);
+}
+
+/*
+ * A thread that has a CPU reaches its stop without being given another. One that is given another
+ * has waited, and the kernel says since when. If that is when pmp woke, then pmp took its CPU.
+ */
+void turn_tell_queueing(struct turn *turn)
+{
+    struct capture *capture = turn->capture;
+    struct task_counters now;
+    if (!turn->settings->queueing || capture->state != STATE_RUNNING || turn->request.attempt ||
+        !capture->counters.run_time || task_read_counters(&turn->thread->task, &now))
+        return;
+    int64_t since =
+        clock_now() - (int64_t)(now.wait_time - capture->counters.wait_time) - turn->woke;
+    capture->activity = now.switches == capture->counters.switches ? ACTIVITY_CPU
+                        : since < -WAKING_TIME                     ? ACTIVITY_QUEUED
+                        : since < WAKING_TIME                      ? ACTIVITY_CPU
+                                                                   : ACTIVITY_RUNNING;
 }
 
 void turn_keep_stack(struct turn *turn)

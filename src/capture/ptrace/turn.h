@@ -19,6 +19,8 @@ struct turn {
     struct thread *thread;
     uint64_t round;
     struct capture_request request;
+    const struct capture_settings *settings; /* from when the turn is taken */
+    int64_t woke;                            /* when pmp did, for the newest round then */
     struct first_look first;
     struct capture *capture; /* NULL until the thread has been read, and if it is not wanted */
     int32_t owners[MOST_CONTENDED_LOCKS]; /* whom the locks in the capture's `held` named */
@@ -29,7 +31,10 @@ typedef VEC(struct turn) turn_list;
 
 /* A copier that reads through the thread itself, as any other may have exited. */
 struct stack_copier turn_copier(const struct turn *turn, unsigned char *buffer);
-/* Once the registers are known: copies the stack, and reads who holds the contended locks. */
+/* Once the registers are known: copies the stack, and reads its session and who holds the contended
+ * locks. */
 void turn_copy_stack(struct turn *turn, const struct stack_copier *copier);
+/* While it is stopped: tells whether it had a CPU when it was first seen. */
+void turn_tell_queueing(struct turn *turn);
 /* Once the thread is free again: makes the capture whole. */
 void turn_keep_stack(struct turn *turn);

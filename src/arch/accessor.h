@@ -1,0 +1,37 @@
+/*
+ * An accessor is a function that only fetches something. Its instructions tell where that lies, so
+ * a program's private layouts can be had from the program itself, and need no table of versions.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { ORIGIN_MOST_LOADS = 2, ACCESSOR_MOST_FIELDS = 4 };
+
+/* A value: the root plus offsets[0]; then for each load, the word there plus the next offset. */
+struct origin {
+    enum { FROM_UNKNOWN, FROM_ARGUMENT, FROM_THREAD_POINTER, FROM_MODULE } root;
+    unsigned loads;
+    int64_t offsets[ORIGIN_MOST_LOADS + 1];
+};
+
+struct field {
+    struct origin address;
+    unsigned size;
+};
+
+struct accessor {
+    struct field fields[ACCESSOR_MOST_FIELDS]; /* the first that it reads, in order */
+    size_t count;                              /* of all that it reads */
+    struct origin result;                      /* unknown unless it returns with no call or jump */
+};
+
+/* Follows the code at `address` in a module, past each conditional branch, as far as it can. */
+void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,
+                       struct accessor *accessor);
+
+/* Where a program's thread-local variables begin, from the thread pointer, given their segment's.
+ */
+int64_t cpu_thread_locals_offset(uint64_t size, uint64_t alignment);
