@@ -157,3 +157,32 @@ void finder_scan(struct finder *finder, const struct finder_client *client)
         if (stranger->next_check <= now)
             stranger->next_check = now + MIN(now - stranger->first_seen, SECOND);
 }
+
+struct family {
+    const pid_list *parents;
+    bool has_workers;
+};
+
+static bool is_parent(void *arg, pid_t pid)
+{
+    return pid_list_has(((const struct family *)arg)->parents, pid);
+}
+
+static bool compare_with_parent(void *arg, pid_t pid)
+{
+    struct task_stat child, parent;
+    ((struct family *)arg)->has_workers |= pid_read_stat(pid, &child) == 0 &&
+                                           pid_read_stat(child.parent, &parent) == 0 &&
+                                           strcmp(child.name, parent.name) == 0;
+    return false;
+}
+
+bool finder_sees_workers(const pid_list *parents)
+{
+    struct family family = {parents, false};
+    name_list none = {0};
+    struct finder *finder = finder_create(&none, true);
+    finder_scan(finder, &(struct finder_client){is_parent, compare_with_parent, &family});
+    finder_destroy(finder);
+    return family.has_workers;
+}

@@ -20,3 +20,7 @@ void finder_destroy(struct finder *finder);
 void finder_scan(struct finder *finder, const struct finder_client *client);
 /* Whether names[index] has matched any process yet. */
 bool finder_has_matched(const struct finder *finder, size_t index);
+
+/* Whether one of them has a child of its own name, as a server with a process for each connection.
+ */
+bool finder_sees_workers(const pid_list *parents);
