@@ -36,5 +36,7 @@ enum { MOST_KNOWN_PROGRAMS = 32 };
 /* In the order in which they are tried. Ends with one that has no rules. */
 extern const struct known_program known_programs[];
 
-/* Those who wait for this are held up by whoever writes to the disk. */
-#define CAUSE_COMMIT "a commit to reach the disk"
+/* Those who wait for the first are held up by whoever is in one of the others. */
+#define CAUSE_COMMIT "the log to be written for a commit"
+#define CAUSE_SYNC "a sync to the disk"
+#define CAUSE_WRITE "a write to the disk"

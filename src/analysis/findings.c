@@ -34,7 +34,7 @@ static void add_holding(struct gatherer *gatherer, uint32_t id, const struct hol
                            holder->state,
                            holder->syscall,
                            holder_is_named(holder) ? 1 + holder->role : 0,
-                           holder->session,
+                           finding->object.kind == WAIT_SERVER_LOCK ? holder->session : NO_SESSION,
                            holder->awaits};
     size_t *place = intern_slot(&gatherer->holdings, &key, sizeof(key), NULL);
     if (!*place) {

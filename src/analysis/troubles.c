@@ -10,6 +10,7 @@
 /* Or it holds up each of its threads for this many rounds on end. */
 #define LONG_STAY 10
 #define NEARLY_ALL 0.8
+#define BUSY_DISK 0.25
 
 struct trouble_key {
     struct object object;
@@ -73,13 +74,26 @@ static void add_tally(struct sorter *sorter, uint32_t id)
     awaited_at(sorter, &wait->object)->trouble = place + 1;
 }
 
-static uint32_t find_sync(const struct troubles *troubles)
+static bool has_cause(const struct troubles *troubles, const struct trouble *trouble,
+                      const char *cause)
+{
+    return strcmp(profile_string(troubles->profile, trouble->cause), cause) == 0;
+}
+
+/* Commits also queue when their leader has no CPU, so the disk must be busy for much of the time.
+ */
+static uint32_t find_log_writer(const struct troubles *troubles, const struct trouble *commits)
 {
     uint32_t found = NO_TROUBLE;
+    double most = BUSY_DISK * (double)MIN(troubles_measure(troubles, &commits->own).rounds,
+                                          commits->own.samples);
     VEC_FOR (trouble, troubles->list)
-        if (trouble->activity == ACTIVITY_DISK &&
-            wait_of(troubles->profile, trouble->tallies.items[0])->object.kind == WAIT_SYNC)
+        if ((has_cause(troubles, trouble, CAUSE_SYNC) ||
+             has_cause(troubles, trouble, CAUSE_WRITE)) &&
+            (double)trouble->own.samples > most) {
             found = (uint32_t)(trouble - troubles->list.items);
+            most = (double)trouble->own.samples;
+        }
     return found;
 }
 
@@ -88,8 +102,8 @@ static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
 {
     const struct troubles *troubles = sorter->troubles;
     const struct trouble *trouble = &troubles->list.items[place];
-    if (strcmp(profile_string(troubles->profile, trouble->cause), CAUSE_COMMIT) == 0)
-        return find_sync(troubles);
+    if (has_cause(troubles, trouble, CAUSE_COMMIT))
+        return find_log_writer(troubles, trouble);
     AUTO_FREE uint64_t *votes = xcalloc(troubles->list.count + 1, sizeof(*votes));
     uint64_t seen = 0;
     VEC_FOR (tally, trouble->tallies) {

@@ -56,9 +56,10 @@ static void remark_on_crowd(const struct remarks *remarks, const char *label,
     AUTO_FREE struct text what = {0}, who = {0};
     text_printf(&what, "%s x  %s",
                 phrase_amount((double)crowd->samples / (double)remarks->rounds).text,
-                crowd->statement ? profile_string(profile, crowd->statement)
-                : crowd->name    ? profile_string(profile, crowd->name)
-                                 : "thread");
+                crowd->statement           ? profile_string(profile, crowd->statement)
+                : crowd->connections.count ? "(no statement)"
+                : crowd->name              ? profile_string(profile, crowd->name)
+                                           : "thread");
     text_cut(&who, 0);
     phrase_crowd_ids(&who, crowd);
     if (crowd->user && crowd->connections.count == 1)

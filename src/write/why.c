@@ -104,7 +104,7 @@ static void remark_on_followers(const struct report *report, const struct remark
         CLEANUP(parties_deinit) struct parties parties;
         parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
         spell_cause(report->profile, trouble, &cause);
-        remark(remarks, "held up", "%s more in turn wait for %s:",
+        remark(remarks, "held up", "%s more wait for %s:",
                phrase_amount((double)trouble->own.samples / (double)remarks->rounds).text,
                cause.data);
         remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1, remarks->lines}, "",
@@ -184,7 +184,9 @@ static void spell_running(const struct report *report, struct extent extent, str
 {
     const struct cpu_use *cpu = &report->cpu;
     const struct profile *profile = report->profile;
-    bool leads_with_queue = cpu->quota > 0 || (cpu->is_starved && !cpu->hot_statement);
+    bool leads_with_queue =
+        cpu->quota > 0 || (cpu->is_starved && (!cpu->hot_statement ||
+                                               extent.threads * (1 - cpu->queued_share) < 0.45));
     extent.threads *= leads_with_queue ? cpu->queued_share : cpu->hot_share;
     spell_subject(report, &extent, sentence);
     if (cpu->quota > 0)
