@@ -151,7 +151,8 @@ static const struct activity_rule jvm[] = {
      WAIT("the garbage collector to free memory")},
     {PASSIVE " << ObjectMonitor::enter*|ObjectMonitor::EnterI|ObjectMonitor::reenter*|ObjectMonitor::ReenterI",
      LOCK("a Java monitor")},
-    /* The collector's threads, but not one that waits for its workers. */
+    /* The collector's threads, but not one that waits for its workers or for its turn. */
+    {"(mutex) << ConcurrentGCThread::run", WAIT(NULL)},
     {ASLEEP " << WorkGang::run_task|WorkerThreads::run_task", WAIT(NULL)},
     {PASSIVE " << ConcurrentGCThread::run|ConcurrentMarkThread::run|ConcurrentG1RefineThread::run|"
      "ConcurrentMarkSweepThread::run", IDLE},
@@ -161,7 +162,8 @@ static const struct activity_rule jvm[] = {
     {JVM_SLEEP " < CompileQueue::get|NMethodSweeper::sweeper_loop|VMThread::wait_for_operation|"
      "VMThread::loop|VMThread::run|WatcherThread::*|ServiceThread::service_thread_entry|"
      "MonitorDeflationThread::*|NotificationThread::*|JVM_WaitForReferencePendingList|"
-     "StringDedup::Processor::wait_for_requests|AsyncLogWriter::run|Threads::destroy_vm", IDLE},
+     "StringDedup::Processor::wait_for_requests|G1StringDedupQueue::wait|SurrogateLockerThread::loop|"
+     "AsyncLogWriter::run|Threads::destroy_vm", IDLE},
     {ASLEEP " << os::signal_wait|check_pending_signals", IDLE},
     {"(join)|(futex)|(unknown) << CallJavaMainInNewThread|ContinueInNewThread*", IDLE},
     {0}};
