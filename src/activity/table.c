@@ -170,7 +170,7 @@ static const struct activity_rule jvm[] = {
 
 #define GIL LOCK("Python's global interpreter lock (GIL)")
 #define GIL_TAKERS "_PyEval_EvalFrameDefault|PyEval_RestoreThread|PyEval_AcquireThread|" \
-    "PyGILState_Ensure|_Py_HandlePending"
+    "PyGILState_Ensure|_Py_HandlePending|_Py_read|_Py_write"
 
 /* Python 3's other locks are semaphores, so the interpreter waits on no condition but the GIL's. */
 static const struct activity_rule python[] = {
