@@ -117,6 +117,20 @@ need_toolchain() {
     [ -e "$toolchain/fetched" ] || fail "$1 is missing; scripts/fetch-toolchains gets it"
 }
 
+# go_build debian|current SOURCE [FLAG...]: makes ./program.
+go_build() {
+    need_full
+    local go=go
+    if [ "$1" = current ]; then
+        need_toolchain go
+        go=$toolchain/bin/go
+    fi
+    need "$go"
+    local program=$PWD/program
+    (cd "$tests/targets" && env -u GOROOT GOCACHE="$cache/go" GOPATH="$scratch/go" GO111MODULE=off GOTOOLCHAIN=local \
+        CC=gcc "$go" build -buildvcs=false -o "$program" "${@:3}" "./$2")
+}
+
 build_id() {
     readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
 }

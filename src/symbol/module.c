@@ -98,10 +98,19 @@ bool module_is_mapped(const struct module *module, const struct target *target, 
 
 bool module_is_intact(const struct module *module)
 {
+    if (!module->fingerprint)
+        return true;
+    const struct image *image = module->image;
     size_t available;
-    return !module->fingerprint ||
-           memcmp(image_at(module->image, module->fingerprint_address, &available),
-                  module->fingerprint, module->fingerprint_size) == 0;
+    const unsigned char *bytes = image_at(image, module->fingerprint_address, &available);
+    /* libelf rewrites the header of a section that it unpacks, and Go's are in the first page. */
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)image->bytes;
+    size_t start = (size_t)(bytes - image->bytes);
+    for (size_t i = 0; i < module->fingerprint_size; i++)
+        if (bytes[i] != ((const unsigned char *)module->fingerprint)[i] &&
+            start + i - header->e_shoff >= header->e_shnum * sizeof(Elf64_Shdr))
+            return false;
+    return true;
 }
 
 const struct image *module_debug_image(struct module *module)
