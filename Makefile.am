@@ -280,6 +280,7 @@ SHELL_TESTS = $(TIMING_FREE_TESTS) $(TIMING_SENSITIVE_TESTS)
 # These pass however busy the machine is, so scripts/check runs them beside other work.
 TIMING_FREE_TESTS = \
 	tests/access.test \
+	tests/activities.test \
 	tests/cli.test \
 	tests/compatibility.test \
 	tests/cores.test \

@@ -84,10 +84,11 @@ load_postgres() {
     await has_backends "$1"
 }
 
-# redis-tools holds the server, under the name of a tool, and starts no service.
+# start_redis [OPTION...]: redis-tools holds the server, under the name of a tool, and starts no service.
+# shellcheck disable=SC2120
 start_redis() {
     ln -sf "$(command -v redis-check-rdb)" redis-server
-    spawn ./redis-server --port 0 --unixsocket "$PWD/redis.socket" --save '' >/dev/null
+    spawn ./redis-server --port 0 --unixsocket "$PWD/redis.socket" --save '' "$@" >/dev/null
     pid=$spawned
     await test -S redis.socket
 }
@@ -101,6 +102,23 @@ load_redis() {
         -t set,get,incr,sadd,hset,zadd,lrange_100 >/dev/null 2>&1
     load=$spawned
     await redis_is_busy
+}
+
+# start_nginx DIRECTIVES: for its one server, on nginx.socket. The only worker's id is in $worker.
+start_nginx() {
+    cat >nginx.conf <<END
+daemon off; pid nginx.pid; user $(id -un) $(id -gn); thread_pool default threads=2; events {}
+http {
+    access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+    scgi_temp_path .;
+    server { listen unix:$PWD/nginx.socket; $1 }
+}
+END
+    spawn nginx -p "$PWD" -c nginx.conf -e nginx.log
+    pid=$spawned
+    await pgrep -P "$pid" -f 'worker process' >worker
+    worker=$(cat worker)
+    remember "$worker"
 }
 
 # db_bench is server and load in one.
