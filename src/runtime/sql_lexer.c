@@ -254,10 +254,14 @@ static enum sql_token_kind read_dollar(struct sql_lexer *lexer)
     }
 
     ptrdiff_t length = 1;
-    while (is_in_word(peek(lexer, length)) && peek(lexer, length) != '$')
-        length++;
+    for (char c; (c = peek(lexer, length)) && c != '$'; length++) {
+        bool may_be_second_half = is_mysql(lexer) && c >= '@' && is_high(peek(lexer, length - 1));
+        if (!is_in_word(c) && !may_be_second_half)
+            break;
+    }
+    bool is_cut = lexer->at + length == lexer->end && lexer->statement->is_cut;
     if (peek(lexer, length) != '$')
-        return is_mysql(lexer) ? read_word(lexer) : give_up(lexer);
+        return is_mysql(lexer) && !is_cut ? read_word(lexer) : give_up(lexer);
 
     const char *tag = lexer->at;
     lexer->at += length + 1;

@@ -81,6 +81,7 @@ TEST(mysql)
         {"SET PASSWORD = PASSWORD(\"a\")", "SET PASSWORD = PASSWORD(?)"},
         {"CHANGE MASTER TO MASTER_PASSWORD='a'", "CHANGE MASTER TO MASTER_PASSWORD=?"},
         {"AS $js$ a $js$", "AS ? ..."},
+        {"AS $\x95\\$ a $\x95\\$", "AS ? ..."},
         {"SELECT [a b], 5, [it's], 'c'", "SELECT [a b], ?, [it? ..."},
         {"SELECT `unended, 'a'", "SELECT ..."},
         {"SELECT 'é', 'é\\n', `éa`, é, 'b'", "SELECT ?, ?, `éa`, é, ?"},
