@@ -46,6 +46,12 @@ static bool is_blank(char c)
     return c && ((unsigned char)c <= ' ' || c == 0x7f);
 }
 
+/* MySQL takes these for blanks in some character sets, such as Latin-1 and CP850. */
+static bool may_be_blank(char c)
+{
+    return is_one_of(c, "\xa0\xff");
+}
+
 static bool is_in_word(char c)
 {
     return is_letter(c) || is_digit(c) || c == '_' || c == '$' || is_high(c);
@@ -120,7 +126,7 @@ static bool is_at_comment(const struct sql_lexer *lexer)
 
 static void skip_comment(struct sql_lexer *lexer)
 {
-    /* Which high bytes are blanks depends on the character set. */
+    /* Which high bytes make -- a comment depends on the character set. */
     if (lexer->may_be_in_name || (is_mysql(lexer) && is_at(lexer, "--") && is_high(peek(lexer, 2))))
         give_up(lexer);
     else if (!is_at(lexer, "/*"))
@@ -204,7 +210,7 @@ static bool is_at_number(const struct sql_lexer *lexer)
     if (*lexer->at != '.')
         return is_digit(*lexer->at) && !is_at_name_with_digits(lexer, 0);
     char before = peek(lexer, -1);
-    bool follows_name = is_in_word(before) && !is_high(before);
+    bool follows_name = is_in_word(before) && !may_be_blank(before);
     return is_digit(peek(lexer, 1)) && !(follows_name && is_at_name_with_digits(lexer, 1));
 }
 
@@ -227,8 +233,8 @@ static enum sql_token_kind read_word(struct sql_lexer *lexer)
 {
     const char *word = lexer->at++;
     for (char c; is_in_word(c = peek(lexer, 0)); lexer->at++)
-        if (is_mysql(lexer) && is_high(lexer->at[-1]) && (is_digit(c) || c == '$'))
-            break; /* That byte may be a blank, as 0xa0 is in Latin-1. */
+        if (is_mysql(lexer) && may_be_blank(lexer->at[-1]) && (is_digit(c) || c == '$'))
+            break;
 
     bool is_one_letter = lexer->at == word + 1;
     if (is_mysql(lexer)) {

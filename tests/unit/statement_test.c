@@ -84,7 +84,7 @@ TEST(mysql)
         {"AS $\x95\\$ a $\x95\\$", "AS ? ..."},
         {"SELECT [a b], 5, [it's], 'c'", "SELECT [a b], ?, [it? ..."},
         {"SELECT `unended, 'a'", "SELECT ..."},
-        {"SELECT 'é', 'é\\n', `éa`, é, 'b'", "SELECT ?, ?, `éa`, é, ?"},
+        {"SELECT 'é', 'é\\n', `éa`, é1, 'b'", "SELECT ?, ?, `éa`, é1, ?"},
         {"SELECT `é` FROM `t` WHERE a = 5 OR b = 'c' OR d",
          "SELECT `é` FROM `t` WHERE a = ? OR b = ? ..."},
         {"SELECT\xa0"
