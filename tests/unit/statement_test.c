@@ -81,9 +81,10 @@ TEST(mysql)
         {"SET PASSWORD = PASSWORD(\"a\")", "SET PASSWORD = PASSWORD(?)"},
         {"CHANGE MASTER TO MASTER_PASSWORD='a'", "CHANGE MASTER TO MASTER_PASSWORD=?"},
         {"AS $js$ a $js$", "AS ? ..."},
+        {"AS $\x95\\$ a $\x95\\$", "AS ? ..."},
         {"SELECT [a b], 5, [it's], 'c'", "SELECT [a b], ?, [it? ..."},
         {"SELECT `unended, 'a'", "SELECT ..."},
-        {"SELECT 'é', 'é\\n', `éa`, é, 'b'", "SELECT ?, ?, `éa`, é, ?"},
+        {"SELECT 'é', 'é\\n', `éa`, é1, 'b'", "SELECT ?, ?, `éa`, é1, ?"},
         {"SELECT `é` FROM `t` WHERE a = 5 OR b = 'c' OR d",
          "SELECT `é` FROM `t` WHERE a = ? OR b = ? ..."},
         {"SELECT\xa0"
