@@ -144,8 +144,9 @@ struct sleep sleep_identify(const struct profile *profile, const struct context 
     struct sleep sleep = identify_by_frames(names);
     const char *call = profile_string(profile, context->syscall);
     const char *by_wait = kind_of_wait(profile, context), *by_call = kind_of_name(call);
-    bool frames_say_more =
-        sleep.kind && strcmp(sleep.kind, "(other)") != 0 && strcmp(call, "futex") == 0;
+    /* A library that stands in for fsync may sleep in any way. */
+    bool frames_say_more = sleep.kind && strcmp(sleep.kind, "(other)") != 0 &&
+                           (strcmp(call, "futex") == 0 || strcmp(sleep.kind, "(sync)") == 0);
     if (by_wait)
         sleep.kind = by_wait;
     else if (by_call && !frames_say_more)

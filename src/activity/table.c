@@ -53,6 +53,7 @@ static const struct activity_rule mysql[] = {
     {PASSIVE " << log_free_check*|log_checkpoint_margin|buf_flush_wait*", DISK("a checkpoint to make room in the log")},
     {PASSIVE " << buf_LRU_get_free_block|buf_wait_for_read|buf_page_read_complete", DISK("a page of the buffer pool")},
     {"(condition)|(futex)|(sleep) << log_write_up_to|" MYSQL_COMMIT " << " MYSQL_WORK, DISK(CAUSE_COMMIT)},
+    {"(condition) << thd_async_state::*|net_real_write", DISK(CAUSE_COMMIT)},
     {"(condition) << " MYSQL_ROW_ACCESS, LOCK("the storage engine, most likely for a row lock")},
     {"(futex) << " MYSQL_ROW_ACCESS, LOCK("a latch inside the storage engine")},
     {"(poll)|(send) << vio_write*|vio_ssl_write|net_real_write|net_write_packet", SLOW_CLIENT},

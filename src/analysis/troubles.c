@@ -59,7 +59,7 @@ static void add_tally(struct sorter *sorter, uint32_t id)
         key = (struct trouble_key){.activity = ACTIVITY_UNKNOWN};
     else if (activity_is_running(context->activity))
         key.activity = ACTIVITY_RUNNING;
-    else if (stands_alone(sorter, &wait->object))
+    else if (context->activity == ACTIVITY_LOCK && stands_alone(sorter, &wait->object))
         key.object = wait->object;
 
     uint32_t place = intern_add(&sorter->keys, &key, sizeof(key));

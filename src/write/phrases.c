@@ -141,13 +141,15 @@ void phrase_telling_frames(struct text *text, const struct profile *profile, uin
         any_tells |= !tells_nothing(profile_frame_name(profile, profile_node(profile, at)->frame));
     size_t start = text->length;
     bool has_gap = false;
+    uint32_t last = INTERN_NONE;
     for (; node != NO_NODE; node = profile_node(profile, node)->parent) {
         uint32_t frame = profile_node(profile, node)->frame;
-        if (any_tells && tells_nothing(profile_frame_name(profile, frame))) {
+        if (frame == last || (any_tells && tells_nothing(profile_frame_name(profile, frame)))) {
             has_gap = true;
             continue;
         }
         size_t before = text->length;
+        last = frame;
         text_add(text, before > start ? has_gap ? " < ... " : " < " : has_gap ? "... " : "");
         profile_describe_frame(profile, frame, text);
         has_gap = false;

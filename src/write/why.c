@@ -135,7 +135,9 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
 
     struct remarks remarks = remarks_for(report, &extent);
     remark_on_crowds(&remarks, "waiting", &parties);
-    if (trouble->activity != ACTIVITY_LOCK)
+    if (trouble->activity != ACTIVITY_LOCK &&
+        wait_is_for_io(profile_wait(profile, first->wait)->object.kind) &&
+        first->state != STATE_STOPPED)
         remark_on_names(&remarks, trouble->activity == ACTIVITY_NETWORK ? "peer" : "file",
                         &parties);
     if (trouble->activity == ACTIVITY_LOCK &&
@@ -203,6 +205,8 @@ static void spell_running(const struct report *report, struct extent extent, str
     if (cpu->is_starved && !leads_with_queue)
         text_printf(sentence, ", and waited for a CPU %.0f%% of that time",
                     100 * cpu->queued_share);
+    if (cpu->hot_statement && leads_with_queue)
+        text_add(sentence, "; most run one statement");
 }
 
 static void write_running(struct report *report, const struct trouble *trouble)
