@@ -324,10 +324,12 @@ TIMING_SENSITIVE_TESTS = \
 	tests/mariadb.test \
 	tests/postgres.test \
 	tests/sampler.test \
+	tests/sessions.test \
 	tests/stacks.test \
 	tests/targets.test \
 	tests/waits.test \
-	tests/weights.test
+	tests/weights.test \
+	tests/why.test
 
 # What scripts/check has `make distcheck` run.
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
@@ -366,5 +368,5 @@ tests_unit_statement_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

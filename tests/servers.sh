@@ -3,6 +3,9 @@
 # load_X keeps it busy until it is ended, with the client's id in $load. Needs harness.sh.
 # shellcheck disable=SC2154,SC2034
 
+# Words that come before a server's command.
+before_server=()
+
 sql() {
     mariadb --no-defaults -S "$mariadb_home/socket" -u root -N -e "$1"
 }
@@ -16,10 +19,21 @@ mariadb_answers() {
 start_mariadb() {
     mariadb_home=$(mktemp -d "$PWD/mariadb.XXXXXX")
     mkdir "$mariadb_home/data"
-    spawn mariadbd --no-defaults --user="$(id -un)" --datadir="$mariadb_home/data" \
+    spawn "${before_server[@]}" mariadbd --no-defaults --user="$(id -un)" --datadir="$mariadb_home/data" \
         --socket="$mariadb_home/socket" --log-error="$mariadb_home/error.log" --skip-networking \
         --skip-grant-tables --max-connections=1000 --innodb-log-file-size=16M \
         --innodb-flush-log-at-trx-commit=2 --loose-innodb-buffer-pool-size-max=128M "$@" >/dev/null 2>&1
+    pid=$spawned
+    await mariadb_answers
+}
+
+# start_mysql [OPTION...]: the one in $toolchain. MariaDB's client and the functions here work on it.
+start_mysql() {
+    mariadb_home=$(mktemp -d "$PWD/mysql.XXXXXX")
+    local common=("$toolchain/bin/mysqld" --no-defaults --user="$(id -un)" --datadir="$mariadb_home/data"
+        --log-error="$mariadb_home/error.log" --innodb-redo-log-capacity=8M)
+    "${common[@]}" --initialize-insecure --innodb-doublewrite=OFF --innodb-flush-method=nosync
+    spawn "${before_server[@]}" "${common[@]}" --socket="$mariadb_home/socket" --skip-networking --mysqlx=OFF "$@"
     pid=$spawned
     await mariadb_answers
 }
@@ -52,6 +66,8 @@ load_mariadb() {
 
 postgres_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 
+# start_postgres [OPTION...]
+# shellcheck disable=SC2120
 # The server refuses to be root. It runs under a name that no other server has.
 start_postgres() {
     postgres_home=$(mktemp -d "$PWD/postgres.XXXXXX")
@@ -59,8 +75,8 @@ start_postgres() {
     "${plain_user[@]}" "$postgres_bin/initdb" -N -A trust -U postgres -D "$postgres_home/data" >/dev/null
     postgres_name=pg$BASHPID
     ln -s "$postgres_bin/postgres" "$postgres_home/$postgres_name"
-    spawn "${plain_user[@]}" "$postgres_home/$postgres_name" -D "$postgres_home/data" \
-        -k "$postgres_home" -h '' -N 150 -F -c dynamic_shared_memory_type=mmap >postgres.log 2>&1
+    spawn "${plain_user[@]}" "${before_server[@]}" "$postgres_home/$postgres_name" -D "$postgres_home/data" \
+        -k "$postgres_home" -h '' -N 150 -F -c dynamic_shared_memory_type=mmap "$@" >postgres.log 2>&1
     pid=$spawned
     export PGHOST=$postgres_home PGUSER=postgres PGDATABASE=postgres
     await "$postgres_bin/pg_isready" -q
