@@ -250,6 +250,7 @@ struct extent troubles_measure(const struct troubles *troubles, const struct cou
     if (!extent.rounds || (profile_lacks(profile) & FACT_ROUNDS))
         return (struct extent){
             1, (double)count->samples, (double)troubles->active.samples, true, false, 1};
+    extent.stay = MIN(extent.stay, (double)extent.rounds);
     extent.threads = samples / (double)extent.rounds;
     extent.active = active / (double)extent.rounds;
     extent.is_whole = (double)extent.rounds >= NEARLY_ALL * (double)profile->rounds;

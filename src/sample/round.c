@@ -253,11 +253,6 @@ static void find_holders(struct round_driver *driver)
     struct server_round round = {driver->capturer, driver->interner.dictionary,
                                  driver->samples.items, driver->samples.count, driver->round.time};
     lock_holders_fill_in(&driver->holders, round.samples, round.count);
-    /* A server's locks are read now, so they say nothing of a round that is long over. */
-    if (driver->capturer->is_behind) {
-        driver->mysql_blockers.round++;
-        return;
-    }
     mysql_blockers_fill_in(&driver->mysql_blockers, &round);
     postgres_blockers_fill_in(&round);
 }
