@@ -12,7 +12,9 @@ _pmp_offers() {
     --stop) printf '%s\n' running each none ;;
     --names) printf '%s\n' short full raw ;;
     --state) printf '%s\n' running sleeping disk stopped ;;
-    --by) printf '%s\n' process thread name state syscall ;;
+    --activity) printf '%s\n' cpu queued running lock disk network wait idle ;;
+    --queries) [[ $COMP_LINE != *--queries=* ]] || printf '%s\n' shape full none ;;
+    --by) printf '%s\n' process thread name state syscall activity connection query title ;;
     *)
         if [[ $typed == -* ]]; then
             "$pmp" "$verb" --help | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p'
