@@ -1,9 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
-	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(SQLITE_CFLAGS)
+	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(SQLITE_CFLAGS) \
+	$(NCURSES_CFLAGS)
 AM_CFLAGS = $(PMP_CFLAGS)
 ARFLAGS = cr
 LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) \
-	$(SQLITE_LIBS) $(READLINE_LIBS)
+	$(SQLITE_LIBS) $(READLINE_LIBS) $(NCURSES_LIBS)
 
 bin_PROGRAMS = pmp
 pmp_SOURCES = src/main.c
@@ -65,7 +66,6 @@ libpmp_a_SOURCES = \
 	src/elf/image.c src/elf/image.h \
 	src/elf/symtab.c src/elf/symtab.h \
 	src/job/live_run.c src/job/live_run.h \
-	src/job/live_view.c src/job/live_view.h \
 	src/job/merge.c src/job/merge.h \
 	src/job/outputs.c src/job/outputs.h \
 	src/job/progress.c src/job/progress.h \
@@ -175,8 +175,14 @@ libpmp_a_SOURCES = \
 	src/target/target.c src/target/target.h \
 	src/target/task.c src/target/task.h \
 	src/terminal/pager.c src/terminal/pager.h \
-	src/terminal/screen.c src/terminal/screen.h \
 	src/terminal/terminal.c src/terminal/terminal.h \
+	src/top/controls.c src/top/controls.h \
+	src/top/layout.c src/top/layout.h \
+	src/top/pages.c src/top/pages.h \
+	src/top/recent.c src/top/recent.h \
+	src/top/screen.c src/top/screen.h \
+	src/top/tables.c src/top/tables.h \
+	src/top/top.c src/top/top.h \
 	src/unwind/debug_frame.c \
 	src/unwind/eh_frame.c \
 	src/unwind/fde_index.c src/unwind/fde_index.h \

@@ -31,6 +31,7 @@ PKG_CHECK_MODULES([ZLIB], [zlib], [], [PMP_MISSING([zlib1g-dev], [zlib-devel])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [PMP_MISSING([liblzma-dev], [xz-devel])])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [], [PMP_MISSING([libsqlite3-dev], [sqlite-devel])])
 PKG_CHECK_MODULES([READLINE], [readline], [], [PMP_MISSING([libreadline-dev], [readline-devel])])
+PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [PMP_MISSING([libncurses-dev], [ncurses-devel])])
 AC_CHECK_HEADER([uthash.h], [], [PMP_MISSING([uthash-dev], [uthash-devel])])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [], [PMP_MISSING([libzydis-dev], [zydis-devel])])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [],

@@ -52,6 +52,7 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
                        "  printf 'focus lock\\ntree\\n' | pmp shell mysqld.db@last\n"},
     [COMMAND_TOP] =
         {"top", 0, 0, "top -p PID... | -b NAME",
-         "Shows the hottest functions or stacks of the last seconds, refreshed in place.\n",
+         "Shows what holds threads up, and the functions, stacks, threads, waits and\n"
+         "statements of the last five seconds, refreshed in place. Type ? for its keys.\n",
          "  pmp top -b mysqld\n"},
 };

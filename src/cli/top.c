@@ -1,7 +1,7 @@
 /* pmp top: a live view. */
 #include "cli/commands.h"
 
-#include "job/live_view.h"
+#include "top/top.h"
 
 #include <unistd.h>
 
@@ -12,6 +12,6 @@ int top_command(struct options *options, struct error *error)
     else if (!options->sample.interval)
         fail_usage(error, "pmp top needs an interval above 0");
     else
-        live_view_show(&options->sample, &options->outputs.view, error);
+        top_show(&options->sample, &options->outputs.view, error);
     return error->status;
 }
