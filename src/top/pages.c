@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 /* The C library's frames at the end of a wait, which are the same whatever it is for. */
-#define WAY_TO_SLEEP "__*|pthread_*|futex*|do_futex*|syscall|sem_*|libc.so*|libpthread*"
+#define FUTEX_FRAMES "__futex*|__lll_*|futex*|do_futex*|syscall|libc.so*|libpthread*"
+#define LOCKING_FRAMES FUTEX_FRAMES "|__*|pthread_*|sem_*"
 
 /* A stream that gathers a string. */
 struct draft {
@@ -109,12 +110,15 @@ static char *copy_main_finding(const char *why)
 static bool name_awaited(void *arg, struct profile *to, struct context *context, frame_list *stack)
 {
     const struct view *view = arg;
+    uint32_t kind = profile_wait(to, context->wait)->object.kind;
+    bool is_futex = kind >= WAIT_MUTEX && kind <= WAIT_FUTEX;
+    while (view->brief && (is_futex || context->activity == ACTIVITY_LOCK) &&
+           stack->count > view->by_count + 1 &&
+           pattern_matches_name(context->cause ? LOCKING_FRAMES : FUTEX_FRAMES,
+                                profile_frame_name(to, stack->items[stack->count - 1])))
+        stack->count--;
     if (!context->cause)
         return true;
-    while (
-        view->brief && stack->count > view->by_count + 1 &&
-        pattern_matches_name(WAY_TO_SLEEP, profile_frame_name(to, stack->items[stack->count - 1])))
-        stack->count--;
     AUTO_FREE struct text label = {0};
     text_add(&label, "[waits for ");
     spell_awaited(&label, to, context);
