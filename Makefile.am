@@ -130,11 +130,13 @@ libpmp_a_SOURCES = \
 	src/sample/watchdog.c src/sample/watchdog.h \
 	src/shell/completion.c src/shell/completion.h \
 	src/shell/prompt.c src/shell/prompt.h \
+	src/shell/redirection.c src/shell/redirection.h \
 	src/shell/sample_verbs.c \
 	src/shell/setting_verbs.c \
 	src/shell/shell.c src/shell/shell.h \
 	src/shell/show_verbs.c \
 	src/shell/state.c src/shell/state.h \
+	src/shell/thread_id.c src/shell/thread_id.h \
 	src/shell/verb.h \
 	src/shell/verb_table.c src/shell/verb_table.h \
 	src/store/append.c \

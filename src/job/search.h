@@ -6,3 +6,6 @@
 /* The profile needs a timeline. It fails if nothing is found. */
 bool search_write(const struct outputs *outputs, const struct profile *profile,
                   const char *const *words, size_t count, struct printout out, struct error *error);
+/* Whether that would find anything. */
+bool search_has_match(const struct view *view, const struct profile *profile,
+                      const char *const *words, size_t count);

@@ -1,6 +1,7 @@
 #include "shell/completion.h"
 
 #include "capture/ptrace/stop_policy.h"
+#include "shell/redirection.h"
 #include "shell/verb_table.h"
 #include "util/words.h"
 
@@ -17,29 +18,39 @@ static void offer(const char *typed, const char *name)
         VEC_PUSH(offers, xstrdup(name));
 }
 
-/* In a regular expression, the name must stand for itself. */
+/*
+ * In a regular expression, the name must stand for itself. A name comes from the target, so one
+ * that could be read as a redirection is always offered as an expression, in which it cannot.
+ */
 static void offer_name(const char *typed, const char *name, bool as_pattern)
 {
+    bool is_disguised = redirection_could_begin_in(name) || *name == '\'' || *name == '"';
     AUTO_FREE struct text spelled = {0};
     text_cut(&spelled, 0);
-    for (; *name; name++)
-        text_printf(&spelled, as_pattern && strchr("\\^$*+?()[{|", *name) ? "\\%c" : "%c", *name);
+    for (; *name; name++) {
+        if (is_disguised && strchr(">'\"", *name))
+            text_printf(&spelled, "[%c]", *name);
+        else if ((as_pattern || is_disguised) && strchr("\\^$*+?()[{|", *name))
+            text_printf(&spelled, "\\%c", *name);
+        else
+            text_add_char(&spelled, *name);
+    }
     offer(typed, spelled.data);
 }
 
 static void offer_from_samples(const char *typed, const struct verb *verb)
 {
-    struct view view = {.rename = current->options.outputs.view.rename,
-                        .kernel = current->options.outputs.view.kernel,
-                        .lines =
-                            current->options.outputs.view.lines || strcmp(verb->name, "list") == 0};
-    AUTO_PROFILE struct profile *viewed = view_apply(&view, current->profile, SHAPE_FUNCTIONS);
-    bool as_pattern = verb->run == verb_filter;
+    AUTO_PROFILE struct profile *viewed = shell_functions(current, strcmp(verb->name, "list") == 0);
     for (uint32_t id = 0; verb->takes == TAKES_FUNCTION && id < viewed->frames.count; id++)
-        offer_name(typed, profile_frame_name(viewed, id), as_pattern);
-    for (uint32_t id = 0; verb->takes == TAKES_THREAD && id < viewed->tallies.count; id++)
-        offer_name(typed, profile_string(viewed, profile_tally(viewed, id)->context.name),
-                   as_pattern);
+        offer_name(typed, profile_frame_name(viewed, id), verb->run == verb_filter);
+    for (uint32_t id = 0; verb->takes != TAKES_FUNCTION && id < viewed->tallies.count; id++) {
+        const struct context *context = &profile_tally(viewed, id)->context;
+        AUTO_FREE char *tid = xasprintf("%d", context->tid);
+        if (verb->takes == TAKES_THREAD)
+            offer_name(typed, profile_string(viewed, context->name), true);
+        if (context->tid && (verb->takes == TAKES_THREAD_IDS || *typed))
+            offer(typed, tid);
+    }
 }
 
 static void offer_all(const char *typed, const char *const *names, size_t count)
@@ -61,6 +72,10 @@ static void offer_settings(const char *typed, const char *name)
         offer_all(typed, stop_policy_names, STOP_NONE + 1);
     if (strcmp(name, "state") == 0)
         offer_all(typed, state_names + 1, STATE_COUNT - 1);
+    if (strcmp(name, "activity") == 0)
+        offer_all(typed, activity_names + ACTIVITY_CPU, ACTIVITY_COUNT - ACTIVITY_CPU);
+    if (strcmp(name, "queries") == 0)
+        offer_all(typed, (const char *[]){"shape", "full", "none"}, 3);
     for (const struct option_spec *spec = option_specs; !*name && spec->name; spec++)
         if (setting_can_be_set(spec))
             offer(typed, spec->name);
@@ -79,14 +94,16 @@ static char **complete(const char *typed, int start, int end)
     char *rest = before, *name = words_take_first(&rest);
     const struct verb *verb = verb_named(name);
     enum takes takes = !*name ? TAKES_VERB : verb ? verb->takes : TAKES_TEXT;
-    if (takes == TAKES_FILES)
+    if (takes == TAKES_FILES ||
+        (verb && verb->redirects != REDIRECTS_NEVER && redirection_could_begin_in(rest)))
         return NULL; /* readline knows how */
 
     for (const struct verb *each = verbs; takes == TAKES_VERB && each->name; each++)
         offer(typed, each->name);
-    if (takes == TAKES_SETTING || takes == TAKES_STATE)
-        offer_settings(typed, takes == TAKES_STATE ? "state" : words_take_first(&rest));
-    if ((takes == TAKES_FUNCTION || takes == TAKES_THREAD) && verb && current->profile)
+    if (takes == TAKES_SETTING || takes == TAKES_VALUE)
+        offer_settings(typed, takes == TAKES_VALUE ? name : words_take_first(&rest));
+    if ((takes == TAKES_FUNCTION || takes == TAKES_THREAD || takes == TAKES_THREAD_IDS) && verb &&
+        current->profile)
         offer_from_samples(typed, verb);
     rl_attempted_completion_over = 1;
     char **matches = rl_completion_matches(typed, next_offer);

@@ -92,6 +92,10 @@ static char *spell_prompt(const struct shell *shell)
     text_add(&prompt, "pmp");
     add_subject(shell, &prompt);
     const char *gap = " [";
+    if (shell->thread) {
+        text_printf(&prompt, " [thread=%d", shell->thread);
+        gap = " ";
+    }
     VEC_FOR (setting, shell->settings)
         if (setting_kind(setting->spec) == SETTING_VIEW) {
             text_printf(&prompt, "%s%s", gap, setting->word + 2);

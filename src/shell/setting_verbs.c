@@ -1,6 +1,7 @@
 /* The shell's commands for filters and other settings. */
 #include "shell/verb.h"
 
+#include "shell/thread_id.h"
 #include "util/words.h"
 #include "write/table.h"
 
@@ -10,6 +11,26 @@ bool verb_filter(struct shell *shell, const struct request *request, struct erro
 {
     return shell_set(shell, setting_named(request->verb->name),
                      *request->text ? request->text : NULL, error);
+}
+
+bool verb_thread(struct shell *shell, const struct request *request, struct error *error)
+{
+    pid_t tid = thread_id_in(shell, request->text);
+    return tid ? shell_set_thread(shell, tid, error) : verb_filter(shell, request, error);
+}
+
+static bool set_flag(struct shell *shell, const struct option_spec *spec, const char *value,
+                     struct error *error)
+{
+    bool off = strcmp(value, "off") == 0;
+    if (off || !*value || strcmp(value, "on") == 0)
+        return shell_set(shell, spec, off ? NULL : value, error);
+    return fail(error, "%s is either on or off", spec->name);
+}
+
+bool verb_active(struct shell *shell, const struct request *request, struct error *error)
+{
+    return set_flag(shell, setting_named("active"), request->text, error);
 }
 
 static const struct option_spec *find_setting(const char *name, struct error *error)
@@ -43,6 +64,10 @@ static void list_settings(const struct shell *shell, const struct option_spec *o
                 text_add(&value, value.length ? "," : "");
                 text_add_clean(&value, setting_value(setting));
             }
+        if (!value.data && strcmp(spec->name, "queries") == 0)
+            text_add(&value, "shape");
+        if (shell->thread && strcmp(spec->name, "thread") == 0)
+            text_printf(&value, "%d", shell->thread);
         table_add(&table, "%s", spec->name);
         table_add(&table, "%s", value.data ? value.data : spec->argument ? "" : "off");
         table_add(&table, "%s",
@@ -63,10 +88,8 @@ bool verb_set(struct shell *shell, const struct request *request, struct error *
         list_settings(shell, spec);
         return true;
     }
-    bool off = !spec->argument && strcmp(value, "off") == 0;
-    if (spec->argument || off || !*value || strcmp(value, "on") == 0)
-        return shell_set(shell, spec, off ? NULL : words_unquote(value), error);
-    return fail(error, "%s is either on or off", name);
+    return spec->argument ? shell_set(shell, spec, words_unquote(value), error)
+                          : set_flag(shell, spec, value, error);
 }
 
 bool verb_reset(struct shell *shell, const struct request *request, struct error *error)

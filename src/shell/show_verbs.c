@@ -12,6 +12,7 @@
 #include "write/one_function.h"
 #include "write/writers.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum { TOP_ROWS = 20, MOST_INSPECTED = 20 };
@@ -51,6 +52,39 @@ bool verb_show(struct shell *shell, const struct request *request, struct error 
                                                          : strcmp(name, "stacks") == 0 ? "text"
                                                                                        : name);
     return can_show(shell, error) && outputs_write(outputs, shell->profile, &shell->out, error);
+}
+
+static bool has_thread(const struct profile *profile, pid_t tid)
+{
+    for (uint32_t id = 0; id < profile->tallies.count; id++)
+        if (profile_tally(profile, id)->context.tid == tid)
+            return true;
+    return false;
+}
+
+bool verb_bt(struct shell *shell, const struct request *request, struct error *error)
+{
+    struct outputs outputs = *aim_at_screen(shell, "bt");
+    if (!can_show(shell, error))
+        return false;
+    AUTO_FREE pid_list tids = {0};
+    VEC_FOR (word, request->words) {
+        uint64_t tid;
+        if (parse_count(*word, INT_MAX, &tid) || !tid)
+            return fail(error, "bt takes the ids of threads, not '%.40s'", *word);
+        if (!has_thread(shell->profile, (pid_t)tid))
+            return fail(error, "no sample is of thread %s; threads lists them", *word);
+        VEC_PUSH(tids, (pid_t)tid);
+    }
+    /* The thread to blame is often one that the filters hide, as it is idle. */
+    struct view *view = &outputs.view;
+    if (tids.count) {
+        view->thread = view->focus = view->ignore = view->root = NULL;
+        view->states = view->activities = 0;
+        view->tids = tids.items;
+        view->tid_count = tids.count;
+    }
+    return outputs_write(&outputs, shell->profile, &shell->out, error);
 }
 
 bool verb_runs(struct shell *shell, const struct request *request, struct error *error)
@@ -153,14 +187,17 @@ bool verb_save(struct shell *shell, const struct request *request, struct error 
     const struct outputs *outputs = aim(shell, path, format);
     const struct view *view = &outputs->view;
     struct input_settings inputs = options_inputs(&shell->options);
-    if (format->is_store &&
-        (view->focus || view->ignore || view->root || view->states || view->depth))
+    if (format->is_store && (view->focus || view->ignore || view->root || view->states ||
+                             view->activities || view->depth))
         message_warn("a store gets whole stacks: of the filters, only thread applies");
     shell->options.outputs.save.timeline = format->is_store && !shell->is_loaded;
     if (format->is_store)
         return shell_samples(shell, error) &&
                merge_into(path, &shell->sources, &inputs, outputs,
                           options_display(&shell->options).summary, error);
+    if (shell->is_redirected)
+        return can_show(shell, error) &&
+               outputs_write(aim(shell, NULL, format), shell->profile, &shell->out, error);
     return can_show(shell, error) && outputs_check(outputs, error) &&
            outputs_write(outputs, shell->profile, NULL, error);
 }
@@ -168,6 +205,11 @@ bool verb_save(struct shell *shell, const struct request *request, struct error 
 bool verb_sql(struct shell *shell, const struct request *request, struct error *error)
 {
     struct input_settings inputs = options_inputs(&shell->options);
-    return shell_samples(shell, error) &&
-           query_sources(&shell->sources, &inputs, request->text, &shell->out, error);
+    if (!shell_samples(shell, error))
+        return false;
+    if (query_sources(&shell->sources, &inputs, request->text, &shell->out, error))
+        return true;
+    if (!shell->is_redirected && strstr(request->text, " | "))
+        fail(error, "to send a query's output to a command, end the query with ; before the |");
+    return false;
 }

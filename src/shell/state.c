@@ -85,6 +85,16 @@ static bool can_be_sampled(const struct sample_settings *settings, struct error 
     return sampler != NULL;
 }
 
+/* The thread that the user has picked, if any, takes the place of those that -t gave. */
+static void pick_thread(struct shell *shell, pid_t tid)
+{
+    struct view *view = &shell->options.outputs.view;
+    const pid_list *given = &shell->options.sample.capture.tids;
+    shell->thread = tid;
+    view->tids = tid ? &shell->thread : given->items;
+    view->tid_count = tid ? 1 : given->count;
+}
+
 /* Takes over the settings, and makes them the shell's if they are good. */
 static bool adopt(struct shell *shell, setting_list settings, bool new_target, struct error *error)
 {
@@ -101,10 +111,9 @@ static bool adopt(struct shell *shell, setting_list settings, bool new_target, s
         return false;
     options.verbose = shell->options.verbose;
     options.quiet = shell->options.quiet;
-    options.outputs.view.tids = options.sample.capture.tids.items;
-    options.outputs.view.tid_count = options.sample.capture.tids.count;
     shell->options = options;
     shell->settings = settings;
+    pick_thread(shell, new_target ? 0 : shell->thread);
     if (new_target)
         identities_take(&shell->identities, &options.sample.capture.processes.pids);
     return true;
@@ -123,20 +132,37 @@ static void rename_samples(struct shell *shell)
 bool shell_set(struct shell *shell, const struct option_spec *spec, const char *value,
                struct error *error)
 {
+    bool had_titles = shell->options.sample.capture.titles;
     setting_list settings = copy_without(shell, spec, -1);
     if (value)
         add_setting(&settings, spec, value);
     if (!adopt(shell, settings, false, error))
         return false;
+    if (strcmp(spec->name, "thread") == 0)
+        pick_thread(shell, 0);
     if (value && setting_kind(spec) == SETTING_NAMES)
         rename_samples(shell);
     if (shell->is_loaded && strcmp(spec->name, "sysroot") == 0)
         message_note("sysroot counts from the next load");
+    if (shell->profile && strcmp(spec->name, "queries") == 0)
+        message_note(
+            "queries counts from the next sample or load; the samples at hand stay as they are");
+    if (shell->profile && !shell->is_loaded && !had_titles && shell->options.sample.capture.titles)
+        message_note("titles are read from the next sample on");
+    return true;
+}
+
+bool shell_set_thread(struct shell *shell, pid_t tid, struct error *error)
+{
+    if (!shell_set(shell, setting_named("thread"), NULL, error))
+        return false;
+    pick_thread(shell, tid);
     return true;
 }
 
 bool shell_reset_view(struct shell *shell, struct error *error)
 {
+    pick_thread(shell, 0);
     return adopt(shell, copy_without(shell, NULL, SETTING_VIEW), false, error);
 }
 
@@ -221,4 +247,12 @@ const struct profile *shell_samples(const struct shell *shell, struct error *err
         fail(error, "there are no samples yet; %s",
              shell_has_target(shell) ? "type sample" : "type attach PID and sample, or load FILE");
     return shell->profile;
+}
+
+struct profile *shell_functions(const struct shell *shell, bool with_inlined)
+{
+    const struct view *set = &shell->options.outputs.view;
+    struct view view = {
+        .rename = set->rename, .kernel = set->kernel, .lines = set->lines || with_inlined};
+    return view_apply(&view, shell->profile, SHAPE_FUNCTIONS);
 }

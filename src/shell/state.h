@@ -15,6 +15,7 @@ struct shell {
     setting_list settings;
     struct options options;   /* as the settings spell them */
     identity_list identities; /* of the processes of -p */
+    pid_t thread;             /* the only one to show, or 0 */
 
     source_list sources;
     struct profile *profile; /* their sum, or NULL */
@@ -23,6 +24,7 @@ struct shell {
     struct profile *mark;    /* the base for diff, or NULL */
 
     struct printout out; /* for the current command's output */
+    bool is_redirected;  /* that goes to a command or a file */
     bool is_over;
 };
 
@@ -43,6 +45,8 @@ const char *setting_value(const struct setting *setting);
 /* A NULL value restores the default. After a failure, all is as it was. */
 bool shell_set(struct shell *shell, const struct option_spec *spec, const char *value,
                struct error *error);
+/* Shows only the thread with this id, in place of those with a matching name. */
+bool shell_set_thread(struct shell *shell, pid_t tid, struct error *error);
 bool shell_reset_view(struct shell *shell, struct error *error);
 bool shell_has_target(const struct shell *shell);
 /* Takes the target, and any other settings, from a command line. */
@@ -54,3 +58,5 @@ void shell_add(struct shell *shell, struct profile *run);
 void shell_clear(struct shell *shell);
 /* It fails if there are none. */
 const struct profile *shell_samples(const struct shell *shell, struct error *error);
+/* Returns a new profile of the samples, which there must be: named as set, but not filtered. */
+struct profile *shell_functions(const struct shell *shell, bool with_inlined);

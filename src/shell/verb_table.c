@@ -1,5 +1,7 @@
 #include "shell/verb_table.h"
 
+#include "shell/redirection.h"
+#include "util/interrupt.h"
 #include "util/words.h"
 
 #include <stdlib.h>
@@ -17,61 +19,83 @@ static bool verb_quit(struct shell *shell, const struct request *request, struct
 #define FILTER_DETAILS "Without an argument, it lifts this filter. No samples are dropped."
 
 const struct verb verbs[] = {
-    {"attach", "PID...|NAME", verb_attach, TAKES_WORDS, 1, SIZE_MAX,
+    {"attach", "PID...|NAME", verb_attach, TAKES_WORDS, REDIRECTS_NEVER, 1, SIZE_MAX,
      "choose the processes to sample",
      "It also takes options, as in: attach -p 812 --children\n"
      "Nothing is done to a process except during sample."},
-    {"sample", "[N [INTERVAL]]", verb_sample, TAKES_WORDS, 0, 2,
+    {"sample", "[N [INTERVAL]]", verb_sample, TAKES_WORDS, REDIRECTS_NEVER, 0, 2,
      "take N rounds, and add them to those taken",
      "The default is 10 rounds, 0.1 s apart. With 0, it goes on until Ctrl-C, which\n"
      "keeps what was taken. After attach, load or mark, it starts afresh."},
-    {"load", "SOURCE...", verb_load, TAKES_FILES, 1, SIZE_MAX,
+    {"load", "SOURCE...", verb_load, TAKES_FILES, REDIRECTS_NEVER, 1, SIZE_MAX,
      "replace the samples with stores, cores or dumps",
      "A store's runs can be picked, as in: load mysqld.db@since=2h"},
-    {"runs", "", verb_runs, TAKES_WORDS, 0, 0, "list the runs that the samples come from", NULL},
-    {"clear", "", verb_clear, TAKES_WORDS, 0, 0, "forget the samples", NULL},
+    {"runs", "", verb_runs, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0,
+     "list the runs that the samples come from", NULL},
+    {"clear", "", verb_clear, TAKES_WORDS, REDIRECTS_NEVER, 0, 0, "forget the samples", NULL},
 
-    {"stacks", "[N]", verb_show, TAKES_WORDS, 0, 1, "count equal stacks",
+    {"why", "", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0,
+     "what holds threads up, and who is to blame", "It judges the threads that the filters leave."},
+    {"stacks", "[N]", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 1, "count equal stacks",
      "With N, only the N most frequent."},
-    {"top", "[N]", verb_show, TAKES_WORDS, 0, 1, "the functions with the most samples",
-     "N is 20 by default, and 0 for all."},
-    {"tree", "", verb_show, TAKES_WORDS, 0, 0, "the call tree",
+    {"top", "[N]", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 1,
+     "the functions with the most samples", "N is 20 by default, and 0 for all."},
+    {"tree", "", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0, "the call tree",
      "See also: set min 2, and set invert on"},
-    {"threads", "", verb_show, TAKES_WORDS, 0, 0,
+    {"threads", "", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0,
      "each thread's states, CPU use and run-queue delay", NULL},
-    {"bt", "", verb_show, TAKES_WORDS, 0, 0, "each thread's backtrace in each round", NULL},
-    {"waits", "", verb_show, TAKES_WORDS, 0, 0, "what threads wait for, and who holds it", NULL},
-    {"callers", "F", verb_inspect, TAKES_FUNCTION, 1, 1, "who calls a function", FUNCTION_DETAILS},
-    {"callees", "F", verb_inspect, TAKES_FUNCTION, 1, 1, "what a function calls", FUNCTION_DETAILS},
-    {"list", "F", verb_inspect, TAKES_FUNCTION, 1, 1, "its source lines, with their counts",
-     FUNCTION_DETAILS},
+    {"bt", "[TID...]", verb_bt, TAKES_THREAD_IDS, REDIRECTS_ANYWHERE, 0, SIZE_MAX,
+     "each thread's backtrace in each round",
+     "With ids, only those threads, whatever the filters. See also: threads"},
+    {"waits", "", verb_show, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0,
+     "what threads wait for, and who holds it", NULL},
+    {"callers", "F", verb_inspect, TAKES_FUNCTION, REDIRECTS_AFTER_FUNCTION, 1, 1,
+     "who calls a function", FUNCTION_DETAILS},
+    {"callees", "F", verb_inspect, TAKES_FUNCTION, REDIRECTS_AFTER_FUNCTION, 1, 1,
+     "what a function calls", FUNCTION_DETAILS},
+    {"list", "F", verb_inspect, TAKES_FUNCTION, REDIRECTS_AFTER_FUNCTION, 1, 1,
+     "its source lines, with their counts", FUNCTION_DETAILS},
 
-    {"focus", "[REGEX]", verb_filter, TAKES_FUNCTION, 0, 1, "keep stacks with a matching frame",
-     FILTER_DETAILS},
-    {"ignore", "[REGEX]", verb_filter, TAKES_FUNCTION, 0, 1, "drop stacks with a matching frame",
-     FILTER_DETAILS},
-    {"root", "[REGEX]", verb_filter, TAKES_FUNCTION, 0, 1,
+    {"focus", "[REGEX]", verb_filter, TAKES_FUNCTION, REDIRECTS_NEVER, 0, 1,
+     "keep stacks with a matching frame", FILTER_DETAILS},
+    {"ignore", "[REGEX]", verb_filter, TAKES_FUNCTION, REDIRECTS_NEVER, 0, 1,
+     "drop stacks with a matching frame", FILTER_DETAILS},
+    {"root", "[REGEX]", verb_filter, TAKES_FUNCTION, REDIRECTS_NEVER, 0, 1,
      "keep what lies under the outermost match", FILTER_DETAILS},
-    {"thread", "[REGEX]", verb_filter, TAKES_THREAD, 0, 1, "only threads with a matching name",
-     "Without an argument, it lifts this filter. While it is set, sample leaves other\nthreads alone."},
-    {"state", "[LIST]", verb_filter, TAKES_STATE, 0, 1, "only running, sleeping, disk, stopped",
-     FILTER_DETAILS},
-    {"set", "[NAME [VALUE]]", verb_set, TAKES_SETTING, 0, 1, "list the settings, or change one",
-     "The settings are the long options, as in: set depth 5, or set source on"},
-    {"reset", "[NAME]", verb_reset, TAKES_SETTING, 0, 1,
+    {"thread", "[REGEX|TID]", verb_thread, TAKES_THREAD, REDIRECTS_NEVER, 0, 1,
+     "only threads with a matching name, or that id",
+     "Without an argument, it lifts this filter. While a REGEX is set, sample leaves\n"
+     "other threads alone. A number that is part of a thread's name is a REGEX."},
+    {"state", "[LIST]", verb_filter, TAKES_VALUE, REDIRECTS_NEVER, 0, 1,
+     "only running, sleeping, disk, stopped", FILTER_DETAILS},
+    {"activity", "[LIST]", verb_filter, TAKES_VALUE, REDIRECTS_NEVER, 0, 1,
+     "only cpu, queued, lock, disk, network, wait, idle", FILTER_DETAILS},
+    {"active", "[on|off]", verb_active, TAKES_VALUE, REDIRECTS_NEVER, 0, 1,
+     "all but the idle threads", NULL},
+    {"set", "[NAME [VALUE]]", verb_set, TAKES_SETTING, REDIRECTS_IF_BARE, 0, 1,
+     "list the settings, or change one",
+     "The settings are the long options, as in: set depth 5, or set source on\n"
+     "set by query groups stacks by statement. Statements are read without their\n"
+     "literals; set queries full keeps those, and set queries none reads nothing."},
+    {"reset", "[NAME]", verb_reset, TAKES_SETTING, REDIRECTS_NEVER, 0, 1,
      "lift all filters and views, or one setting", NULL},
 
-    {"mark", "", verb_mark, TAKES_WORDS, 0, 0, "keep the samples as the base for diff",
-     "The next sample starts afresh."},
-    {"diff", "", verb_diff, TAKES_WORDS, 0, 0, "what has changed since the mark", NULL},
-    {"search", "WORD...", verb_search, TAKES_WORDS, 1, SIZE_MAX, "find functions and files", NULL},
-    {"sql", "QUERY", verb_sql, TAKES_TEXT, 1, 1, "ask the samples in read-only SQL",
+    {"mark", "", verb_mark, TAKES_WORDS, REDIRECTS_NEVER, 0, 0,
+     "keep the samples as the base for diff", "The next sample starts afresh."},
+    {"diff", "", verb_diff, TAKES_WORDS, REDIRECTS_ANYWHERE, 0, 0,
+     "what has changed since the mark", NULL},
+    {"search", "WORD...", verb_search, TAKES_WORDS, REDIRECTS_AFTER_SEARCH, 1, SIZE_MAX,
+     "find functions and files", NULL},
+    {"sql", "QUERY", verb_sql, TAKES_TEXT, REDIRECTS_AFTER_STATEMENT, 1, 1,
+     "ask the samples in read-only SQL",
      "The views are executable, stack_run, stack_sample, stack_node and\n"
-     "stack_node_data. Filters do not apply."},
-    {"save", "FILE [FORMAT]", verb_save, TAKES_FILES, 1, 2, "write the current view to a file",
+     "stack_node_data. Filters do not apply. Before | or >, end the query with ;"},
+    {"save", "FILE [FORMAT]", verb_save, TAKES_FILES, REDIRECTS_AFTER_DASH, 1, 2,
+     "write the current view to a file",
      "Without FORMAT, the extension chooses, as for -o. Of the filters, only thread\nnarrows what goes into a store."},
-    {"help", "[COMMAND]", verb_help, TAKES_VERB, 0, 1, "list the commands, or explain one", NULL},
-    {"quit", "", verb_quit, TAKES_WORDS, 0, 0, "leave, as Ctrl-D does", NULL},
+    {"help", "[COMMAND]", verb_help, TAKES_VERB, REDIRECTS_ANYWHERE, 0, 1,
+     "list the commands, or explain one", NULL},
+    {"quit", "", verb_quit, TAKES_WORDS, REDIRECTS_NEVER, 0, 0, "leave, as Ctrl-D does", NULL},
     {0},
 };
 
@@ -115,19 +139,13 @@ static bool verb_help(struct shell *shell, const struct request *request, struct
     }
     if (one && one->details)
         fprintf(shell->out.stream, "%s\n", one->details);
+    if (!one)
+        fputs("\nEnd a line in | COMMAND or > FILE to send its output there.\n", shell->out.stream);
     return true;
 }
 
-bool verb_run_line(struct shell *shell, const char *line, struct error *error)
+static bool run_verb(struct shell *shell, const struct verb *verb, char *rest, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(line);
-    char *rest = copy, *name = words_take_first(&rest);
-    if (!*name || *name == '#')
-        return true;
-    const struct verb *verb = find_verb(name, error);
-    if (!verb)
-        return false;
-
     CLEANUP(words_deinit) word_list words = {0};
     if (verb->takes >= TAKES_WORDS && !words_split(rest, &words))
         return fail(error, "a quote is not closed");
@@ -139,4 +157,44 @@ bool verb_run_line(struct shell *shell, const char *line, struct error *error)
                                        verb->takes == TAKES_TEXT ? rest : words_unquote(rest),
                                        {(const char **)words.items, words.count, 0}},
                      error);
+}
+
+/* The output is gathered first, so that a verb that fails replaces no file and starts no command.
+ */
+static bool run_redirected(struct shell *shell, const struct verb *verb, char *rest,
+                           const struct redirection *redirection, struct error *error)
+{
+    AUTO_FREE struct text output = {0};
+    struct printout usual = shell->out;
+    shell->out = (struct printout){.stream = open_memstream(&output.data, &output.length)};
+    if (!shell->out.stream)
+        out_of_memory();
+    shell->is_redirected = true;
+    bool ran = run_verb(shell, verb, rest, error);
+    if (fclose(shell->out.stream) != 0)
+        out_of_memory();
+    shell->is_redirected = false;
+    shell->out = usual;
+    return ran && !interrupt_requested() && redirection_deliver(redirection, &output, error);
+}
+
+bool verb_run_line(struct shell *shell, const char *line, struct error *error)
+{
+    line += strspn(line, BLANKS);
+    if (!*line || *line == '#')
+        return true;
+    size_t length = 1 + strcspn(line + 1, BLANKS "|>");
+    AUTO_FREE char *copy = xasprintf("%.*s %s", (int)length, line, line + length);
+    char *rest = copy;
+    const struct verb *verb = find_verb(words_take_first(&rest), error);
+    if (!verb)
+        return false;
+    CLEANUP(redirection_deinit) struct redirection redirection = {0};
+    if (!redirection_take(&redirection, shell, verb, rest, error))
+        return false;
+    if (redirection.command || redirection.path)
+        return run_redirected(shell, verb, rest, &redirection, error);
+    if (line[length] == '|' || line[length] == '>')
+        return fail(error, "the form is: %s %s", verb->name, verb->arguments);
+    return run_verb(shell, verb, rest, error);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum { NOT_FOUND = 127 };
@@ -23,24 +24,37 @@ static bool fits_screen(const char *text)
     return rows < terminal.rows;
 }
 
+int pager_feed(const char *command, const char *text, size_t size)
+{
+    struct termios modes;
+    bool has_modes = tcgetattr(STDIN_FILENO, &modes) == 0;
+    sigset_t none, before;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, &before);
+    FILE *pipe = popen(command, "we"); // NOLINT(cert-env33-c): it is the user's own command line
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (!pipe)
+        return -1;
+    /* Ctrl-C and Ctrl-\ are the command's to act on. */
+    struct sigaction on_interrupt, on_quit, ignore = {.sa_handler = SIG_IGN};
+    sigaction(SIGINT, &ignore, &on_interrupt);
+    sigaction(SIGQUIT, &ignore, &on_quit);
+    fwrite(text, 1, size, pipe);
+    int status = pclose(pipe);
+    sigaction(SIGINT, &on_interrupt, NULL);
+    sigaction(SIGQUIT, &on_quit, NULL);
+    /* One that was killed has had no time to put the terminal back. */
+    if (has_modes && status > 0)
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    return status;
+}
+
 /* Returns false if there is no such pager. */
 static bool page_with(const char *pager, const char *text, size_t size)
 {
     setenv("LESS", "FRX", 0);
-    sigset_t none, before;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, &before);
-    FILE *pipe = popen(pager, "we"); // NOLINT(cert-env33-c): $PAGER is a command line
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    if (!pipe)
-        return false;
-    /* Ctrl-C is the pager's to act on. */
-    struct sigaction own;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, &own);
-    fwrite(text, 1, size, pipe);
-    int status = pclose(pipe);
-    sigaction(SIGINT, &own, NULL);
-    return !WIFEXITED(status) || WEXITSTATUS(status) != NOT_FOUND;
+    int status = pager_feed(pager, text, size);
+    return status >= 0 && (!WIFEXITED(status) || WEXITSTATUS(status) != NOT_FOUND);
 }
 
 void pager_show(const char *text, size_t size)

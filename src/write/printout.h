@@ -13,6 +13,7 @@ struct printout {
     const struct comparison *comparisons; /* for a difference */
     size_t comparison_count;
     const match_list *matches; /* for a search */
+    const struct text *text;   /* for output that is laid out already */
     uint64_t least;            /* nodes with fewer samples are hidden */
     size_t most_rows;          /* of stacks or functions; 0 for all */
     bool inverted;             /* callers are under their callees */
