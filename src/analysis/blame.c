@@ -125,12 +125,12 @@ static bool pass(const struct inquiry *inquiry, enum role role)
     return changed;
 }
 
-static void inquire(struct comparison *comparison, const struct weights *weights,
-                    enum weight_class class, enum side to)
+static void inquire(const struct comparison *comparison, const struct weights *weights,
+                    change_list *changes, enum weight_class class, enum side to)
 {
     AUTO_FREE struct suspect *suspects = xcalloc(comparison->both->frames.count, sizeof(*suspects));
     struct inquiry inquiry = {comparison, weights, class, to == NEW ? BASE : NEW, to, suspects};
-    VEC_FOR (change, comparison->changes)
+    VEC_FOR (change, *changes)
         if (change->class == class && change->weight[to] > change->weight[inquiry.from])
             suspects[change->frame].change = change;
     for (uint32_t id = 0; id < weights->calls.count; id++)
@@ -139,17 +139,17 @@ static void inquire(struct comparison *comparison, const struct weights *weights
     for (enum role role = ROLE_CALLER; role <= ROLE_CALLEE; role++)
         for (int i = 0; i < MOST_PASSES && pass(&inquiry, role);)
             i++;
-    VEC_FOR (change, comparison->changes)
+    VEC_FOR (change, *changes)
         while (suspects[change->frame].change == change && change->role != ROLE_CAUSE &&
                suspects[change->carries].change->role != ROLE_CAUSE)
             change->carries = suspects[change->carries].change->carries;
 }
 
-void blame_assign(struct comparison *comparison, const struct weights *weights)
+void blame_assign(const struct comparison *comparison, const struct weights *weights,
+                  change_list *changes)
 {
-    for (enum weight_class class = RUNNING; comparison->changes.count && class < WEIGHT_CLASSES;
-         class ++) {
-        inquire(comparison, weights, class, NEW);
-        inquire(comparison, weights, class, BASE);
+    for (enum weight_class class = RUNNING; changes->count && class < WEIGHT_CLASSES; class ++) {
+        inquire(comparison, weights, changes, class, NEW);
+        inquire(comparison, weights, changes, class, BASE);
     }
 }

@@ -24,5 +24,6 @@ struct weights {
     uint64_t stacks;
 };
 
-/* Fills in `role` and `carries` of each change. */
-void blame_assign(struct comparison *comparison, const struct weights *weights);
+/* Fills in `role` and `carries` of each of these changes, whose cause is then among them. */
+void blame_assign(const struct comparison *comparison, const struct weights *weights,
+                  change_list *changes);

@@ -11,6 +11,14 @@
 /* With fewer batches than this, the differences between them say little. */
 enum { ENOUGH_BATCHES = 8 };
 
+/* What makes a change large, if it cannot be proven. docs/store.md has these in words. */
+#define LONG_STAY 2.5
+#define LARGE_FACTOR 3
+#define LARGE_DEVIATIONS 1.6
+#define LARGE_SHARE (1.0 / 3)
+#define NEARLY_A_THREAD 0.75
+#define NEW_FACTOR 10
+
 static void add_stack(struct weights *weights, const struct profile *both, uint32_t node,
                       enum weight_class class, enum side side, const struct count *count)
 {
@@ -84,6 +92,29 @@ static double chance_of(const struct comparison *comparison, const struct count 
     return erfc(sqrt((freedom - 0.5) * log1p(t * t / freedom) / 2));
 }
 
+/*
+ * A thread that is stuck is a single observation, however many rounds see it, so the test is blind
+ * to a stall of a few threads. This tells such a change by its size alone.
+ */
+static bool is_large(const struct comparison *comparison, const struct change *change,
+                     const struct count counts[SIDES])
+{
+    enum side high = change->weight[NEW] > change->weight[BASE] ? NEW : BASE;
+    double larger = change->weight[high], smaller = change->weight[!high];
+    if (comparison->by_share || change->class != WAITING || larger == 0 ||
+        larger < LARGE_FACTOR * smaller)
+        return false;
+    double stay = 1 + (double)counts[high].persistence / (double)counts[high].samples,
+           threads = (double)MAX(comparison->unfiltered[high], comparison->samples[high]) *
+                     comparison_unit(comparison, high);
+    /* A count of n threads that come and go varies by about the root of n. */
+    bool are_many = larger - smaller >= LARGE_DEVIATIONS * sqrt(larger + smaller);
+    /* One or two threads matter only where there are hardly any others. */
+    bool are_most = larger >= NEW_FACTOR * smaller &&
+                    larger - smaller >= MAX(NEARLY_A_THREAD, LARGE_SHARE * threads);
+    return stay >= LONG_STAY && (are_many || are_most);
+}
+
 static int compare_changes(const void *left, const void *right, void *both)
 {
     const struct change *a = left, *b = right;
@@ -116,7 +147,25 @@ static void find_changes(struct comparison *comparison, const struct weights *we
             change.weight[side] = (double)counts[side].samples * comparison_unit(comparison, side);
         if (chance_of(comparison, counts, profiles) * (double)comparison->compared < FALSE_ALARMS)
             VEC_PUSH(comparison->changes, change);
+        else if (is_large(comparison, &change, counts))
+            VEC_PUSH(comparison->unproven, change);
     }
+}
+
+/* An unproven change can carry a proven one, but has no say in the roles of those. */
+static void assign_roles(struct comparison *comparison, const struct weights *weights)
+{
+    if (comparison->unproven.count) {
+        AUTO_FREE change_list all = {0};
+        VEC_FOR (change, comparison->unproven)
+            VEC_PUSH(all, *change);
+        VEC_FOR (change, comparison->changes)
+            VEC_PUSH(all, *change);
+        blame_assign(comparison, weights, &all);
+        for (size_t i = 0; i < comparison->unproven.count && i < all.count; i++)
+            comparison->unproven.items[i] = all.items[i];
+    }
+    blame_assign(comparison, weights, &comparison->changes);
 }
 
 void comparison_init(struct comparison *comparison, const struct profile *const profiles[SIDES],
@@ -155,7 +204,8 @@ void comparison_init(struct comparison *comparison, const struct profile *const 
 
     if (comparison->samples[BASE] || comparison->samples[NEW])
         find_changes(comparison, &weights, profiles);
-    blame_assign(comparison, &weights);
+    assign_roles(comparison, &weights);
+    VEC_SORT_WITH(comparison->unproven, compare_changes, both);
     VEC_SORT_WITH(comparison->changes, compare_changes, both);
     free(weights.functions);
     intern_deinit(&weights.calls);

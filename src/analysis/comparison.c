@@ -21,6 +21,7 @@ void comparison_deinit(struct comparison *comparison)
         free(comparison->names[side]);
     }
     free(comparison->changes.items);
+    free(comparison->unproven.items);
 }
 
 bool comparison_exceeds(const struct comparison *comparison, double percent)

@@ -21,6 +21,8 @@ struct change {
     uint32_t carries; /* the frame of the cause, unless it is one itself */
 };
 
+typedef VEC(struct change) change_list;
+
 struct comparison {
     struct profile *both;    /* the frames and nodes of both sides, with no counts */
     uint64_t *selves[SIDES]; /* for each node */
@@ -31,7 +33,9 @@ struct comparison {
     bool has_states; /* both sides know them */
     size_t compared; /* how many weights were tested */
     /* Those that chance does not explain: by class, rises first, causes first, largest first. */
-    VEC(struct change) changes;
+    change_list changes;
+    /* In the same order: large ones that rest on too few waits for the test to prove them. */
+    change_list unproven;
 };
 
 void comparison_deinit(struct comparison *comparison);

@@ -36,7 +36,8 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "  pmp diff before.folded after.folded -o change.svg\n"},
     [COMMAND_REGRESSIONS] =
         {"regressions", 1, 1, "regressions DB[@SELECTOR]",
-         "Compares each version of each executable in a store with the one before it.\n",
+         "Compares each version of each executable in a store with the one before it,\n"
+         "and leads with the functions that caused a rise.\n",
          "  pmp regressions mysqld.db@since=7d --state running\n"},
     [COMMAND_RUNS] = {"runs", 1, 1, "runs DB[@SELECTOR]",
                       "Lists the runs in a store, oldest first.\n",

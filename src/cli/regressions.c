@@ -16,7 +16,7 @@ int regressions_command(struct options *options, struct error *error)
         !outputs_check(outputs, error) ||
         !regressions_find(&source, &inputs, outputs, &found, error) ||
         !outputs_write_table(
-            outputs, write_changes,
+            outputs, write_regressions,
             &(struct printout){.comparisons = found.items, .comparison_count = found.count}, error))
         return EXIT_FAILURE;
     VEC_FOR (comparison, found)

@@ -20,5 +20,7 @@ void write_html(const struct printout *out);
 
 /* These are no formats, but the tables of other commands. */
 void write_changes(const struct printout *out);
+/* The same, after a list of the causes of what rose. */
+void write_regressions(const struct printout *out);
 void write_runs(const struct printout *out);
 void write_matches(const struct printout *out);

@@ -9,6 +9,7 @@ struct server {
     unsigned stay; /* a worker moves on once in this many rounds */
     unsigned dearness, idle_threads;
     bool shares_helper;
+    unsigned stuck_workers;
 };
 
 static uint32_t add_tally(struct profile *profile, const char *const *names,
@@ -42,6 +43,8 @@ static struct profile *simulate(const struct server *server)
     struct profile *profile = profile_create(false);
     uint32_t tallies[STEPS],
         idle = add_tally(profile, (const char *[]){"start", "idle", "poll", NULL}, STATE_SLEEPING);
+    uint32_t stuck = add_tally(profile, (const char *[]){"start", "serve", "lock", "sleep", NULL},
+                               STATE_SLEEPING);
     for (unsigned i = 0; i < STEPS; i++) {
         AUTO_FREE char *name = xasprintf("step%u", i);
         const char *names[] = {"start", "serve", name, server->shares_helper ? "helper" : NULL,
@@ -50,7 +53,9 @@ static struct profile *simulate(const struct server *server)
     }
     unsigned steps[WORKERS] = {0}, streaks[WORKERS] = {0};
     for (unsigned round = 1; round <= ROUNDS; round++) {
-        for (unsigned i = 0; i < WORKERS; i++) {
+        for (unsigned i = 0; i < server->stuck_workers; i++)
+            profile_add_sample(profile, stuck, round, 0);
+        for (unsigned i = server->stuck_workers; i < WORKERS; i++) {
             unsigned step =
                 round == 1 || random_below(server->stay) == 0 ? draw_step(server) : steps[i];
             streaks[i] = step == steps[i] ? streaks[i] + 1 : 1;
@@ -75,14 +80,16 @@ static void compare(struct comparison *comparison, struct server base, struct se
 TEST(like_pairs_raise_few_alarms)
 {
     for (unsigned stay = 1; stay <= 100; stay *= 10) {
-        unsigned alarms = 0;
+        unsigned alarms = 0, doubts = 0;
         for (int pair = 0; pair < 100; pair++) {
             CLEANUP(comparison_deinit) struct comparison comparison;
-            struct server server = {stay, 1, 3, true};
+            struct server server = {stay, 1, 3, true, 0};
             compare(&comparison, server, server);
             alarms += comparison.changes.count > 0;
+            doubts += comparison.unproven.count > 0;
         }
         assert_in_range(alarms, 0, 5);
+        assert_int_equal(doubts, 0);
     }
 }
 
@@ -90,8 +97,8 @@ TEST(the_dearer_step_ranks_first)
 {
     for (unsigned pair = 0; pair < 20; pair++) {
         CLEANUP(comparison_deinit) struct comparison comparison;
-        compare(&comparison, (struct server){1, 1, 0, pair % 2},
-                (struct server){1, 3, pair < 10 ? 0 : 300, pair % 2});
+        compare(&comparison, (struct server){1, 1, 0, pair % 2, 0},
+                (struct server){1, 3, pair < 10 ? 0 : 300, pair % 2, 0});
         assert_true(comparison_exceeds(&comparison, 50));
         assert_string_equal(profile_frame_name(comparison.both, comparison.changes.items[0].frame),
                             "step2");
@@ -101,10 +108,24 @@ TEST(the_dearer_step_ranks_first)
 TEST(a_thread_asleep_throughout_is_one_fact)
 {
     CLEANUP(comparison_deinit) struct comparison comparison;
-    compare(&comparison, (struct server){1, 1, 10, true}, (struct server){1, 1, 12, true});
+    compare(&comparison, (struct server){1, 1, 10, true, 0}, (struct server){1, 1, 12, true, 0});
     assert_int_equal(comparison.changes.count, 0);
+    assert_int_equal(comparison.unproven.count, 0);
+}
+
+TEST(a_stall_is_listed_apart)
+{
+    CLEANUP(comparison_deinit) struct comparison comparison;
+    compare(&comparison, (struct server){1, 1, 300, true, 0}, (struct server){1, 1, 300, true, 7});
+    assert_false(comparison_exceeds(&comparison, 0));
+    assert_true(comparison.unproven.count > 0);
+    const struct change *first = &comparison.unproven.items[0];
+    assert_string_equal(profile_frame_name(comparison.both, first->frame), "lock");
+    assert_int_equal(first->role, ROLE_CAUSE);
+    assert_true(first->weight[BASE] == 0 && first->weight[NEW] > 6.99);
 }
 
 RUN_TESTS(cmocka_unit_test(like_pairs_raise_few_alarms),
           cmocka_unit_test(the_dearer_step_ranks_first),
-          cmocka_unit_test(a_thread_asleep_throughout_is_one_fact))
+          cmocka_unit_test(a_thread_asleep_throughout_is_one_fact),
+          cmocka_unit_test(a_stall_is_listed_apart))
