@@ -35,6 +35,36 @@ static void add_weights(struct table *table, const struct comparison *comparison
         table_add(table, "%+.0f%%", 100 * (new - base) / base);
 }
 
+static double rise_of(const struct change *change)
+{
+    return change->weight[NEW] - change->weight[BASE];
+}
+
+static bool is_nameless(const struct comparison *comparison, const struct change *change)
+{
+    return strstr(profile_frame_name(comparison->both, change->frame), "+0x") != NULL;
+}
+
+/* A stripped program's offset tells nothing alone, so it gets the callee that changed most alike.
+ */
+static char *spell_cause(const struct comparison *comparison, const change_list *changes,
+                         const struct change *cause)
+{
+    const struct change *best = NULL;
+    VEC_FOR (change, *changes)
+        if (change->role == ROLE_CALLEE && change->carries == cause->frame &&
+            change->class == cause->class && rose(change) == rose(cause) &&
+            !is_nameless(comparison, change) &&
+            (!best ||
+             fabs(rise_of(change) - rise_of(cause)) < fabs(rise_of(best) - rise_of(cause))))
+            best = change;
+    const char *name = profile_frame_name(comparison->both, cause->frame);
+    if (!best || !is_nameless(comparison, cause))
+        return xstrdup(name);
+    return xasprintf("%s, which leads to %s", name,
+                     profile_frame_name(comparison->both, best->frame));
+}
+
 static void write_heading(const struct printout *out, const struct comparison *comparison,
                           const struct change *first, bool is_proven)
 {
@@ -80,10 +110,9 @@ static void write_verdict(const struct printout *out, const struct comparison *c
     if (comparison->unproven.count) {
         const struct change *first = comparison->unproven.items;
         fputc('\n', out->stream);
-        printout_styled(out, "1;33", "%.1f %s threads wait in %s.",
-                        fabs(first->weight[NEW] - first->weight[BASE]),
-                        rose(first) ? "more" : "fewer",
-                        profile_frame_name(comparison->both, first->frame));
+        AUTO_FREE char *place = spell_cause(comparison, &comparison->unproven, first);
+        printout_styled(out, "1;33", "%.1f %s threads wait in %s.", fabs(rise_of(first)),
+                        rose(first) ? "more" : "fewer", place);
         fputs("\nThat is large, but not proven: a thread that stays put is one observation.\n",
               out->stream);
     } else if (!comparison->changes.count) {
@@ -133,7 +162,8 @@ static size_t add_causes(struct table *table, const struct comparison *compariso
                                              : "waiting",
                   is_proven ? "" : ", not proven");
         add_weights(table, comparison, change, is_proven);
-        table_add(table, "%s", profile_frame_name(comparison->both, change->frame));
+        AUTO_FREE char *cause = spell_cause(comparison, changes, change);
+        table_add(table, "%s", cause);
     }
     return left_out;
 }
