@@ -45,8 +45,9 @@ static void spell_activities(struct text *text, const struct profile *profile, b
     text_printf(text, "  %.0f thread%s", threads, plural((uint64_t)(threads + 0.5)));
     const char *gap = ":";
     for (size_t activity = ACTIVITY_CPU; activity < ACTIVITY_COUNT; activity++) {
-        /* Running is only what could not be told to be on a CPU or queued for one. */
-        if (!samples[activity] && (!with_zeros || activity == ACTIVITY_RUNNING))
+        /* Running stands for cpu and queued where they cannot be told apart. */
+        bool is_unsure = activity_is_running(activity) && samples[ACTIVITY_RUNNING];
+        if (!samples[activity] && (!with_zeros || is_unsure || activity == ACTIVITY_RUNNING))
             continue;
         text_printf(text, "%s %s %s", gap,
                     samples[activity] ? phrase_amount((double)samples[activity] / rounds).text

@@ -178,7 +178,10 @@ void screen_enter(void)
 {
     if (entered || interrupt_requested())
         return;
-    tcdrain(STDOUT_FILENO);
+    /* After `bg`, the terminal is still the shell's. */
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    if (foreground > 0 && foreground != getpgrp())
+        return;
     entered = stale = true;
     doupdate();
 }
