@@ -23,13 +23,12 @@ const char controls_help[] = "f             functions\n"
                              "?             this list, or back\n"
                              "q             quit\n";
 
+#define PAGE_KEYS "f functions  s stacks  t threads  w waits  c statements  y why"
+
 const char *controls_hint(size_t columns)
 {
-    static const char *const hints[] = {
-        "f functions  s stacks  t threads  w waits  c statements  y why  i idle  p pause  "
-        "/ search  ? keys  q quit",
-        "f functions  s stacks  t threads  w waits  c statements  y why  ? keys  q quit",
-        "? keys  q quit"};
+    static const char *const hints[] = {PAGE_KEYS "  i idle  p pause  / search  ? keys  q quit",
+                                        PAGE_KEYS "  ? keys  q quit", "? keys  q quit"};
     size_t i = 0;
     while (i + 1 < COUNT_OF(hints) && strlen(hints[i]) > columns)
         i++;
