@@ -58,10 +58,11 @@ static void note_change(int number)
     stale = true;
 }
 
+/* This can run in the sampling thread, which blocks SIGTERM, so raise() would not do. */
 static void end_in_order(int number)
 {
     (void)number;
-    raise(SIGTERM);
+    kill(getpid(), SIGTERM);
 }
 
 /* ncurses handles only the signals that nobody else does, so this comes before it starts. */
