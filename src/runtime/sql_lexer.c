@@ -85,7 +85,7 @@ static bool ends_as_code_too(const char *inside, const char *end)
     for (const char *c = inside; c < end; c++) {
         if (*c == '\\' || (*c == '`' && is_high(c[-1])) || memcmp(c, "/*", 2) == 0)
             return false;
-        if (!quote && (is_one_of(*c, "#[$") || memcmp(c, "--", 2) == 0))
+        if (!quote && (!*c || is_one_of(*c, "#[$") || memcmp(c, "--", 2) == 0))
             return false;
         if (!quote && is_one_of(*c, "'\"`"))
             quote = *c;
