@@ -154,6 +154,146 @@ TEST(nul_bytes)
     check((struct statement){"a 'b\0c' d", 9, .dialect = DIALECT_POSTGRES}, "a ? ...");
 }
 
+/* One way for a server to read statements. */
+struct mode {
+    enum sql_dialect dialect;
+    bool has_escapes, has_ansi_quotes, has_brackets, is_double_byte;
+};
+
+#define PICK(array) (array)[random_below(COUNT_OF(array))]
+
+/*
+ * Adds text that could be taken for the end of whatever it is in, escaped as a client would. A
+ * secret is a Z or a 7, and no other part of a statement has either.
+ */
+static void add_filling(struct text *text, const struct mode *mode, const char *marker, char quote,
+                        bool has_escapes)
+{
+    static const char *const pieces[] = {"'", "\"",  "`",  "\\", "]", "[",
+                                         "#", "-- ", "$$", " ",  "é "};
+    static const char *const double_bytes[] = {"\x95\\", "\x95`", "\x95]"};
+    for (uint32_t n = random_below(4); n > 0; n--) {
+        const char *piece =
+            mode->is_double_byte && !random_below(3) ? PICK(double_bytes) : PICK(pieces);
+        if (has_escapes && (*piece == '\\' || (*piece == quote && random_below(2))))
+            text_add_char(text, '\\');
+        else if (*piece == quote)
+            text_add_char(text, quote);
+        text_printf(text, "%s%s", piece, random_below(2) ? marker : "");
+    }
+}
+
+static void add_quoted(struct text *text, const struct mode *mode, const char *opener,
+                       const char *marker, bool has_escapes)
+{
+    char quote = opener[strlen(opener) - 1];
+    if (quote == '[')
+        quote = ']';
+    text_printf(text, "%s%s", opener, marker);
+    add_filling(text, mode, marker, quote, has_escapes);
+    text_add_char(text, quote);
+}
+
+static void add_between(struct text *text, const struct mode *mode, const char *opener,
+                        const char *closer)
+{
+    text_add(text, opener);
+    add_filling(text, mode, "Z", 0, false);
+    text_add(text, closer);
+}
+
+static void add_mysql_token(struct text *text, const struct mode *mode)
+{
+    static const char *const prefixes[] = {"'", "N'", "_utf8mb4'", "_binary '", "u@'"};
+    static const char *const comments[][2] = {
+        {"#Z", "\n"}, {"/*Z /*", "Z*/"}, {"/*!99999 /*Z*/", "Z*/"}, {"$a$Z", "$a$"}};
+    static const char *const code_comments[] = {"/*! '*/Z", "/*M!100000 '*/Z",
+                                                "/*+ SET_VAR(a='*/Z"};
+    uint32_t comment = random_below(COUNT_OF(comments));
+    switch (random_below(12)) {
+    case 0:
+        add_between(text, mode, comments[comment][0], comments[comment][1]);
+        break;
+    case 1:
+        text_printf(text, "%s'*/", PICK(code_comments));
+        break;
+    case 2 ... 4:
+        add_quoted(text, mode, mode->has_brackets && random_below(2) ? "[" : "`", "a", false);
+        break;
+    case 5 ... 7:
+        add_quoted(text, mode, "\"", "Z", mode->has_escapes && !mode->has_ansi_quotes);
+        break;
+    default:
+        add_quoted(text, mode, PICK(prefixes), "Z", mode->has_escapes);
+    }
+}
+
+static void add_postgres_token(struct text *text, const struct mode *mode)
+{
+    switch (random_below(6)) {
+    case 0:
+        add_between(text, mode, "/*Z /*/ Z */", "Z*/");
+        break;
+    case 1:
+        add_between(text, mode, "$Z1$Z$Z$", "Z$Z1$");
+        break;
+    case 2:
+        add_quoted(text, mode, "\"", "a", false);
+        break;
+    case 3:
+        add_quoted(text, mode, random_below(2) ? "E'" : "e'Z' --Z\n'", "Z", true);
+        break;
+    case 4:
+        add_quoted(text, mode, "U&'", "Z", false);
+        break;
+    default:
+        add_quoted(text, mode, "'", "Z", mode->has_escapes);
+    }
+}
+
+static void add_token(struct text *text, const struct mode *mode)
+{
+    static const char *const plain[] = {"7",     "-77",  "7.7", ".7",    "7e7",     "7.E-7",
+                                        "7_777", "0x7f", "0o7", "X'77'", "a IN (7", "t1.a$$b"};
+    if (random_below(4) == 0)
+        text_add(text, PICK(plain));
+    else if (random_below(8) == 0)
+        add_between(text, mode, "-- Z", "\n");
+    else if (mode->dialect == DIALECT_MYSQL)
+        add_mysql_token(text, mode);
+    else
+        add_postgres_token(text, mode);
+    text_add(text, random_below(2) ? "," : " = ");
+}
+
+TEST(no_secret_shows_at_any_cut)
+{
+    enum { STATEMENTS = 4000 };
+    int followed = 0;
+    for (int round = 0; round < STATEMENTS; round++) {
+        struct mode mode = {random_below(2), random_below(2), random_below(2), !random_below(4),
+                            false};
+        mode.is_double_byte = mode.dialect == DIALECT_MYSQL && random_below(2);
+        AUTO_FREE struct text text = {0}, shape = {0};
+        for (uint32_t n = 1 + random_below(5); n > 0; n--)
+            add_token(&text, &mode);
+
+        struct statement statement = {text.data, .dialect = mode.dialect};
+        if (random_below(2))
+            statement.backslashes = mode.has_escapes ? ESCAPES_ON : ESCAPES_OFF;
+        for (; statement.size <= text.length; statement.size++) {
+            statement.is_cut = statement.size < text.length;
+            text_cut(&shape, 0);
+            statement_shape(&statement, &shape);
+            if (strpbrk(shape.data, "Z7"))
+                assert_string_equal(shape.data, text.data);
+        }
+        followed += !ends_with(shape.data, "...");
+    }
+    /* To give up at once would keep the secrets too. */
+    assert_in_range(followed, STATEMENTS / 2, STATEMENTS);
+}
+
 RUN_TESTS(cmocka_unit_test(either_dialect), cmocka_unit_test(lists), cmocka_unit_test(mysql),
           cmocka_unit_test(postgres), cmocka_unit_test(known_escapes), cmocka_unit_test(cuts),
-          cmocka_unit_test(nul_bytes))
+          cmocka_unit_test(nul_bytes), cmocka_unit_test(no_secret_shows_at_any_cut))
