@@ -38,6 +38,7 @@ static const struct activity_rule dump[] = {
 static const struct activity_rule mysql[] = {
     {"(server lock)|(condition) << Item_func_get_lock::val_int", LOCK("a lock of GET_LOCK()")},
     {"(server lock) < metadata lock*", LOCK("a metadata lock")},
+    {"(server lock) < global lock", LOCK("a global read lock or a backup lock")},
     {"(server lock) < row lock", LOCK("a row lock")},
     {"(server lock) < table lock", LOCK("a table lock")},
     {"(condition) << TABLE_SHARE::wait_for_old_version|tdc_wait_for_old_version", LOCK("a table to be flushed")},
@@ -51,7 +52,8 @@ static const struct activity_rule mysql[] = {
     {PASSIVE " << wait_for_commit::*|Commit_order_manager::*", WAIT("an earlier transaction to commit")},
     {PASSIVE " << log_free_check*|log_checkpoint_margin|buf_flush_wait*", DISK("a checkpoint to make room in the log")},
     {PASSIVE " << buf_LRU_get_free_block|buf_wait_for_read|buf_page_read_complete", DISK("a page of the buffer pool")},
-    {PASSIVE " << log_write_up_to|" MYSQL_COMMIT " << " MYSQL_WORK, DISK(CAUSE_COMMIT)},
+    {"(condition)|(futex)|(sleep) << log_write_up_to|" MYSQL_COMMIT " << " MYSQL_WORK, DISK(CAUSE_COMMIT)},
+    {"(condition) << thd_async_state::*|net_real_write", DISK(CAUSE_COMMIT)},
     {"(condition) << " MYSQL_ROW_ACCESS, LOCK("the storage engine, most likely for a row lock")},
     {"(futex) << " MYSQL_ROW_ACCESS, LOCK("a latch inside the storage engine")},
     {"(poll)|(send) << vio_write*|vio_ssl_write|net_real_write|net_write_packet", SLOW_CLIENT},
@@ -194,8 +196,8 @@ static const struct activity_rule any_program[] = {
     {"(file lock)", LOCK("a file lock")},
     {"(futex) << std::sys::sync::mutex::*|std::sys::unix::locks::futex_mutex::*|"
      "parking_lot::raw_mutex::*|absl::Mutex::LockSlow*", LOCK("a mutex")},
-    {"(sync)", DISK("a sync to the disk")},
-    {"(file write)", DISK("a write to the disk")},
+    {"(sync)", DISK(CAUSE_SYNC)},
+    {"(file write)", DISK(CAUSE_WRITE)},
     {"(file read)", DISK("a read from the disk")},
     {"(state D)", DISK("the disk or the kernel, in state D")},
     {"(send)", NETWORK("a peer that does not read")},

@@ -69,14 +69,16 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
 {
     const struct session *session = profile_session(profile, holder->session);
     if (!session->connection) {
-        text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
-                    holder->tid);
-        return;
+        if (holder->tid)
+            text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
+                        holder->tid);
+    } else {
+        text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
+                    session->connection);
     }
-    text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
-                session->connection);
     if (session->user)
-        text_printf(text, " (%s)", profile_string(profile, session->user));
+        text_printf(text, holder->tid || session->connection ? " (%s)" : "%s",
+                    profile_string(profile, session->user));
 }
 
 bool phrase_holder_doing(struct text *text, const struct profile *profile,
@@ -139,13 +141,15 @@ void phrase_telling_frames(struct text *text, const struct profile *profile, uin
         any_tells |= !tells_nothing(profile_frame_name(profile, profile_node(profile, at)->frame));
     size_t start = text->length;
     bool has_gap = false;
+    uint32_t last = INTERN_NONE;
     for (; node != NO_NODE; node = profile_node(profile, node)->parent) {
         uint32_t frame = profile_node(profile, node)->frame;
-        if (any_tells && tells_nothing(profile_frame_name(profile, frame))) {
+        if (frame == last || (any_tells && tells_nothing(profile_frame_name(profile, frame)))) {
             has_gap = true;
             continue;
         }
         size_t before = text->length;
+        last = frame;
         text_add(text, before > start ? has_gap ? " < ... " : " < " : has_gap ? "... " : "");
         profile_describe_frame(profile, frame, text);
         has_gap = false;
