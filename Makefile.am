@@ -115,6 +115,7 @@ libpmp_a_SOURCES = \
 	src/runtime/server.c src/runtime/server.h \
 	src/runtime/session_copy.h \
 	src/runtime/sql_lexer.c src/runtime/sql_lexer.h \
+	src/runtime/sql_statement.h \
 	src/runtime/statement_shape.c src/runtime/statement_shape.h \
 	src/sample/core_run.c src/sample/core_run.h \
 	src/sample/profile_sink.c src/sample/profile_sink.h \

@@ -1,5 +1,7 @@
 #include "runtime/sql_lexer.h"
 
+#include <string.h>
+
 static bool is_mysql(const struct sql_lexer *lexer)
 {
     return lexer->statement->dialect == DIALECT_MYSQL;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtime/statement_shape.h"
+#include "runtime/sql_statement.h"
 
 struct sql_token {
     enum sql_token_kind {
