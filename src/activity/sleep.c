@@ -51,7 +51,7 @@ static const char *kind_of_name(const char *name)
             i++;
         }
     char plain[LONGEST_LIBC_NAME] = "";
-    strncat(plain, name, sizeof(plain) - 1);
+    memcpy(plain, name, strnlen(name, sizeof(plain) - 1));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (ends_with(plain, suffixes[i]))
             plain[strlen(plain) - strlen(suffixes[i])] = '\0';

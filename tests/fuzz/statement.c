@@ -41,14 +41,14 @@ static bool is_in_name(const struct server *server, size_t at)
            (c >= 0x80 && (c != 0xa0 || server->charset != LATIN1));
 }
 
-static size_t end_of_name(const struct server *server, size_t at, char stop)
+static size_t end_of_name(const struct server *server, size_t at, int stop)
 {
     while (is_in_name(server, at) && server->text[at] != stop)
         at = next_character(server, at);
     return at;
 }
 
-static size_t end_of_quotes(const struct server *server, size_t at, char quote, bool has_escapes)
+static size_t end_of_quotes(const struct server *server, size_t at, int quote, bool has_escapes)
 {
     for (at++; at < server->size;)
         if (server->text[at] == quote && server->text[at + 1] != quote)
@@ -163,7 +163,7 @@ static size_t end_of_other_token(const struct server *server, size_t at)
 {
     unsigned char c = server->text[at];
     if ((c == '`' && !server->is_postgres) || c == '"' || (c == '[' && server->has_brackets))
-        return end_of_quotes(server, at, (char)(c == '[' ? ']' : c), false);
+        return end_of_quotes(server, at, c == '[' ? ']' : c, false);
     if (c == '$' && server->is_postgres)
         return end_of_digits(server, at + 1);
     if (!is_in_name(server, at))
