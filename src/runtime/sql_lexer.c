@@ -1,5 +1,7 @@
 #include "runtime/sql_lexer.h"
 
+#include <string.h>
+
 static bool is_mysql(const struct sql_lexer *lexer)
 {
     return lexer->statement->dialect == DIALECT_MYSQL;
@@ -85,7 +87,7 @@ static bool ends_as_code_too(const char *inside, const char *end)
     for (const char *c = inside; c < end; c++) {
         if (*c == '\\' || (*c == '`' && is_high(c[-1])) || memcmp(c, "/*", 2) == 0)
             return false;
-        if (!quote && (is_one_of(*c, "#[$") || memcmp(c, "--", 2) == 0))
+        if (!quote && (!*c || is_one_of(*c, "#[$") || memcmp(c, "--", 2) == 0))
             return false;
         if (!quote && is_one_of(*c, "'\"`"))
             quote = *c;
