@@ -156,13 +156,14 @@ static struct entry put_tally(struct appender *appender, uint32_t id)
         put_node(appender, tally->node),
         db_intern(appender->store,
                   "SELECT id FROM context WHERE (process, thread, state, syscall, wait, activity, "
-                  "session) = (?, ?, ?, ?, ?, ?, ?)",
-                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
+                  "session, tid) = (?, ?, ?, ?, ?, ?, ?, ?)",
+                  "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                   VALUES(put_string(appender, context->process),
                          put_string(appender, context->name), NUMBER(context->state),
                          put_string(appender, context->syscall),
                          NUMBER(put_wait(appender, context->wait)), NUMBER(context->activity),
-                         NUMBER(put_session(appender, context->session)))),
+                         NUMBER(put_session(appender, context->session)),
+                         NUMBER(context->cause ? context->tid : 0))),
         *profile_full_count(appender->profile, id)};
 }
 

@@ -192,8 +192,8 @@ static struct context get_context(struct loader *loader, int64_t id)
     struct context *context = intern_slot(&loader->contexts, &id, sizeof(id), &added);
     const char *sql =
         loader->store->format < 2
-            ? "SELECT process, thread, state, syscall, wait, 0, 0 FROM context WHERE id = ?"
-            : "SELECT process, thread, state, syscall, wait, activity, session FROM context WHERE id = ?";
+            ? "SELECT process, thread, state, syscall, wait, 0, 0, 0 FROM context WHERE id = ?"
+            : "SELECT process, thread, state, syscall, wait, activity, session, tid FROM context WHERE id = ?";
     sqlite3_stmt *row = added ? fetch(loader->store, sql, id) : NULL;
     if (row)
         *context = (struct context){
@@ -203,7 +203,8 @@ static struct context get_context(struct loader *loader, int64_t id)
             .syscall = get_string(loader, COLUMN(row, 3)),
             .wait = get_wait(loader, COLUMN(row, 4), 0),
             .activity = (uint16_t)below(loader->store, COLUMN(row, 5), ACTIVITY_COUNT),
-            .session = get_session(loader, COLUMN(row, 6))};
+            .session = get_session(loader, COLUMN(row, 6)),
+            .tid = loader->details & LOAD_IDS ? (int32_t)COLUMN(row, 7) : 0};
     return *context;
 }
 

@@ -38,7 +38,7 @@ void store_prune(struct store *store, const char *host, const char *executable, 
 void store_list(struct store *store, const struct selector *selector, struct profile *profile,
                 run_list *runs);
 enum load_details {
-    LOAD_IDS = 1, /* the runs' timelines, where they have them */
+    LOAD_IDS = 1, /* the runs' timelines where they have them, and the threads that were held up */
     LOAD_OFFSETS =
         2, /* the frames' build ids and offsets, which make for far more distinct stacks */
     /* The parts of the sessions. */

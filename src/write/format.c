@@ -69,7 +69,7 @@ const struct format formats[] = {
      .inverts = true},
     {.name = "sqlite",
      .extensions = {".db", ".sqlite"},
-     .uses = FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM,
+     .uses = FACT_TIDS | FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM,
      .is_store = true},
     {0},
 };

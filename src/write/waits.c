@@ -69,7 +69,7 @@ static void write_waiters(const struct printout *out, const struct finding *find
     }
     text_cut(&line, 0);
     phrase_ids(&line, "thread", &threads, MOST_RANGES);
-    if (threads.count)
+    if (threads.count && finding->cause)
         fprintf(out->stream, "  %s\n", line.data);
 }
 
