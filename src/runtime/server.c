@@ -15,11 +15,14 @@ void server_read_session(const struct server *server, const struct target *targe
 {
     enum server_kind kind = request.connection ? server_kind(server) : SERVER_NONE;
     memset(session, 0, offsetof(struct session_copy, text));
-    /* A backend's title has its user, and never a literal. */
     if (request.title || kind == SERVER_POSTGRES)
         target->ops->read_title(target, session->title, sizeof(session->title));
     if (kind == SERVER_POSTGRES)
         postgres_read_session(&server->layout->postgres, server->program, request.text, session);
+    /* A backend's title has its user, and no literal. But the first process keeps its command line.
+     */
+    if (!request.title && !starts_with(session->title, "postgres: "))
+        *session->title = '\0';
     if (kind == SERVER_MYSQL) {
         const struct mysql_layout *layout = &server->layout->mysql;
         mysql_read_session(layout, server->program,
