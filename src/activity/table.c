@@ -38,7 +38,7 @@ static const struct activity_rule dump[] = {
 static const struct activity_rule mysql[] = {
     {"(server lock)|(condition) << Item_func_get_lock::val_int", LOCK("a lock of GET_LOCK()")},
     {"(server lock) < metadata lock*", LOCK("a metadata lock")},
-    {"(server lock) < global lock", LOCK("a global read lock or a backup lock")},
+    {"(server lock) < global lock", LOCK("a server-wide lock, such as the global read lock")},
     {"(server lock) < row lock", LOCK("a row lock")},
     {"(server lock) < table lock", LOCK("a table lock")},
     {"(condition) << TABLE_SHARE::wait_for_old_version|tdc_wait_for_old_version", LOCK("a table to be flushed")},
@@ -52,19 +52,19 @@ static const struct activity_rule mysql[] = {
     {PASSIVE " << wait_for_commit::*|Commit_order_manager::*", WAIT("an earlier transaction to commit")},
     {PASSIVE " << log_free_check*|log_checkpoint_margin|buf_flush_wait*", DISK("a checkpoint to make room in the log")},
     {PASSIVE " << buf_LRU_get_free_block|buf_wait_for_read|buf_page_read_complete", DISK("a page of the buffer pool")},
+    {"(condition)|(sleep) << mysql_binlog_send|Binlog_sender::run|MYSQL_BIN_LOG::wait_for_update*", IDLE},
     {"(condition)|(futex)|(sleep) << log_write_up_to|" MYSQL_COMMIT " << " MYSQL_WORK, DISK(CAUSE_COMMIT)},
     {"(condition) << thd_async_state::*|net_real_write", DISK(CAUSE_COMMIT)},
     {"(condition) << " MYSQL_ROW_ACCESS, LOCK("the storage engine, most likely for a row lock")},
     {"(futex) << " MYSQL_ROW_ACCESS, LOCK("a latch inside the storage engine")},
     {"(poll)|(send) << vio_write*|vio_ssl_write|net_real_write|net_write_packet", SLOW_CLIENT},
     {PASSIVE " << Item_func_sleep::val_int", WAIT(NULL)},
-    {PASSIVE " << mysql_binlog_send|Binlog_sender::run", IDLE},
     {"(poll)|(receive)|(read) << my_net_read* << " MYSQL_WORK, SILENT_CLIENT},
     {PASSIVE " << " MYSQL_WORK, AT_WORK},
     {"(poll)|(receive)|(read) << my_net_read*", IDLE},
     {"(condition) << Thread_cache::park|cache_thread|one_thread_per_connection_end|"
      "Per_thread_connection_handler::block_until_new_connection|get_event|"
-     "tpool::thread_pool_generic::get_task|Event_queue::cond_wait|MYSQL_BIN_LOG::wait_for_update*|"
+     "tpool::thread_pool_generic::get_task|Event_queue::cond_wait|"
      "Rpl_applier_reader::wait_for_new_event|pop_jobs_item|os_aio_simulated_handler|ib_wqueue_*", IDLE},
     {"(aio) << io_handler_thread|tpool::aio*", IDLE},
     {"(condition)|(poll)|(sleep)|(signal)|(aio) << (shallow)", IDLE},
@@ -88,7 +88,7 @@ static const struct activity_rule postgres[] = {
     {PASSIVE " << ReadBufferExtended|ReadBuffer|WaitReadBuffers", DISK("a page that is being read")},
     {PASSIVE " << SyncRepWaitForLSN", NETWORK("a synchronous standby")},
     {PASSIVE "|(send) << secure_write", SLOW_CLIENT},
-    {PASSIVE " << pg_sleep|vacuum_delay_point", WAIT(NULL)},
+    {PASSIVE " << pg_sleep|vacuum_delay_point|ExecGather*|WaitForParallelWorkers*", WAIT(NULL)},
     {"(events)|(poll) << exec_replication_command", IDLE},
     {PASSIVE " << secure_read << " POSTGRES_WORK, SILENT_CLIENT},
     {PASSIVE " << " POSTGRES_WORK, AT_WORK},

@@ -1,12 +1,23 @@
-/* idle_clients SOCKET N: logs in to a MariaDB that checks no passwords, N times, and stays. */
+/*
+ * idle_clients SOCKET N [replica]: logs in to a MariaDB or MySQL that needs no password, N times,
+ * and stays. A replica asks for the binary log, and takes all of it.
+ */
 #include "target.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 
+static void *drain(void *fd)
+{
+    char bytes[4096];
+    while (read((int)(long)fd, bytes, sizeof(bytes)) > 0)
+        continue;
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
-    require(argc == 3, "usage");
+    require(argc >= 3, "usage");
     begin();
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", argv[1]);
@@ -20,6 +31,9 @@ int main(int argc, char **argv)
         require(read(fd, packet, sizeof(packet)) > 0 && write(fd, login, sizeof(login)) > 0 &&
                     read(fd, packet, sizeof(packet)) > 4 && packet[4] == 0,
                 "login");
+        static const unsigned char dump[] = {11, 0, 0, 0, 0x12, 4, [11] = 77, 0, 0, 0};
+        if (argc > 3 && write(fd, dump, sizeof(dump)) > 0)
+            start(drain, (void *)(long)fd);
     }
     serve(NULL);
     return 0;
