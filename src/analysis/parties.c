@@ -15,10 +15,12 @@ struct gatherer {
     struct parties *parties;
     struct intern crowds, holders; /* their ids are places in the lists */
     struct intern sums;            /* from a struct sum_key to a number of samples */
-    uint64_t node_samples, common_samples;
+    uint64_t node_samples, common_samples, longest_waiter;
 };
 
-enum sum_kind { SUM_NODE, SUM_NAME, SUM_HOLDING, SUM_PARTY, SUM_WAITER };
+enum sum_kind { SUM_NODE, SUM_NAME, SUM_HOLDING, SUM_PARTY, SUM_WAITER, SUM_PAIR };
+
+#define CONSTANT_SHARE 0.9
 
 static uint64_t add_to_sum(struct gatherer *gatherer, enum sum_kind kind, uint64_t a, uint64_t b,
                            uint64_t samples)
@@ -54,7 +56,7 @@ static void identify(const struct profile *profile, uint32_t session, int32_t ti
 }
 
 static void add_holder(struct gatherer *gatherer, const struct holder *holder, size_t position,
-                       uint64_t samples)
+                       const uint64_t waiter[2], uint64_t samples)
 {
     uint64_t key[3] = {[2] = holder->role};
     identify(gatherer->profile, holder->session, holder->tid, key);
@@ -64,6 +66,11 @@ static void add_holder(struct gatherer *gatherer, const struct holder *holder, s
     struct party *party = &gatherer->parties->holders.items[place];
     party->samples += samples;
     party->places += position * samples;
+    uint64_t waited = add_to_sum(gatherer, SUM_WAITER, waiter[0], waiter[1], 0);
+    uint64_t meanwhile =
+        add_to_sum(gatherer, SUM_PAIR, waiter[0], waiter[1] << 32 | place, samples);
+    party->is_constant |= 2 * waited >= gatherer->longest_waiter &&
+                          (double)meanwhile >= CONSTANT_SHARE * (double)waited;
     uint64_t so = add_to_sum(gatherer, SUM_PARTY, place,
                              (uint64_t)holder->session << 32 | holder->node, samples);
     if (!party->holder_samples || (so > party->holder_samples && holder->node != NO_NODE) ||
@@ -86,7 +93,6 @@ static void add_tally(struct gatherer *gatherer, const struct tally *tally, uint
     const struct wait *wait = profile_wait(profile, tally->context.wait);
     uint64_t id[2];
     identify(profile, tally->context.session, tally->context.tid, id);
-    add_to_sum(gatherer, SUM_WAITER, id[0], id[1], samples);
     add_to_crowd(gatherer, &tally->context, samples);
     gatherer->parties->is_server_lock |= wait->object.kind == WAIT_SERVER_LOCK;
     uint64_t so = add_to_sum(gatherer, SUM_NODE, tally->node, 0, samples);
@@ -98,7 +104,8 @@ static void add_tally(struct gatherer *gatherer, const struct tally *tally, uint
         add_to_sum(gatherer, SUM_NAME, wait->object.name, 0, samples) == samples)
         VEC_PUSH(gatherer->parties->names, wait->object.name);
     for (size_t position = 0; holder_is_named(&wait->holder); position++) {
-        add_holder(gatherer, &wait->holder, position, samples);
+        add_holder(gatherer, &wait->holder, position, id, samples);
+        gatherer->parties->may_lack_holders |= position + 1 == MOST_HOLDERS;
         wait = profile_wait(profile, wait->more);
     }
 }
@@ -114,9 +121,10 @@ static int compare_crowds(const void *left, const void *right, void *profile)
 static int compare_parties(const void *left, const void *right)
 {
     const struct party *a = left, *b = right;
-    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
-           : a->places != b->places ? COMPARE(a->places, b->places)
-                                    : COMPARE(a->holder.tid, b->holder.tid);
+    return a->waits_there != b->waits_there ? COMPARE(a->waits_there, b->waits_there)
+           : a->samples != b->samples       ? COMPARE(b->samples, a->samples)
+           : a->places != b->places         ? COMPARE(a->places, b->places)
+                                            : COMPARE(a->holder.tid, b->holder.tid);
 }
 
 static int compare_names(const void *left, const void *right, void *arg)
@@ -136,6 +144,14 @@ void parties_init(struct parties *parties, const struct profile *profile, const 
     *parties = (struct parties){.node = NO_NODE, .common.node = NO_NODE};
     struct gatherer gatherer = {.profile = profile, .parties = parties};
     intern_init(&gatherer.sums, sizeof(uint64_t));
+    for (size_t i = 0; i < count; i++) {
+        const struct context *context = &profile_tally(profile, tallies[i])->context;
+        uint64_t id[2];
+        identify(profile, context->session, context->tid, id);
+        uint64_t waited =
+            add_to_sum(&gatherer, SUM_WAITER, id[0], id[1], profile_count(profile, tallies[i]));
+        gatherer.longest_waiter = MAX(gatherer.longest_waiter, waited);
+    }
     for (size_t i = 0; i < count; i++)
         add_tally(&gatherer, profile_tally(profile, tallies[i]),
                   profile_count(profile, tallies[i]));

@@ -22,17 +22,19 @@ struct party {
     uint64_t samples;     /* that waited meanwhile */
     uint64_t holder_samples;
     uint64_t places;  /* the sum of its places in those samples' lists of holders */
+    bool is_constant; /* it was named all through the wait of one who waited long */
     bool waits_there; /* it is itself one of the trouble's waiters */
 };
 
-/* Each list has the largest first. */
+/* Each list has the largest first; but holders that wait there themselves come last. */
 struct parties {
     VEC(struct crowd) crowds;
     VEC(struct party) holders;
     uint32_t node;        /* the waiters' most common stack */
     struct holder common; /* the holders' most common stack and wait; its node may be NO_NODE */
     bool is_server_lock;
-    VEC(uint32_t) names; /* of the locks, files or peers */
+    bool may_lack_holders; /* a list of them was full */
+    VEC(uint32_t) names;   /* of the locks, files or peers */
 };
 
 /* For these tallies, which are those of a trouble or a part of one. */

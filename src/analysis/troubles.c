@@ -25,7 +25,7 @@ struct sorter {
 
 struct awaited {
     uint64_t samples;
-    uint32_t trouble;
+    uint32_t trouble; /* its place, plus one */
 };
 
 static const struct wait *wait_of(const struct profile *profile, uint32_t tally)
@@ -38,12 +38,11 @@ static struct awaited *awaited_at(struct sorter *sorter, const struct object *ob
     return intern_slot(&sorter->objects, object, sizeof(*object), NULL);
 }
 
-/* Small locks are taken together, and so are a server's locks unless they name their table. */
+/* Small locks are taken together. So are a server's of one kind, as one holder may have them all.
+ */
 static bool stands_alone(struct sorter *sorter, const struct object *object)
 {
     const struct profile *profile = sorter->troubles->profile;
-    if (object->kind == WAIT_SERVER_LOCK)
-        return strstr(profile_string(profile, object->name), " on ") != NULL;
     return wait_is_for_lock(object->kind) &&
            awaited_at(sorter, object)->samples * BATCHES >= profile->rounds;
 }
@@ -104,23 +103,29 @@ static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
     const struct trouble *trouble = &troubles->list.items[place];
     if (has_cause(troubles, trouble, CAUSE_COMMIT))
         return find_log_writer(troubles, trouble);
-    AUTO_FREE uint64_t *votes = xcalloc(troubles->list.count + 1, sizeof(*votes));
-    uint64_t seen = 0;
+    CLEANUP(intern_deinit) struct intern votes;
+    intern_init(&votes, sizeof(uint64_t));
+    uint64_t seen = 0, most = 0;
+    uint32_t other = NO_TROUBLE;
     VEC_FOR (tally, trouble->tallies) {
         const struct wait *wait = wait_of(troubles->profile, *tally);
         const struct holder *holder = &wait->holder;
         if (holder->node == NO_NODE || holder->role == HOLDER_SUSPECT || wait->more)
             continue;
         seen += profile_count(troubles->profile, *tally);
-        if (holder->awaits.kind != WAIT_OTHER)
-            votes[awaited_at(sorter, &holder->awaits)->trouble] +=
-                profile_count(troubles->profile, *tally);
+        uint32_t its = holder->awaits.kind == WAIT_OTHER
+                           ? NO_TROUBLE
+                           : awaited_at(sorter, &holder->awaits)->trouble - 1;
+        uint64_t *count = intern_slot(&votes, &its, sizeof(its), NULL);
+        if ((*count += profile_count(troubles->profile, *tally)) > most) {
+            most = *count;
+            other = its;
+        }
     }
-    for (uint32_t other = 0; other < troubles->list.count; other++)
-        if (other != place && votes[other + 1] * 2 > seen && seen * 4 > trouble->own.samples &&
-            troubles->list.items[other].cause)
-            return other;
-    return NO_TROUBLE;
+    bool is_clear = most * 2 > seen && seen * 4 > trouble->own.samples;
+    return is_clear && other != NO_TROUBLE && other != place && troubles->list.items[other].cause
+               ? other
+               : NO_TROUBLE;
 }
 
 static uint32_t root_of(const struct troubles *troubles, uint32_t place)

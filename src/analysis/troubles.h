@@ -12,7 +12,7 @@
 struct trouble {
     enum activity activity; /* ACTIVITY_RUNNING for all that run */
     uint32_t cause;         /* a string; none for waits that are no sign of trouble */
-    struct object object;   /* the lock, if there is just one; or zeros */
+    struct object object;   /* the C library's lock, if there is just one; or zeros */
     bool is_deadlock;
     uint32_t behind; /* the trouble at the root of its chain, or NO_TROUBLE */
     VEC(uint32_t) tallies;

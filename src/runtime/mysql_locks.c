@@ -4,9 +4,7 @@ enum { WORD = sizeof(uint64_t), MOST_TICKETS = 512 };
 /* How far into a session its locks' context can be, and into that its lists; and a ticket's size.
  */
 enum { CONTEXT_WITHIN = 0x600, LISTS_WITHIN = 0x1c0, LARGEST_TICKET = 0x80 };
-/* Both servers number the modes alike up to the first of these, and from the second on each
- * excludes writers. */
-enum { MODE_SHARED_WRITE = 4, MODE_FIRST_EXCLUSIVE = 7, MOST_MODES = 32 };
+enum { MOST_MODES = 32 };
 /* Tables and stored programs come before the kinds of lock that a statement names by a string. */
 enum { LAST_NAMED_KIND = 8, LONGEST_KEY = 400, LONGEST_KEY_HEADER = 16 };
 
@@ -17,6 +15,23 @@ struct search {
     uint32_t *place;
     ticket_list *tickets;
 };
+
+bool mysql_modes_conflict(enum lock_mode wanted, enum lock_mode other)
+{
+    enum lock_mode weaker = MIN(wanted, other);
+    switch (MAX(wanted, other)) {
+    case MODE_EXCLUSIVE:
+        return true;
+    case MODE_NO_READ_WRITE:
+        return weaker >= MODE_READ;
+    case MODE_NO_WRITE:
+        return weaker >= MODE_WRITE && weaker != MODE_READ_ONLY;
+    case MODE_READ_ONLY:
+        return weaker == MODE_WRITE;
+    default:
+        return weaker == MODE_UPGRADABLE;
+    }
+}
 
 static bool could_be_object(const struct search *search, uint64_t word)
 {
@@ -46,9 +61,10 @@ static void visit(const struct search *search, uint64_t from, uint64_t address)
         (!is_granted && from - search->session >= CONTEXT_WITHIN + LISTS_WITHIN))
         return;
     *search->place = (uint32_t)(words[lock - 1] - search->session);
+    /* MySQL has a second mode for writing, after the first. */
+    mode -= !layout->all_sessions && mode > MODE_WRITE;
     VEC_PUSH(*search->tickets,
-             (struct ticket){address, words[lock], is_granted, mode == MODE_SHARED_WRITE,
-                             mode >= MODE_FIRST_EXCLUSIVE});
+             (struct ticket){address, words[lock], is_granted, MIN(mode, MODE_EXCLUSIVE)});
     if (is_granted) /* the link to the next comes just before the link back */
         visit(search, address + (back - 1) * WORD, words[back - 1]);
 }

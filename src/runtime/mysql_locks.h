@@ -10,11 +10,25 @@
 
 #include "runtime/mysql.h"
 
+/* Those of a table's lock, weakest first, as MariaDB numbers them. */
+enum lock_mode {
+    MODE_INTENTION,
+    MODE_SHARED,
+    MODE_HIGH_PRIORITY,
+    MODE_READ,
+    MODE_WRITE,
+    MODE_UPGRADABLE,
+    MODE_READ_ONLY,
+    MODE_NO_WRITE,
+    MODE_NO_READ_WRITE,
+    MODE_EXCLUSIVE
+};
+bool mysql_modes_conflict(enum lock_mode wanted, enum lock_mode other);
+
 struct ticket {
     uint64_t address, lock; /* its own, and its lock's */
     bool is_granted;
-    bool is_for_writing; /* the table's rows */
-    bool is_exclusive;   /* while it waits, it keeps out even those who only read or write rows */
+    enum lock_mode mode;
 };
 typedef VEC(struct ticket) ticket_list;
 

@@ -6,6 +6,7 @@
 
 #include "elf/image.h"
 #include "runtime/session_copy.h"
+#include "target/procfs.h"
 
 /* Addresses of variables in the module, or 0. */
 struct postgres_layout {
@@ -45,8 +46,8 @@ void postgres_name_lock(const struct postgres_layout *layout, struct loaded_prog
 bool postgres_modes_conflict(uint32_t wanted, uint32_t other);
 
 struct lock_holder_ids {
-    pid_t own;         /* the waiter's; all are as the server's own namespace has them */
-    VEC(pid_t) others; /* 0 is a prepared transaction */
+    pid_t own;       /* the waiter's; all are as the server's own namespace has them */
+    pid_list others; /* 0 is a prepared transaction */
 };
 /* Finds those who hold the lock in a mode that conflicts. Returns false if it cannot tell. */
 bool postgres_find_holders(const struct postgres_layout *layout, struct loaded_program program,

@@ -30,7 +30,7 @@ struct member {
     int64_t began;
     const ticket_list *tickets;
     uint64_t awaited; /* the metadata lock, or 0 */
-    bool awaits_exclusively;
+    enum lock_mode wanted;
 };
 
 /* The work on one server in one round. */
@@ -88,7 +88,7 @@ static bool add_member(struct survey *survey, uint64_t address, struct member me
     VEC_FOR (ticket, known->tickets)
         if (!ticket->is_granted) {
             member.awaited = ticket->lock;
-            member.awaits_exclusively = ticket->is_exclusive;
+            member.wanted = ticket->mode;
         }
     uint32_t flags = profile_session(survey->round->dictionary, member.holder.session)->flags;
     if (!known->tickets.count && !(flags & (SESSION_IN_TRANSACTION | SESSION_IN_STATEMENT)))
@@ -156,13 +156,21 @@ static const struct named_lock *name_lock(struct survey *survey, uint64_t addres
     return lock;
 }
 
-static const struct ticket *granted_ticket(const struct member *member, uint64_t lock)
+/* A bit for each mode in which it has that lock. */
+static unsigned modes_held(const struct member *member, uint64_t lock)
 {
-    const struct ticket *found = NULL;
+    unsigned modes = 0;
     VEC_FOR (ticket, *member->tickets)
-        if (ticket->is_granted && ticket->lock == lock && (!found || ticket->is_for_writing))
-            found = ticket;
-    return found;
+        modes |= (unsigned)(ticket->is_granted && ticket->lock == lock) << ticket->mode;
+    return modes;
+}
+
+static bool any_conflicts(enum lock_mode wanted, unsigned modes)
+{
+    for (enum lock_mode mode = 0; mode <= MODE_EXCLUSIVE; mode++)
+        if ((modes >> mode & 1) && mysql_modes_conflict(wanted, mode))
+            return true;
+    return false;
 }
 
 /* Those whose statement is oldest come first, and of those the ones with a lower `class`. */
@@ -174,36 +182,62 @@ static void add_blocker(blocker_list *blockers, const struct member *member, enu
     VEC_PUSH(*blockers, blocker);
 }
 
-static void find_metadata_holders(struct survey *survey, const struct member *waiter,
-                                  blocker_list *blockers)
+static void find_table_holders(struct survey *survey, const struct member *waiter,
+                               blocker_list *blockers)
 {
     VEC_FOR (member, survey->members) {
-        bool waits_too = member->awaited == waiter->awaited;
-        if (waits_too && member->awaits_exclusively && !waiter->awaits_exclusively)
-            add_blocker(blockers, member, HOLDER_AHEAD, 0);
-        else if (!waits_too && granted_ticket(member, waiter->awaited))
+        if (member != waiter && any_conflicts(waiter->wanted, modes_held(member, waiter->awaited)))
             add_blocker(blockers, member, HOLDER_KNOWN, 1);
+        else if (member->awaited == waiter->awaited && member->wanted > waiter->wanted &&
+                 mysql_modes_conflict(waiter->wanted, member->wanted))
+            add_blocker(blockers, member, HOLDER_AHEAD, 0);
     }
 }
 
+/* Other locks have modes of their own, so of several holders it is not known which is in the way.
+ */
+static void find_other_holders(struct survey *survey, const struct member *waiter,
+                               blocker_list *blockers)
+{
+    VEC_FOR (member, survey->members)
+        if (member->awaited != waiter->awaited && modes_held(member, waiter->awaited))
+            add_blocker(blockers, member, HOLDER_SUSPECT, 0);
+    if (blockers->count == 1)
+        blockers->items[0].holder.role = HOLDER_KNOWN;
+}
+
+static bool has_other_tables(struct survey *survey, const struct member *member,
+                             const address_list *tables)
+{
+    VEC_FOR (ticket, *member->tickets) {
+        bool is_listed = false;
+        VEC_FOR (table, *tables)
+            is_listed |= *table == ticket->lock;
+        if (!is_listed && name_lock(survey, ticket->lock)->scope == SCOPE_TABLE)
+            return true;
+    }
+    return false;
+}
+
+/* A reader locks rows only if it asks to, so it is a suspect only where no writer is. */
 static void find_suspects(struct survey *survey, uint32_t name, const address_list *tables,
                           blocker_list *blockers)
 {
     const struct profile *dictionary = survey->round->dictionary;
-    VEC_FOR (member, survey->members) {
-        if (member->holder.awaits.kind == WAIT_SERVER_LOCK && member->holder.awaits.name == name)
-            continue;
-        bool uses = false, writes = false;
-        VEC_FOR (table, *tables) {
-            const struct ticket *ticket = granted_ticket(member, *table);
-            uses |= ticket != NULL;
-            writes |= ticket && ticket->is_for_writing;
+    for (int wants_writers = 1; wants_writers >= 0 && !blockers->count; wants_writers--)
+        VEC_FOR (member, survey->members) {
+            bool waits_too = member->holder.awaits.kind == WAIT_SERVER_LOCK &&
+                             member->holder.awaits.name == name;
+            if (waits_too && (!tables->count || !has_other_tables(survey, member, tables)))
+                continue;
+            unsigned modes = 0;
+            VEC_FOR (table, *tables)
+                modes |= modes_held(member, *table);
+            if (tables->count ? modes >> (wants_writers ? MODE_WRITE : 0)
+                              : profile_session(dictionary, member->holder.session)->flags &
+                                    SESSION_IN_TRANSACTION)
+                add_blocker(blockers, member, HOLDER_SUSPECT, waits_too);
         }
-        if (tables->count ? uses
-                          : profile_session(dictionary, member->holder.session)->flags &
-                                SESSION_IN_TRANSACTION)
-            add_blocker(blockers, member, HOLDER_SUSPECT, !writes);
-    }
 }
 
 static uint32_t make_wait(struct survey *survey, const struct member *waiter)
@@ -212,8 +246,10 @@ static uint32_t make_wait(struct survey *survey, const struct member *waiter)
     struct object object = waiter->holder.awaits;
     bool is_for_metadata = strcmp(profile_string(dictionary, object.name), METADATA_LOCK) == 0;
     AUTO_FREE address_list tables = {0}, key = {0};
-    VEC_PUSH(key, (uint64_t)object.name << 1 | waiter->awaits_exclusively);
+    VEC_PUSH(key, (uint64_t)object.name << 8 | waiter->wanted);
     VEC_PUSH(key, waiter->awaited);
+    VEC_PUSH(key, modes_held(waiter, waiter->awaited) ? (uintptr_t)waiter
+                                                      : 0); /* it must not be its own holder */
     VEC_FOR (ticket, *waiter->tickets)
         if (!is_for_metadata && name_lock(survey, ticket->lock)->scope == SCOPE_TABLE) {
             VEC_PUSH(tables, ticket->lock);
@@ -225,8 +261,10 @@ static uint32_t make_wait(struct survey *survey, const struct member *waiter)
 
     AUTO_FREE blocker_list blockers = {0};
     if (is_for_metadata && waiter->awaited) {
-        object.name = name_lock(survey, waiter->awaited)->name;
-        find_metadata_holders(survey, waiter, &blockers);
+        const struct named_lock *lock = name_lock(survey, waiter->awaited);
+        object.name = lock->name;
+        (lock->scope == SCOPE_TABLE ? find_table_holders : find_other_holders)(survey, waiter,
+                                                                               &blockers);
     } else {
         find_suspects(survey, object.name, &tables, &blockers);
     }

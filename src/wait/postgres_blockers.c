@@ -13,6 +13,7 @@ typedef VEC(struct waiter) waiter_list;
 struct queue_holders {
     bool is_known, ids_are_pmps;
     struct lock_holder_ids ids;
+    uint32_t wait; /* of all but those that are holders themselves; 0 until it is made */
 };
 
 /* In a container, only a session tells the id that the server knows a process by. */
@@ -36,9 +37,10 @@ static struct holder describe(const struct server_round *round, pid_t id, bool i
     if (sample)
         return holder_of_sample(dictionary, sample, HOLDER_KNOWN);
     struct session prepared = {
-        .user = id ? NO_STRING : profile_add_string(dictionary, "a prepared transaction")};
+        .user = id ? NO_STRING : profile_add_string(dictionary, "a prepared transaction"),
+        .flags = SESSION_IS_PROCESS};
     return (struct holder){.tid = id,
-                           .name = profile_add_string(dictionary, "pid"),
+                           .name = NO_STRING,
                            .session = profile_add_session(dictionary, &prepared),
                            .node = NO_NODE};
 }
@@ -49,16 +51,17 @@ static uint32_t make_wait(const struct server_round *round, const waiter_list *w
 {
     AUTO_FREE blocker_list blockers = {0};
     const struct sample *own = waiter->sample;
-    VEC_FOR (id, ids->others) {
-        struct holder holder = describe(round, *id, ids_are_pmps);
-        if (holder.tid != own->context.tid && blockers.count < 4UL * MOST_HOLDERS)
+    for (size_t i = 0; i < MIN(ids->others.count, 4UL * MOST_HOLDERS); i++) {
+        struct holder holder = describe(round, ids->others.items[i], ids_are_pmps);
+        if (holder.tid != own->context.tid)
             VEC_PUSH(blockers,
                      (struct blocker){holder, -profile_age(round->dictionary, holder.session)});
     }
     /* A lock that could be granted is not, if somebody before it in the queue would be kept out. */
     bool could_be_granted = !blockers.count;
     VEC_FOR (other, *waiters)
-        if (could_be_granted && other != waiter && other->lock.address == waiter->lock.address &&
+        if (could_be_granted && other->lock.mode != waiter->lock.mode &&
+            other->lock.address == waiter->lock.address &&
             postgres_modes_conflict(waiter->lock.mode, other->lock.mode))
             VEC_PUSH(
                 blockers,
@@ -101,9 +104,18 @@ void postgres_blockers_fill_in(const struct server_round *round)
                                       &waiter->lock, &queue->ids);
             queue->ids_are_pmps = queue->ids.own == waiter->sample->context.pid;
         }
-        if (queue->is_known)
-            waiter->sample->context.wait =
-                make_wait(round, &waiters, waiter, &queue->ids, queue->ids_are_pmps);
+        if (!queue->is_known)
+            continue;
+        struct context *context = &waiter->sample->context;
+        pid_t id = queue->ids_are_pmps
+                       ? context->pid
+                       : (pid_t)profile_session(round->dictionary, context->session)->connection;
+        bool is_holder = pid_list_has(&queue->ids.others, id);
+        context->wait = queue->wait && !is_holder
+                            ? queue->wait
+                            : make_wait(round, &waiters, waiter, &queue->ids, queue->ids_are_pmps);
+        if (!is_holder)
+            queue->wait = context->wait;
     }
     for (uint32_t id = 0; id < queues.count; id++)
         free(((struct queue_holders *)intern_value(&queues, id))->ids.others.items);

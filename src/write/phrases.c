@@ -69,7 +69,9 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
 {
     const struct session *session = profile_session(profile, holder->session);
     if (!session->connection) {
-        if (holder->tid)
+        if (holder->tid && (session->flags & SESSION_IS_PROCESS))
+            text_printf(text, "pid %d", holder->tid);
+        else if (holder->tid)
             text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
                         holder->tid);
     } else {

@@ -8,9 +8,6 @@ enum { INDENT = 13, PLAIN_WIDTH = 120 };
 
 /* A holder is worth naming if this share of the waiting went on while it had the lock. */
 #define KNOWN_SHARE 0.2
-/* Whoever is to blame is there for the whole wait, so one with far less than the likeliest is no
- * suspect. */
-#define SUSPECT_SHARE 0.9
 
 static size_t room(const struct remarks *remarks)
 {
@@ -133,7 +130,7 @@ static void remark_on_details(const struct remarks *remarks, const struct holder
     else if (session_text(session))
         remark(remarks, "", "%s", profile_string(profile, session_text(session)));
     else if (is_idle && age >= SECOND)
-        remark(remarks, "", "its last statement was %s ago", phrase_duration(age).text);
+        remark(remarks, "", "its last statement began %s ago", phrase_duration(age).text);
     else if (!is_idle)
         remark_on_stack(remarks, "", holder->node);
 }
@@ -154,9 +151,16 @@ static void remark_on_party(const struct remarks *remarks, const char *label,
 
 static const char *label_of(const struct party *party)
 {
-    return party->holder.role == HOLDER_SUSPECT ? party->waits_there ? "" : "suspect"
+    return party->holder.role == HOLDER_SUSPECT                       ? "suspect"
            : party->holder.role == HOLDER_AHEAD || party->waits_there ? "behind"
                                                                       : "held by";
+}
+
+/* Whoever is to blame is there for the whole wait, so a suspect that comes and goes is none. */
+static bool is_worth_naming(const struct party *party, double least)
+{
+    return party->holder.role == HOLDER_SUSPECT ? party->is_constant
+                                                : (double)party->samples >= least;
 }
 
 /* Returns how many there are with that label. */
@@ -169,7 +173,7 @@ static size_t remark_on_role(const struct remarks *remarks, const struct parties
     bool are_processes = false;
     VEC_FOR (party, parties->holders) {
         const struct session *session = profile_session(profile, party->holder.session);
-        if (strcmp(label_of(party), label) != 0 || (double)party->samples < least)
+        if (strcmp(label_of(party), label) != 0 || !is_worth_naming(party, least))
             continue;
         if (count < most)
             remark_on_party(remarks, label, &party->holder, !count);
@@ -182,7 +186,8 @@ static size_t remark_on_role(const struct remarks *remarks, const struct parties
     if (rest.count) {
         AUTO_FREE struct text ids = {0};
         phrase_ids(&ids, are_processes ? "pid" : "connection", &rest, FEW_RANGES);
-        remark(remarks, "", "and likewise %s", ids.data);
+        remark(remarks, "", "and likewise %s%s", ids.data,
+               parties->may_lack_holders ? ", and perhaps others" : "");
     }
     return count;
 }
@@ -211,18 +216,12 @@ bool remark_on_holders(const struct remarks *remarks, const struct parties *part
     /* In a server's queue, most wait behind another waiter, and only the first for the holder. */
     double least =
         KNOWN_SHARE * (double)(parties->is_server_lock ? MIN(samples, remarks->rounds) : samples);
-    uint64_t likeliest = 0;
     bool has_holder = false;
-    VEC_FOR (party, parties->holders) {
-        has_holder |= !party->waits_there && (double)party->samples >= least;
-        if (party->holder.role == HOLDER_SUSPECT && !party->waits_there)
-            likeliest = MAX(likeliest, party->samples);
-    }
+    VEC_FOR (party, parties->holders)
+        has_holder |= !party->waits_there && is_worth_naming(party, least);
     if (!has_holder)
         return remark_on_convoy(remarks, parties);
     remark_on_role(remarks, parties, "behind", KNOWN_SHARE * (double)samples);
     size_t named = remark_on_role(remarks, parties, "held by", least);
-    return named + remark_on_role(remarks, parties, "suspect",
-                                  MAX(least, SUSPECT_SHARE * (double)likeliest)) >
-           0;
+    return named + remark_on_role(remarks, parties, "suspect", least) > 0;
 }

@@ -85,12 +85,15 @@ static struct remarks remarks_for(struct report *report, const struct extent *ex
 }
 
 static void spell_cause(const struct profile *profile, const struct trouble *trouble,
-                        struct text *text)
+                        const struct parties *parties, struct text *text)
 {
     const struct object *object = &trouble->object;
-    const char *name = profile_string(profile, object->name), *table = strstr(name, " on ");
-    if (wait_is_for_lock(object->kind) && object->name && object->kind != WAIT_LOCK)
-        text_printf(text, "the %s %s", wait_kind_names[object->kind], name);
+    const char *table = parties->is_server_lock && parties->names.count == 1
+                            ? strstr(profile_string(profile, parties->names.items[0]), " on ")
+                            : NULL;
+    if (object->name && object->kind != WAIT_LOCK)
+        text_printf(text, "the %s %s", wait_kind_names[object->kind],
+                    profile_string(profile, object->name));
     else
         text_printf(text, "%s%s", profile_string(profile, trouble->cause), table ? table : "");
 }
@@ -103,7 +106,7 @@ static void remark_on_followers(const struct report *report, const struct remark
         AUTO_FREE struct text cause = {0};
         CLEANUP(parties_deinit) struct parties parties;
         parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
-        spell_cause(report->profile, trouble, &cause);
+        spell_cause(report->profile, trouble, &parties, &cause);
         remark(remarks, "held up", "%s more wait for %s:",
                phrase_amount((double)trouble->own.samples / (double)remarks->rounds).text,
                cause.data);
@@ -126,7 +129,7 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
                         : !extent.is_standstill  ? " waited for "
                         : is_one(extent.threads) ? " has waited for "
                                                  : " have waited for ");
-    spell_cause(profile, trouble, &sentence);
+    spell_cause(profile, trouble, &parties, &sentence);
     if (profile_wait(profile, first->wait)->object.kind == WAIT_SYNC)
         text_printf(&sentence, " (%s)", profile_string(profile, first->syscall));
     spell_period(report, &extent, &sentence);
@@ -140,6 +143,8 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
         first->state != STATE_STOPPED)
         remark_on_names(&remarks, trouble->activity == ACTIVITY_NETWORK ? "peer" : "file",
                         &parties);
+    if (parties.is_server_lock && parties.names.count > 1)
+        remark_on_names(&remarks, "lock", &parties);
     if (trouble->activity == ACTIVITY_LOCK &&
         !remark_on_holders(&remarks, &parties, trouble->own.samples)) {
         remark(&remarks, "holder", "not known");
@@ -275,7 +280,7 @@ static void write_others(struct report *report, const struct trouble *first_unwr
             text_add(&what, "running");
         } else if (trouble->cause) {
             text_add(&what, "waiting for ");
-            spell_cause(report->profile, trouble, &what);
+            spell_cause(report->profile, trouble, &parties, &what);
         } else if (parties.crowds.count == 1 && parties.crowds.items[0].statement) {
             text_printf(&what, "asleep in %s",
                         profile_string(report->profile, parties.crowds.items[0].statement));
@@ -329,7 +334,7 @@ static void write_limits(const struct report *report)
     else if (profile->rounds == 1)
         write_limit(report,
                     "This is a single moment: it cannot tell for how long anything has lasted.");
-    else if (profile->runs.count > 1)
+    else if (profile->runs.count > 1 && run->id)
         write_limit(report, "These are means over several runs, which can hide a short stall.");
     if (profile_lacks(profile) & FACT_WAITS)
         write_limit(report,
