@@ -6,27 +6,71 @@
 
 /* Two days of a run a minute. */
 enum { MOST_COLUMNS = 2880 };
+/* So many runs can each begin a column of their own. */
+enum { FEW_RUNS = 500 };
 
 struct cell {
     uint64_t key; /* the tally, then the column */
     uint64_t samples;
 };
 
-static void add_ticks(struct columns *columns, const struct profile *profile, size_t stride)
+struct dated_tick {
+    uint64_t start; /* of its run */
+    uint32_t tick;
+};
+
+static int compare_dated(const void *left, const void *right)
+{
+    const struct dated_tick *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->tick, b->tick);
+}
+
+/* Makes the columns, and returns the column of each tick. */
+static uint32_t *place_ticks(struct columns *columns, const struct profile *profile)
+{
+    const struct tick *ticks = profile->ticks.items;
+    const struct run *runs = profile->runs.items;
+    AUTO_FREE VEC(struct dated_tick) order = {0};
+    uint64_t start = 0;
+    for (uint32_t i = 0; i < profile->ticks.count; i++) {
+        if (!i || ticks[i].run != ticks[i - 1].run)
+            start = ticks[i].time > 0 ? (uint64_t)ticks[i].time : UINT64_MAX;
+        VEC_PUSH(order, (struct dated_tick){start, i});
+    }
+    VEC_SORT(order, compare_dated);
+
+    uint32_t *places = xcalloc(profile->ticks.count, sizeof(*places));
+    size_t stride = (profile->ticks.count + MOST_COLUMNS - 1) / MOST_COLUMNS, room = 0;
+    const struct tick *last = ticks;
+    VEC_FOR (dated, order) {
+        const struct tick *tick = &ticks[dated->tick];
+        bool stands_apart = profile->runs.count <= FEW_RUNS || !tick->time != !last->time ||
+                            runs[tick->run].lacks != runs[last->run].lacks;
+        if (!room || (tick->run != last->run && stands_apart)) {
+            VEC_PUSH(columns->columns, (struct column){.from = tick->time, .run = tick->run});
+            room = stride;
+        }
+        places[dated->tick] = (uint32_t)columns->columns.count - 1;
+        room--;
+        last = tick;
+    }
+    return places;
+}
+
+static void add_ticks(struct columns *columns, const struct profile *profile,
+                      const uint32_t *places)
 {
     AUTO_FREE bool *measured = xcalloc(profile->ticks.count, sizeof(*measured));
-    for (size_t i = 0; i < profile->ticks.count; i += stride)
-        VEC_PUSH(columns->columns, (struct column){.from = profile->ticks.items[i].time});
     VEC_FOR (moment, profile->timeline)
-        if (moment->cpu != CPU_UNKNOWN && moment->tick / stride < columns->columns.count) {
-            columns->columns.items[moment->tick / stride].cpu_use[cpu_bucket(moment->cpu)] +=
+        if (moment->cpu != CPU_UNKNOWN && moment->tick < profile->ticks.count) {
+            columns->columns.items[places[moment->tick]].cpu_use[cpu_bucket(moment->cpu)] +=
                 moment->count;
             measured[moment->tick] = true;
         }
     for (size_t i = 0; i < profile->ticks.count; i++) {
         const struct tick *tick = &profile->ticks.items[i];
         const struct run *run = &profile->runs.items[tick->run];
-        struct column *column = &columns->columns.items[i / stride];
+        struct column *column = &columns->columns.items[places[i]];
         bool is_whole_run = tick->rounds > 1;
         column->to = MAX(column->to, tick->time + (is_whole_run ? run->elapsed / MICROSECOND : 0));
         column->rounds += tick->rounds;
@@ -42,13 +86,14 @@ static void add_ticks(struct columns *columns, const struct profile *profile, si
 void columns_init(struct columns *columns, const struct profile *profile)
 {
     *columns = (struct columns){0};
-    size_t stride = MAX((profile->ticks.count + MOST_COLUMNS - 1) / MOST_COLUMNS, 1);
-    add_ticks(columns, profile, stride);
+    AUTO_FREE uint32_t *places = place_ticks(columns, profile);
+    add_ticks(columns, profile, places);
 
     AUTO_FREE VEC(struct cell) cells = {0};
     VEC_FOR (moment, profile->timeline)
-        VEC_PUSH(cells, (struct cell){(uint64_t)moment->tally << 32 | moment->tick / stride,
-                                      moment->count});
+        if (moment->tick < profile->ticks.count)
+            VEC_PUSH(cells, (struct cell){(uint64_t)moment->tally << 32 | places[moment->tick],
+                                          moment->count});
     VEC_SORT(cells, compare_first_member);
     for (size_t i = 0; i < cells.count;) {
         struct cell sum = cells.items[i++];

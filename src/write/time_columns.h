@@ -1,4 +1,7 @@
-/* A timeline cut into as many columns as a picture can use. */
+/*
+ * A timeline cut into as many columns as a picture can use. Runs are in the order of their starts,
+ * and those that do not know their time come last. No column mixes runs that lack different facts.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -6,6 +9,7 @@
 struct column {
     int64_t from, to; /* microseconds since 1970, or 0 */
     uint64_t rounds;
+    uint32_t run;                  /* the first that it shows */
     uint64_t cpu_use[CPU_BUCKETS]; /* threads, added up over `intervals` between rounds */
     double intervals;
 };
