@@ -1,6 +1,7 @@
 #include "cli/defaults.h"
 
 #include "cli/command_table.h"
+#include "cli/option_table.h"
 #include "util/clock.h"
 
 #include <unistd.h>
@@ -119,7 +120,8 @@ static void choose_what_to_gather(struct options *options)
     bool keeps_lines = stores || options->verb == COMMAND_SHELL || options->verb == COMMAND_SEARCH;
     unsigned facts = options->verb == COMMAND_SHELL ? ~0U : view_needs(view);
     VEC_FOR (output, options->outputs.list)
-        facts |= output->format->needs | output->format->uses;
+        facts |= output->format->needs | output->format->uses |
+                 (options->words.count ? output->format->uses_if_stored : 0);
     if (stores && options->outputs.save.timeline)
         facts |= FACT_ORDER;
     if (options->verb == COMMAND_TOP)
@@ -139,6 +141,22 @@ static void choose_what_to_gather(struct options *options)
     sample->capture.only_stacks =
         !facts && !view->kernel && !sample->capture.sessions && options->verb == COMMAND_RECORD;
     sample->lines = view->lines ? LINES_WANTED : keeps_lines ? LINES_IF_KNOWN : LINES_UNWANTED;
+}
+
+static void note_origin(struct options *options)
+{
+    static const char *const filters[] = {"tids",  "thread", "state", "activity", "active",
+                                          "focus", "ignore", "root",  "depth"};
+    struct text text = {0};
+    VEC_FOR (given, options->given)
+        for (size_t i = 0; i < COUNT_OF(filters); i++)
+            if (strcmp(given->spec->name, filters[i]) == 0) {
+                text_printf(&text, "%s--%s%s", text.length ? " " : "", filters[i],
+                            given->value ? " " : "");
+                text_add_clean(&text, given->value ? given->value : "");
+            }
+    options->outputs.origin =
+        (struct origin){options->words.items, options->words.count, text.data};
 }
 
 bool defaults_fill_in(struct options *options, struct error *error)
@@ -171,5 +189,6 @@ bool defaults_fill_in(struct options *options, struct error *error)
         view->tid_count = options->sample.capture.tids.count;
     }
     choose_what_to_gather(options);
+    note_origin(options);
     return true;
 }

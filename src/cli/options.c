@@ -17,6 +17,7 @@ void options_deinit(struct options *options)
     free(options->words.items);
     free(options->given.items);
     free(options->outputs.list.items);
+    free(options->outputs.origin.filters);
 }
 
 struct input_settings options_inputs(const struct options *options)

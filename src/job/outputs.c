@@ -91,6 +91,7 @@ static struct printout lay_out(const struct outputs *outputs, const struct print
     out.profile = profile;
     out.least = least_count(outputs->least_share, samples);
     out.inverted = outputs->view.invert;
+    out.origin = outputs->origin;
     return out;
 }
 
@@ -129,6 +130,27 @@ static void compare_views(struct comparison *comparison, const struct view *view
     comparison_init(comparison, (const struct profile *[]){base, new}, names);
 }
 
+/* Compares all but the idle threads, and sets `idle` to the samples that this leaves out of `all`.
+ * If every thread is idle, it compares those. */
+static void compare_active(struct comparison *comparison, struct view view, enum view_shape shape,
+                           const struct profile *const profiles[SIDES],
+                           const struct comparison *all, uint64_t idle[SIDES])
+{
+    const char *names[SIDES] = {all->names[BASE], all->names[NEW]};
+    view.activities = ~(1U << ACTIVITY_IDLE);
+    compare_views(comparison, &view, shape, profiles, names);
+    if (!comparison->samples[BASE] && !comparison->samples[NEW]) {
+        comparison_deinit(comparison);
+        view.activities = 0;
+        compare_views(comparison, &view, shape, profiles, names);
+    }
+    for (enum side side = BASE; side < SIDES; side++) {
+        idle[side] = all->samples[side] - comparison->samples[side];
+        /* Otherwise more idle threads would shrink the share of everything else. */
+        comparison->unfiltered[side] -= MIN(idle[side], comparison->unfiltered[side]);
+    }
+}
+
 /* A dump that knows no rounds can hold any number of them. */
 static bool is_one_round(const struct profile *profile)
 {
@@ -147,9 +169,15 @@ bool outputs_write_difference(const struct outputs *outputs,
     bool written = true;
     VEC_FOR (output, outputs->list) {
         CLEANUP(comparison_deinit) struct comparison by_stack = {0};
-        if (output->format != formats)
+        uint64_t idle[SIDES] = {0};
+        if (output->format->difference_skips_idle && !outputs->view.activities)
+            compare_active(&by_stack, outputs->view, output->format->shape, profiles, by_function,
+                           idle);
+        else if (output->format != formats)
             compare_views(&by_stack, &outputs->view, output->format->shape, profiles, names);
-        struct printout out = lay_out(outputs, model, by_stack.both, by_function->samples[NEW]);
+        struct printout out =
+            lay_out(outputs, model, by_stack.both, by_function->samples[NEW] - idle[NEW]);
+        memcpy(out.idle, idle, sizeof(idle));
         out.comparisons = by_stack.both ? &by_stack : by_function;
         out.comparison_count = 1;
         written &= destination_write(

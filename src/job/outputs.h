@@ -22,6 +22,7 @@ struct outputs {
     struct view view;
     double least_share; /* in percent: what has less is hidden */
     struct save_settings save;
+    struct origin origin;
 };
 
 bool outputs_have_store(const struct outputs *outputs);

@@ -10,7 +10,9 @@ struct format {
     void (*write)(const struct printout *out); /* NULL for the store, which is appended to */
     void (*write_difference)(const struct printout *out);
     enum view_shape shape;
-    unsigned needs, uses;      /* facts: those that it cannot do without, and the others */
+    unsigned needs, uses;    /* facts: those that it cannot do without, and the others */
+    unsigned uses_if_stored; /* more facts, for which no live target is to pay */
+    bool difference_skips_idle;
     bool hides_small, inverts; /* it heeds --min, and --invert */
     bool binary, is_store;
 };

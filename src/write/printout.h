@@ -8,6 +8,13 @@
 
 #include <stdio.h>
 
+/* What was asked for, in the user's words, for the formats that are passed on to other readers. */
+struct origin {
+    const char *const *sources; /* none for a live run */
+    size_t source_count;
+    char *filters; /* the options that drop or cut stacks, as in "--state running"; or NULL */
+};
+
 struct printout {
     const struct profile *profile;        /* as a view has made it */
     const struct comparison *comparisons; /* for a difference */
@@ -16,6 +23,8 @@ struct printout {
     uint64_t least;            /* nodes with fewer samples are hidden */
     size_t most_rows;          /* of stacks or functions; 0 for all */
     bool inverted;             /* callers are under their callees */
+    struct origin origin;
+    uint64_t idle[SIDES]; /* the samples of idle threads that a difference leaves out */
 
     FILE *stream;             /* write errors are left on it */
     struct terminal terminal; /* where the stream ends up */
