@@ -230,7 +230,7 @@ libpmp_a_SOURCES = \
 	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stack_lines.c src/write/stack_lines.h \
-	src/write/svg.c \
+	src/write/svg.c src/write/svg_heading.c src/write/svg_heading.h \
 	src/write/table.c src/write/table.h \
 	src/write/text.c \
 	src/write/threads.c \
@@ -257,12 +257,13 @@ schema-sql.h: src/store/schema.sql
 	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
 
 WEB = src/write/web
-REPORT_JS = $(WEB)/common.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/heat.js $(WEB)/functions.js \
+REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/heat.js $(WEB)/functions.js \
 	$(WEB)/facts.js $(WEB)/report.js
 WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
 src/write/markup.$(OBJEXT): web-files.h
 web-files.h: $(WEB_FILES)
-	$(AM_V_GEN)$(EMBED); { embed web_svg_css $(WEB)/svg.css; embed web_svg_js $(WEB)/svg.js; \
+	$(AM_V_GEN)$(EMBED); { embed web_svg_css $(WEB)/svg.css; \
+		embed web_svg_js $(WEB)/matcher.js $(WEB)/svg.js; \
 		embed web_report_html $(WEB)/report.html; embed web_report_css $(WEB)/report.css; \
 		embed web_report_js $(REPORT_JS); } >$@.tmp && mv $@.tmp $@
 

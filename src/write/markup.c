@@ -2,6 +2,8 @@
 
 #include "web-files.h"
 
+#include <math.h>
+
 static uint32_t blend(uint32_t from, uint32_t to, uint32_t part)
 {
     uint32_t colour = 0;
@@ -34,6 +36,21 @@ void markup_text(FILE *stream, const char *text, size_t length)
                   stream);
         else
             fputc(*text, stream);
+}
+
+void markup_element(FILE *stream, const char *tag, const char *class, const char *text)
+{
+    fprintf(stream, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
+    markup_text(stream, text, strlen(text));
+    fprintf(stream, "</%s>\n", tag);
+}
+
+uint32_t markup_colour_of_change(double before, double after)
+{
+    double strength = fabs(after - before) / (MAX(before, after) + 2 * sqrt(before + after));
+    uint32_t fade = (uint32_t)(226 - 150 * strength), hold = (uint32_t)(226 + 24 * strength);
+    return after > before ? hold << 16 | fade << 8 | fade
+                          : fade << 16 | (fade + hold) / 2 << 8 | hold;
 }
 
 void markup_title(const struct profile *profile, struct text *title)

@@ -1,23 +1,19 @@
-/* A flame graph. It is whole without its script, which adds zoom and search. */
+/*
+ * A flame graph. It is whole without its script, which adds zoom and search. Places across it are
+ * percentages, so it is as wide as its window; each box is an inner svg, which clips its label.
+ */
 #include "write/writers.h"
 
 #include "profile/tree.h"
 #include "write/markup.h"
+#include "write/svg_heading.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* In pixels. The script has these too. */
-enum {
-    WIDTH = 1200,
-    MARGIN = 10,
-    INNER = WIDTH - 2 * MARGIN,
-    ROW = 17,
-    TOP = 58,
-    BOTTOM = 32,
-    PADDING = 3
-};
+/* In pixels. Labels are cut for that width, until the script knows better. */
+enum { WIDTH = 1200, ROW = 17, FOOTER = 44, PADDING = 3 };
 #define LETTER 7.25
 #define THINNEST 0.05
 
@@ -32,7 +28,8 @@ struct drawing {
     struct tree tree;
     uint64_t *parts; /* for each node: its samples that wait; or in a difference, its base's */
     VEC(struct box) boxes;
-    size_t rows;
+    struct intern undrawn; /* the frames that boxes too small to draw have */
+    size_t top, rows;
     double scale; /* what a sample of the base counts for */
     bool has_kernel;
 };
@@ -75,7 +72,7 @@ static void weigh(struct drawing *drawing)
         drawing->parts[parent == NO_NODE ? count : parent] += drawing->parts[id];
     }
     drawing->scale = comparison ? comparison_scale(comparison) : 1;
-    tree_init_from(&drawing->tree, profile, selves, drawing->out->least);
+    tree_init_from(&drawing->tree, profile, selves, 0);
 }
 
 static double size_of(const struct drawing *drawing, const struct tree_node *node)
@@ -85,7 +82,18 @@ static double size_of(const struct drawing *drawing, const struct tree_node *nod
 
 static double pixels(const struct drawing *drawing, double size)
 {
-    return INNER * size / size_of(drawing, drawing->tree.root);
+    return WIDTH * size / size_of(drawing, drawing->tree.root);
+}
+
+static bool is_drawn(const struct drawing *drawing, const struct tree_node *node)
+{
+    return node->total >= drawing->out->least &&
+           pixels(drawing, size_of(drawing, node)) >= THINNEST;
+}
+
+static void sort_children(const struct drawing *drawing, const struct tree_node *node)
+{
+    qsort_r(node->children, node->child_count, sizeof(void *), compare_siblings, (void *)drawing);
 }
 
 /* Each box comes before all that it calls. */
@@ -97,8 +105,7 @@ static void lay_out(struct drawing *drawing)
         struct box box = due.items[--due.count];
         VEC_PUSH(drawing->boxes, box);
         drawing->rows = MAX(drawing->rows, box.depth + 1);
-        qsort_r(box.node->children, box.node->child_count, sizeof(void *), compare_siblings,
-                drawing);
+        sort_children(drawing, box.node);
         /* Its own samples are at its left edge if they run. */
         uint64_t waiting = part_of(drawing, box.node);
         for (size_t i = 0; i < box.node->child_count; i++)
@@ -108,7 +115,7 @@ static void lay_out(struct drawing *drawing)
             box.start + (double)(apart ? box.node->self - MIN(waiting, box.node->self) : 0);
         for (size_t i = 0; i < box.node->child_count; i++) {
             const struct tree_node *child = box.node->children[i];
-            if (pixels(drawing, size_of(drawing, child)) >= THINNEST)
+            if (is_drawn(drawing, child))
                 VEC_PUSH(due, (struct box){child, start, box.depth + 1});
             start += size_of(drawing, child);
             drawing->has_kernel |=
@@ -117,136 +124,164 @@ static void lay_out(struct drawing *drawing)
     }
 }
 
-/* Red for more and blue for less, and the paler the smaller the change, or the likelier that it is
- * chance. */
-static uint32_t colour_of_change(double before, double after)
+static void write_label(FILE *stream, const char *label, double width)
 {
-    double strength = fabs(after - before) / (MAX(before, after) + 2 * sqrt(before + after));
-    uint32_t fade = (uint32_t)(226 - 150 * strength), hold = (uint32_t)(226 + 24 * strength);
-    return after > before ? hold << 16 | fade << 8 | fade
-                          : fade << 16 | (fade + hold) / 2 << 8 | hold;
-}
-
-static void write_label(FILE *stream, const char *name, double width)
-{
-    size_t room = (size_t)MAX((width - 2 * PADDING) / LETTER, 0), length = strlen(name);
+    size_t room = (size_t)MAX((width - 2 * PADDING) / LETTER, 0), length = strlen(label);
     if (room < 3)
         return;
     size_t shown = length <= room ? length : room - 2;
-    while (shown && (name[shown] & 0xc0) == 0x80)
+    while (shown && (label[shown] & 0xc0) == 0x80)
         shown--;
-    markup_text(stream, name, shown);
+    markup_text(stream, label, shown);
     fputs(shown < length ? ".." : "", stream);
 }
 
-static void write_rect(FILE *stream, double x, size_t y, double width, uint32_t colour)
+/* A search must count what is too small to draw. So this lists each such node under `node`, before
+ * all that it calls: how far under it is, its place among the undrawn frames, and its size. */
+static void write_undrawn(struct drawing *drawing, const struct tree_node *node)
 {
-    fprintf(stream, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>", x,
-            y, width, ROW - 1, colour);
+    FILE *stream = drawing->out->stream;
+    AUTO_FREE VEC(struct box) due = {0};
+    for (size_t i = 0; i < node->child_count; i++)
+        if (node->children[i]->total && !is_drawn(drawing, node->children[i]))
+            VEC_PUSH(due, (struct box){node->children[i], 0, 1});
+    for (const char *before = " data-undrawn=\""; due.count; before = " ") {
+        struct box box = due.items[--due.count];
+        fprintf(stream, "%s%zu %u %.12g", before, box.depth,
+                intern_add(&drawing->undrawn, &box.node->frame, sizeof(box.node->frame)),
+                size_of(drawing, box.node));
+        sort_children(drawing, box.node);
+        for (size_t i = 0; i < box.node->child_count; i++)
+            if (box.node->children[i]->total)
+                VEC_PUSH(due, (struct box){box.node->children[i], 0, box.depth + 1});
+        fputs(due.count ? "" : "\"", stream);
+    }
 }
 
-static void write_box(const struct drawing *drawing, const struct box *box)
+static void write_undrawn_names(const struct drawing *drawing)
+{
+    FILE *stream = drawing->out->stream;
+    AUTO_FREE struct text name = {0};
+    fputs("<metadata id=\"undrawn\">", stream);
+    for (uint32_t id = 0; id < drawing->undrawn.count; id++) {
+        text_cut(&name, 0);
+        profile_describe_frame(drawing->out->profile,
+                               *(const uint32_t *)intern_key(&drawing->undrawn, id), &name);
+        markup_text(stream, name.data, name.length);
+        fputc('\n', stream);
+    }
+    fputs("</metadata>\n", stream);
+}
+
+static void spell_share(const struct drawing *drawing, const struct tree_node *node,
+                        struct text *figures)
+{
+    uint64_t waiting = part_of(drawing, node);
+    text_printf(figures, "%" PRIu64 " sample%s, %.2f%%", node->total, plural(node->total),
+                100 * (double)node->total / (double)drawing->tree.root->total);
+    if (waiting == node->total)
+        text_add(figures, "; waiting");
+    else if (waiting)
+        text_printf(figures, "; %.0f%% waiting", 100 * (double)waiting / (double)node->total);
+}
+
+/* `number` gets what goes before the name in the box, unless that would be a zero. */
+static void spell_change(const struct drawing *drawing, const struct tree_node *node,
+                         struct text *figures, struct text *number)
+{
+    const struct comparison *comparison = drawing->out->comparisons;
+    uint64_t base = part_of(drawing, node), new = node->total - base;
+    double before = (double)base * drawing->scale;
+    double change = (new ? (double)new *comparison_unit(comparison, NEW) : 0) -
+                    (base ? (double)base * comparison_unit(comparison, BASE) : 0);
+    change *= comparison->by_share ? 100 : 1;
+    text_printf(figures, "%" PRIu64 " sample%s, before %.*f", new, plural(new),
+                drawing->scale == 1 ? 0 : 1, before);
+    if (fabs(change) < 1e-9) {
+        text_add(figures, "; no change");
+        return;
+    }
+    int digits = fabs(change) < 0.005 ? 4 : fabs(change) < 0.95 ? 2 : 1;
+    text_printf(figures, "; %+.*f %s, ", digits, change,
+                comparison->by_share ? "points" : "threads");
+    if (base && new)
+        text_printf(figures, "%+.0f%%", 100 * ((double)new / before - 1));
+    else
+        text_add(figures, base ? "gone" : "new");
+    if (digits < 4)
+        text_printf(number, "%+.*f ", digits, change);
+}
+
+static void write_box(struct drawing *drawing, const struct box *box)
 {
     const struct printout *out = drawing->out;
     const struct tree_node *node = box->node;
     FILE *stream = out->stream;
-    AUTO_FREE struct text shown = {0};
-    box->depth ? profile_describe_frame(out->profile, node->frame, &shown)
-               : text_add(&shown, "all");
+    AUTO_FREE struct text label = {0}, figures = {0};
+    text_cut(&label, 0);
+    if (out->comparisons)
+        spell_change(drawing, node, &figures, &label);
+    else
+        spell_share(drawing, node, &figures);
+    size_t number_length = label.length;
+    if (box->depth)
+        profile_describe_frame(out->profile, node->frame, &label);
+    else
+        text_add(&label, "all");
+
+    double size = size_of(drawing, node), width = pixels(drawing, size);
+    fprintf(stream, "<g data-box=\"%zu %.12g %.12g\"", box->depth, box->start, size);
+    if (number_length)
+        fprintf(stream, " data-change=\"%.*s\"", (int)number_length, label.data);
+    write_undrawn(drawing, node);
+    fputs("><title>", stream);
+    markup_text(stream, label.data + number_length, label.length - number_length);
+    fprintf(stream, " (%s)</title>", figures.data);
+
     const char *name = box->depth ? profile_frame_name(out->profile, node->frame) : "[all]";
     uint64_t part = part_of(drawing, node), rest = node->total - part;
-    double size = size_of(drawing, node), x = MARGIN + pixels(drawing, box->start),
-           width = pixels(drawing, size);
-    double waiting = out->comparisons ? 0 : (double)part / size,
-           before = (double)part * drawing->scale;
-    size_t y = TOP + ROW * (out->inverted ? box->depth : drawing->rows - 1 - box->depth);
-
-    fprintf(stream, "<g data-box=\"%zu %.12g %.12g %.4g\"><title>", box->depth, box->start, size,
-            waiting);
-    markup_text(stream, shown.data, shown.length);
-    if (out->comparisons)
-        fprintf(stream, " (%" PRIu64 " sample%s, before %.*f)", rest, plural(rest),
-                drawing->scale == 1 ? 0 : 1, before);
-    else
-        fprintf(stream, " (%" PRIu64 " sample%s, %.2f%%", node->total, plural(node->total),
-                100 * width / INNER);
-    if (!out->comparisons)
-        fprintf(stream,
-                part && rest ? "; %.0f%% waiting)"
-                : part       ? "; waiting)"
-                             : ")",
-                100 * waiting);
-    fputs("</title>", stream);
-    write_rect(stream, x, y, width,
-               out->comparisons ? colour_of_change(before, (double)rest)
-                                : markup_colour(name, !rest));
-    if (waiting > 0 && rest)
-        write_rect(stream, x + width * (1 - waiting), y, width * waiting,
-                   markup_colour(name, true));
-    fprintf(stream, "<text x=\"%.2f\" y=\"%zu\">", x + PADDING, y + ROW - 5);
-    write_label(stream, shown.data, width);
-    fputs("</text></g>\n", stream);
-}
-
-static void write_key(FILE *stream, int place, uint32_t colour, const char *meaning)
-{
-    int x = WIDTH - MARGIN - 90 * place;
     fprintf(stream,
-            "<rect x=\"%d\" y=\"36\" width=\"12\" height=\"12\" fill=\"#%06x\"/><text x=\"%d\" "
-            "y=\"46\">%s</text>\n",
-            x, colour, x + 17, meaning);
-}
-
-static void write_heading(const struct drawing *drawing)
-{
-    const struct printout *out = drawing->out;
-    const struct comparison *comparison = out->comparisons;
-    AUTO_FREE struct text title = {0}, facts = {0};
-    if (comparison) {
-        text_printf(&title, "From %s to %s", comparison->names[BASE], comparison->names[NEW]);
-        text_add(&facts, drawing->scale == 1 ? "A box is as wide as both sides together."
-                                             : "A box is as wide as both sides together. The "
-                                               "counts before are scaled to compare.");
-        write_key(out->stream, 2, colour_of_change(10, 100), "more");
-        write_key(out->stream, 1, colour_of_change(100, 10), "less");
-    } else {
-        markup_title(out->profile, &title);
-        text_printf(&facts, "%" PRIu64 " sample%s", out->profile->samples,
-                    plural(out->profile->samples));
-        if (out->profile->rounds)
-            text_printf(&facts, " in %" PRIu64 " round%s", out->profile->rounds,
-                        plural(out->profile->rounds));
-    }
-    if (!comparison && !(profile_lacks(out->profile) & FACT_STATES)) {
-        write_key(out->stream, 2 + drawing->has_kernel, 0xf5a358, "running");
-        write_key(out->stream, 1 + drawing->has_kernel, 0x8fc0e8, "waiting");
-    }
-    if (!comparison && drawing->has_kernel)
-        write_key(out->stream, 1, 0x92cd85, "kernel");
-    fprintf(out->stream, "<text id=\"title\" x=\"%d\" y=\"24\">", MARGIN);
-    write_label(out->stream, title.data, 0.55 * INNER);
-    fprintf(out->stream, "</text>\n<text x=\"%d\" y=\"46\">%s</text>\n", MARGIN, facts.data);
+            "<svg x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\">"
+            "<rect width=\"100%%\" height=\"%d\" fill=\"#%06x\"/>",
+            100 * pixels(drawing, box->start) / WIDTH,
+            drawing->top + ROW * (out->inverted ? box->depth : drawing->rows - 1 - box->depth),
+            100 * width / WIDTH, ROW - 1, ROW - 1,
+            out->comparisons ? markup_colour_of_change((double)part * drawing->scale, (double)rest)
+                             : markup_colour(name, !rest));
+    if (!out->comparisons && part && rest)
+        fprintf(stream, "<rect x=\"%.2f%%\" width=\"%.2f%%\" height=\"%d\" fill=\"#%06x\"/>",
+                100 * (double)rest / size, 100 * (double)part / size, ROW - 1,
+                markup_colour(name, true));
+    fprintf(stream, "<text x=\"%d\" y=\"%d\">", PADDING, ROW - 5);
+    write_label(stream, label.data, 0.98 * width);
+    fputs("</text></svg></g>\n", stream);
 }
 
 void write_svg(const struct printout *out)
 {
-    struct drawing drawing = {.out = out};
+    struct drawing drawing = {.out = out, .top = svg_heading_height(out)};
     weigh(&drawing);
     lay_out(&drawing);
-    size_t height = TOP + ROW * drawing.rows + BOTTOM;
+    size_t bottom = drawing.top + ROW * drawing.rows;
     fprintf(out->stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 0 "
-            "%d %zu\">\n"
-            "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fcfcfb\"/>\n",
-            WIDTH, height, WIDTH, height, web_svg_css);
-    write_heading(&drawing);
-    fprintf(out->stream, "<text id=\"details\" x=\"%d\" y=\"%zu\"></text>\n<g id=\"boxes\">\n",
-            MARGIN, height - 12);
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\">\n"
+            "<style>%s</style>\n<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
+            "<svg id=\"boxes\" x=\"1%%\" width=\"98%%\">\n",
+            WIDTH, bottom + FOOTER, web_svg_css);
     VEC_FOR (box, drawing.boxes)
         write_box(&drawing, box);
-    fprintf(out->stream, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
+    fputs("</svg>\n", out->stream);
+    svg_write_heading(out, drawing.has_kernel);
+    fprintf(out->stream,
+            "<g id=\"footer\"><rect class=\"paper\" y=\"%zu\" width=\"100%%\" height=\"%d\"/>\n"
+            "<text id=\"details\" role=\"status\" y=\"%zu\"><tspan x=\"10\"/>"
+            "<tspan x=\"10\" dy=\"17\"/></text></g>\n",
+            bottom, FOOTER, bottom + 18);
+    write_undrawn_names(&drawing);
+    fprintf(out->stream, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n", web_svg_js);
     tree_deinit(&drawing.tree);
+    intern_deinit(&drawing.undrawn);
     free(drawing.parts);
     free(drawing.boxes.items);
 }

@@ -1,102 +1,183 @@
-// Zoom and search for the flame graph that svg.c draws. Each box comes before all that it calls.
-'use strict';
+// Zoom, search and keys for the flame graph that svg.c draws. Each box comes before all that it calls.
+/* global makeMatcher */
 
-const MARGIN = 10, INNER = 1180, PADDING = 3, LETTER = 7.25;
-const details = document.getElementById('details');
+const PADDING = 3, LETTER = 7.25;
+const picture = document.documentElement;
+const [heading, footer, details] = ['heading', 'footer', 'details'].map((id) => document.getElementById(id));
+const undrawnNames = document.getElementById('undrawn').textContent.split('\n');
+const HINT = ['Click or Enter zooms, arrows move,', '/ searches, Escape resets.'];
 
+const path = [];
 const boxes = Array.from(document.querySelectorAll('#boxes g'), (element) => {
-    const [depth, start, size, waiting] = element.dataset.box.split(' ').map(Number);
-    const title = element.firstChild.textContent;
-    return { element, depth, start, size, waiting, title, name: title.slice(0, title.lastIndexOf(' (')) };
+    const [depth, start, size] = element.dataset.box.split(' ').map(Number);
+    const title = element.firstChild.textContent, cut = title.lastIndexOf(' (');
+    const box = { element, depth, start, size, name: title.slice(0, cut), figures: title.slice(cut + 1), parent: path[depth - 1], children: [] };
+    box.parent?.children.push(box);
+    path[depth] = box;
+    return box;
 });
-const boxOf = new Map(boxes.map((box) => [box.element, box]));
-let pattern = '', verdict = '';
+const [root] = boxes, boxOf = new Map(boxes.map((box) => [box.element, box]));
+const frameOf = (box) => box.element.lastChild;
+const topOf = (box) => Number(frameOf(box).getAttribute('y'));
+const isInverted = boxes.length > 1 && topOf(boxes[1]) > topOf(root);
+const heightOf = (part) => Number(part.firstChild.getAttribute('height'));
+let zoomed = root, cursor = null, pattern = '', verdict = HINT;
+
+function fit(text, width) {
+    const room = Math.floor(width / LETTER);
+    return room < 3 ? '' : text.length <= room ? text : `${text.slice(0, room - 2)}..`;
+}
+
+/** Shows a box's name and figures, or else the result of the search. */
+function tell(box) {
+    const lines = box ? [box.name, box.figures] : verdict, width = picture.clientWidth - 20;
+    details.firstChild.textContent = `${fit(lines[0], width)} `;
+    details.lastChild.textContent = lines[1];
+    details.lastChild.style.fontSize = `${12 * Math.min(1, width / LETTER / lines[1].length)}px`;
+}
 
 function addButton(id, label, right, action) {
-    const button = document.createElementNS('http://www.w3.org/2000/svg', 'text');
-    const attributes = { id, class: 'button', role: 'button', tabindex: 0, x: MARGIN + INNER - right, y: 24 };
+    const button = document.createElementNS(picture.namespaceURI, 'text');
+    const attributes = { id, class: 'button', role: 'button', tabindex: 0, x: '99%', dx: -right, y: heightOf(heading) - 10 };
     for (const [name, value] of Object.entries(attributes)) button.setAttribute(name, value);
     button.textContent = label;
     button.addEventListener('click', action);
-    button.addEventListener('keydown', (event) => event.key === 'Enter' && action());
-    details.before(button);
+    button.addEventListener('keydown', (event) => {
+        if (event.key !== 'Enter' && event.key !== ' ') return;
+        event.preventDefault();
+        event.stopPropagation();
+        action();
+    });
+    heading.append(button);
     return button;
 }
 
-function place(box, x, width) {
-    const [whole, waiting] = box.element.querySelectorAll('rect');
-    whole.setAttribute('x', x);
-    whole.setAttribute('width', width);
-    waiting?.setAttribute('x', x + width * (1 - box.waiting));
-    waiting?.setAttribute('width', width * box.waiting);
-    const room = Math.floor((width - 2 * PADDING) / LETTER), label = box.element.lastChild;
-    label.setAttribute('x', x + PADDING);
-    label.textContent = room < 3 ? '' : box.name.length <= room ? box.name : box.name.slice(0, room - 2) + '..';
-}
-
-function zoom(focus) {
-    const first = boxes.indexOf(focus), above = new Set();
-    let end = first + 1;
-    while (end < boxes.length && boxes[end].depth > focus.depth) end++;
-    for (let i = first; i >= 0; i--)
-        if (boxes[i].depth === focus.depth - above.size - 1) above.add(boxes[i]);
-    boxes.forEach((box, i) => {
-        const inside = i >= first && i < end;
+function zoom(target) {
+    zoomed = target;
+    const width = 0.98 * picture.clientWidth, above = new Set(), inside = new Set([target]);
+    for (let box = target.parent; box; box = box.parent) above.add(box);
+    for (const box of boxes) {
+        if (inside.has(box.parent)) inside.add(box);
+        box.isShown = inside.has(box) || above.has(box);
         box.element.classList.toggle('above', above.has(box));
-        box.element.classList.toggle('hidden', !inside && !above.has(box));
-        if (inside) place(box, MARGIN + INNER * (box.start - focus.start) / focus.size, INNER * box.size / focus.size);
-        else if (above.has(box)) place(box, MARGIN, INNER);
-    });
-    resetButton.classList.toggle('hidden', first === 0);
+        box.element.classList.toggle('hidden', !box.isShown);
+        if (!box.isShown) continue;
+        const [start, share] = above.has(box) ? [0, 1] : [(box.start - target.start) / target.size, box.size / target.size];
+        const frame = frameOf(box);
+        frame.setAttribute('x', `${100 * start}%`);
+        frame.setAttribute('width', `${100 * share}%`);
+        frame.lastChild.textContent = fit((box.element.dataset.change ?? '') + box.name, share * width - 2 * PADDING);
+    }
+    resetButton.classList.toggle('hidden', target === root);
+    if (cursor && !cursor.isShown) moveCursor(target);
 }
 
-function matcher(text) {
-    let expression = null;
-    try {
-        expression = new RegExp(text, 'i');
-    } catch {
-        // Then it is plain text, such as "operator(".
+/** The size of what matches among the nodes under a box that are too small to draw. */
+function sumUndrawn(box, isMatch) {
+    const numbers = box.element.dataset.undrawn?.split(' ').map(Number) ?? [];
+    let sum = 0;
+    for (let i = 0, outermost = Infinity; i < numbers.length; i += 3) {
+        const [depth, name, size] = numbers.slice(i, i + 3);
+        if (depth > outermost) continue;
+        outermost = isMatch[name] ? depth : Infinity;
+        sum += isMatch[name] ? size : 0;
     }
-    return (name) => name.includes(text) || expression?.test(name);
+    return sum;
 }
 
 function search(text) {
     if (text === null) return;
     pattern = text;
-    const matches = matcher(text);
-    let covered = 0, outermost = Infinity;
+    const matcher = makeMatcher(text), matches = (name) => Boolean(text && matcher?.(name));
+    const isUndrawnMatch = undrawnNames.map(matches);
+    let drawn = 0, undrawn = 0, outermost = Infinity;
     for (const box of boxes) {
-        const found = Boolean(text && box.depth && matches(box.name));
+        const found = box !== root && matches(box.name);
         box.element.classList.toggle('match', found);
         if (box.depth > outermost) continue;
         outermost = found ? box.depth : Infinity;
-        covered += found ? box.size : 0;
+        if (found) drawn += box.size;
+        else undrawn += sumUndrawn(box, isUndrawnMatch);
     }
-    verdict = text ? `${text}: in ${(100 * covered / boxes[0].size).toFixed(1)}% of the graph` : '';
-    details.textContent = verdict;
+    const share = (size) => size < root.size / 2000 ? 'under 0.1%' : `${(100 * size / root.size).toFixed(1)}%`;
+    const result = !matcher ? 'is not a valid regular expression'
+        : !drawn && !undrawn ? 'matches no function'
+            : `is in ${share(drawn + undrawn)} of the graph${undrawn ? `; ${share(undrawn)} is too small to draw` : ''}`;
+    verdict = text ? [text, result] : HINT;
+    tell(null);
 }
 
 function ask() {
-    search(window.prompt('Highlight the functions that match:', pattern));
+    search(window.prompt('Highlight the functions with this text, or /regex/:', pattern));
 }
 
-const resetButton = addButton('reset', 'Reset zoom', 100, () => zoom(boxes[0]));
-resetButton.classList.add('hidden');
-addButton('search', 'Search (/)', 0, ask);
+/** Keeps the heading and the readout in the window, however tall the graph is. */
+function pin() {
+    const { top, bottom } = picture.getBoundingClientRect();
+    heading.setAttribute('transform', `translate(0 ${Math.max(0, -top)})`);
+    footer.setAttribute('transform', `translate(0 ${Math.min(0, window.innerHeight - bottom)})`);
+}
 
-document.addEventListener('click', (event) => {
-    const box = boxOf.get(event.target.parentNode);
-    if (box) zoom(box);
-});
-document.addEventListener('mouseover', (event) => {
-    details.textContent = boxOf.get(event.target.parentNode)?.title ?? verdict;
-});
-document.addEventListener('keydown', (event) => {
+function reveal(box) {
+    const y = topOf(box), margin = 40;
+    const [least, most] = [y + margin + heightOf(footer) - window.innerHeight, y - margin - heightOf(heading)];
+    window.scrollTo(0, Math.max(least, Math.min(most, window.scrollY)));
+    pin();
+}
+
+function moveCursor(box) {
+    cursor?.element.classList.remove('cursor');
+    cursor = box;
+    if (!box) return;
+    box.element.classList.add('cursor');
+    reveal(box);
+    tell(box);
+}
+
+function neighbour(box, key) {
+    if (key === 'ArrowLeft' || key === 'ArrowRight') {
+        const row = boxes.filter((each) => each.isShown && each.depth === box.depth).sort((a, b) => a.start - b.start);
+        return row[row.indexOf(box) + (key === 'ArrowLeft' ? -1 : 1)];
+    }
+    if ((key === 'ArrowUp') === isInverted) return box.parent;
+    return box.children.filter((child) => child.isShown).sort((a, b) => b.size - a.size)[0];
+}
+
+function press(event) {
     if (event.key === '/' || (event.key === 'f' && (event.ctrlKey || event.metaKey))) {
         event.preventDefault();
         ask();
     } else if (event.key === 'Escape') {
-        zoom(boxes[0]);
+        moveCursor(null);
+        zoom(root);
+        reveal(root);
         search('');
+    } else if (event.key === 'Enter' && cursor) {
+        zoom(cursor);
+    } else if (event.key.startsWith('Arrow') && !event.altKey) {
+        event.preventDefault();
+        moveCursor(neighbour(cursor ?? zoomed, event.key) ?? cursor ?? zoomed);
     }
+}
+
+const resetButton = addButton('reset', 'Reset zoom', 56, () => zoom(root));
+addButton('search', 'Search', 0, ask);
+
+document.addEventListener('click', (event) => {
+    const box = boxOf.get(event.target.closest('g'));
+    if (!box) return;
+    moveCursor(null);
+    zoom(box);
+    tell(box);
 });
+document.addEventListener('mousemove', (event) => tell(boxOf.get(event.target.closest('g'))));
+document.addEventListener('keydown', press);
+window.addEventListener('scroll', pin);
+window.addEventListener('resize', () => {
+    zoom(zoomed);
+    tell(cursor);
+    pin();
+});
+window.addEventListener('load', () => reveal(root));
+zoom(root);
+tell(null);
