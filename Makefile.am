@@ -87,6 +87,7 @@ libpmp_a_SOURCES = \
 	src/profile/run.h \
 	src/profile/sample.h \
 	src/profile/session.h \
+	src/profile/subset.c src/profile/subset.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
@@ -223,6 +224,8 @@ libpmp_a_SOURCES = \
 	src/write/listing.c \
 	src/write/markup.c src/write/markup.h \
 	src/write/one_function.h \
+	src/write/page.h src/write/page_data.c src/write/page_finding.c src/write/page_scope.c \
+	src/write/page_waits.c \
 	src/write/phrases.c src/write/phrases.h \
 	src/write/pprof.c \
 	src/write/printout.c src/write/printout.h \
@@ -257,8 +260,9 @@ schema-sql.h: src/store/schema.sql
 	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
 
 WEB = src/write/web
-REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/heat.js $(WEB)/functions.js \
-	$(WEB)/facts.js $(WEB)/report.js
+REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
+	$(WEB)/bands.js $(WEB)/cpu.js $(WEB)/plot.js $(WEB)/wait_groups.js $(WEB)/waits.js \
+	$(WEB)/functions.js $(WEB)/facts.js $(WEB)/report.js
 WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
 src/write/markup.$(OBJEXT): web-files.h
 web-files.h: $(WEB_FILES)

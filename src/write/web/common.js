@@ -1,12 +1,17 @@
 // What all parts of the page use. The build joins the scripts into one, this first.
-/* exported data, STATES, RUNNING, DISK, LOCK, byId, make, cssColour, spellCount, spellShare, spellTime,
-   spellMoment, shareCell, addKey, prepareCanvas, fitText, pointIn, showTip */
+/* exported data, ACTIVITIES, UNKNOWN, QUEUED, LOCK, DISK, NETWORK, WAIT, IDLE, isRunning, isWaiting, isBlocked, byId,
+   make, makeButton, cssColour, spellCount, spellShare, spellTime, spellMoment, shareCell, addKey, prepareCanvas,
+   fitText, pointIn, showTip */
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId('data').textContent);
 
-const STATES = ['unknown', 'running', 'sleeping', 'disk', 'stopped', 'lock'];
-const RUNNING = 1, DISK = 3, LOCK = 5;
+/** In the order of profile/activity.h. Each is also the name of a colour in report.css. */
+const ACTIVITIES = ['unknown', 'cpu', 'queued', 'running', 'lock', 'disk', 'network', 'wait', 'idle'];
+const UNKNOWN = 0, QUEUED = 2, LOCK = 4, DISK = 5, NETWORK = 6, WAIT = 7, IDLE = 8;
+const isRunning = (activity) => activity > UNKNOWN && activity < LOCK;
+const isWaiting = (activity) => activity >= LOCK;
+const isBlocked = (activity) => activity >= LOCK && activity <= NETWORK;
 
 /** Strings among the children become text, never markup. */
 function make(tag, ...children) {
@@ -15,11 +20,21 @@ function make(tag, ...children) {
     return element;
 }
 
+/** A button that looks like a link. */
+function makeButton(label, action) {
+    const button = Object.assign(make('button', label), { type: 'button', className: 'link' });
+    if (action) button.addEventListener('click', action);
+    return button;
+}
+
 const cssColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const spellShare = (part, whole) => `${(100 * part / (whole || 1)).toFixed(1)}%`;
+const spellShare = (part, whole) => part && part < whole / 2000 ? '<0.1%' : `${(100 * part / (whole || 1)).toFixed(1)}%`;
+
+const WITH_TENTHS = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const WITH_TWO_DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
 
 function spellCount(count, noun) {
-    const number = count.toLocaleString('en', { maximumFractionDigits: count < 1 ? 2 : 1 });
+    const number = (count < 1 ? WITH_TWO_DIGITS : WITH_TENTHS).format(count);
     return noun ? `${number} ${noun}${number === '1' ? '' : 's'}` : number;
 }
 
@@ -44,7 +59,7 @@ function shareCell(share, ...children) {
 function addKey(parent, colour, label) {
     const swatch = make('i');
     swatch.style.background = colour;
-    parent.append(swatch, label);
+    parent.append(make('span', swatch, label));
 }
 
 /** Clears the canvas, and returns a context that draws in CSS pixels. */

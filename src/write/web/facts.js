@@ -1,4 +1,4 @@
-// The parts that do not change: the run's facts and cost, the waits, and the run-queue histogram.
+// The parts that do not change: the run's facts and cost, and the run-queue histogram.
 /* global data, byId, make, spellCount, spellTime, spellMoment, shareCell */
 /* exported showFacts */
 
@@ -22,7 +22,7 @@ function showDelays(delays) {
 }
 
 function showFacts() {
-    const { facts } = data, several = facts.runs > 1, started = data.columns[0].from;
+    const { facts } = data, several = facts.runs > 1, started = data.columns[0]?.from ?? 0;
     const zone = new Date(started).toLocaleTimeString('en', { timeZoneName: 'short' }).split(/\s/).at(-1);
     addFact('Started', started && `${spellMoment(started).slice(0, 19)} ${zone}`);
     for (const [name, values] of [['Programs', facts.executable], ['Hosts', facts.host]])
@@ -35,8 +35,5 @@ function showFacts() {
     const median = `median ${several ? 'up to ' : ''}${spellTime(facts.median_pause)}`;
     addFact('Pauses', facts.pauses ? `${spellCount(facts.pauses)}, ${median}, longest ${spellTime(facts.longest_pause)}` : facts.cpu_time && 'none');
     addFact(`CPU of pmp ${facts.version}`, facts.cpu_time && spellTime(facts.cpu_time));
-
-    byId('waits-part').hidden = !data.waits;
-    byId('waits').textContent = data.waits;
     showDelays(facts.delays);
 }

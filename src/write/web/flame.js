@@ -1,9 +1,11 @@
 // The flame graph. A box finds its children only when they are to be drawn.
 /* global data, byId, cssColour, spellCount, spellShare, prepareCanvas, fitText, pointIn, showTip,
-   frameName, parentOf, frameOf, firstChild, nextSibling */
+   frameName, ROOT, parentOf, frameOf, firstChild, nextSibling */
 /* exported FlameGraph */
 
 const ROW = 18, MOST_ROWS = 500, MOST_CALLERS = 100, NARROWEST = 0.4;
+/** The window on the graph is as tall as the rows that are this full, and a few more. */
+const WIDE_SHARE = 0.1, SPARE_ROWS = 6;
 
 function calleesOf(box, counts) {
     const boxes = [];
@@ -17,7 +19,7 @@ function callersOf(box, counts) {
     const boxes = new Map();
     for (let i = 0; i < box.stacks.length; i += 2) {
         const leaf = box.stacks[i], node = box.stacks[i + 1];
-        if (node === counts.root) continue;
+        if (node === ROOT) continue;
         let caller = boxes.get(frameOf[node]);
         if (!caller) boxes.set(frameOf[node], caller = { frame: frameOf[node], total: 0, waiting: 0, stacks: [] });
         caller.total += counts.self[leaf];
@@ -28,11 +30,27 @@ function callersOf(box, counts) {
     return [...boxes.values()];
 }
 
+/** The frames that lead to a node: from the root, or in an inverted graph, from the end of its commonest stack. */
+function pathTo(node, counts, inverted) {
+    const path = [];
+    if (!inverted) {
+        for (; node !== ROOT; node = parentOf[node]) path.push(frameOf[node]);
+        return path.reverse();
+    }
+    for (;;) {
+        path.push(frameOf[node]);
+        const widest = calleesOf({ node }, counts).sort((a, b) => b.total - a.total)[0];
+        if (!widest || widest.total <= counts.self[node]) return path.reverse();
+        node = widest.node;
+    }
+}
+
 const nameOfBox = (box) => box.parent ? frameName(box.frame) : 'all';
 
 class FlameGraph {
-    constructor() {
-        this.canvas = byId('flame');
+    /** @param {(frame: number | null) => void} onZoom gets the frame that the reader has zoomed to */
+    constructor(onZoom) {
+        Object.assign(this, { onZoom, canvas: byId('flame'), window: byId('flame-window'), path: [], leastRows: 0, windowRows: 0 });
         this.canvas.addEventListener('click', (event) => this.zoom(this.boxAt(event)));
         this.canvas.addEventListener('pointermove', (event) => showTip(event, this.describe(this.boxAt(event))));
         this.canvas.addEventListener('pointerleave', showTip);
@@ -40,27 +58,26 @@ class FlameGraph {
         byId('unzoom').addEventListener('click', () => this.zoom(this.root));
     }
 
-    /** Keeps the zoom, as far as its path still has samples. */
+    /** The zoom follows `path` as far as that has samples, and the rest is kept for when it has them again. */
     show(counts, inverted) {
-        const path = [];
-        for (let box = this.focus; inverted === this.inverted && box.parent; box = box.parent) path.push(box.frame);
-        Object.assign(this, { counts, inverted, cursor: null, leastRows: 0 });
-        this.root = { node: counts.root, depth: 0, total: counts.samples, waiting: counts.waiting[counts.root], stacks: [] };
+        if (inverted !== this.inverted) this.path = [];
+        Object.assign(this, { counts, inverted, cursor: null, leastRows: 0, windowRows: 0, mustScroll: true });
+        this.root = { node: ROOT, depth: 0, total: counts.samples, waiting: counts.waiting[ROOT], stacks: [], isOnPath: true };
         if (inverted) counts.self.forEach((samples, node) => samples && this.root.stacks.push(node, node));
-        let focus = this.root;
-        for (const frame of path.reverse()) {
-            const child = this.children(focus).find((box) => box.frame === frame);
-            if (!child) break;
-            focus = child;
-        }
-        this.focus = focus;
+        this.focus = this.root;
+        for (let child; (child = this.children(this.focus).find((box) => box.isOnPath));) this.focus = child;
+    }
+
+    /** Zooms to a node, even one that --min hides. */
+    goTo(node) {
+        this.path = pathTo(node, this.counts, this.inverted);
+        this.show(this.counts, this.inverted);
     }
 
     children(box) {
-        const least = Math.max(1, data.least * this.counts.samples / this.allSamples);
         box.children ??= (this.inverted ? callersOf : calleesOf)(box, this.counts)
-            .filter((child) => child.total >= least)
-            .map((child) => Object.assign(child, { parent: box, depth: box.depth + 1 }))
+            .map((child) => Object.assign(child, { parent: box, depth: box.depth + 1, isOnPath: box.isOnPath && child.frame === this.path[box.depth] }))
+            .filter((child) => child.total >= (child.isOnPath ? 1 : this.counts.least))
             .sort((a, b) => nameOfBox(a) < nameOfBox(b) ? -1 : 1);
         return box.children;
     }
@@ -82,6 +99,16 @@ class FlameGraph {
         this.rows = rows;
         // A zoom does not shrink the picture from under the pointer.
         this.leastRows = this.focus === this.root ? rows.length : Math.max(this.leastRows, rows.length);
+        const wideRows = rows.findLastIndex((row) => row.reduce((sum, place) => sum + place.width, 0) >= WIDE_SHARE * width) + 1;
+        this.windowRows = Math.min(this.leastRows, Math.max(this.windowRows, wideRows + SPARE_ROWS));
+    }
+
+    /** Scrolls no further than it takes to show that box, with a few rows on each side. Scrolling counts from the root. */
+    reveal(box) {
+        const offset = ROW * Math.max(0, this.rows.findIndex((row) => row[0].box.depth === box.depth));
+        const { clientHeight, scrollTop } = this.window, margin = Math.min(SPARE_ROWS * ROW, (clientHeight - ROW) / 2);
+        const distance = Math.max(0, offset + ROW + margin - clientHeight, Math.min(offset - margin, Math.abs(scrollTop)));
+        this.window.scrollTop = this.inverted ? distance : -distance;
     }
 
     topOf(row) {
@@ -103,13 +130,21 @@ class FlameGraph {
     }
 
     draw() {
+        this.window.classList.toggle('upright', !this.inverted);
         this.layOut();
+        this.window.style.height = `${ROW * this.windowRows}px`;
         const context = prepareCanvas(this.canvas, ROW * this.leastRows);
         context.strokeStyle = cssColour('ink');
         context.lineWidth = 2;
         this.rows.forEach((row, i) => row.forEach((place) => this.drawBox(context, place, this.topOf(i))));
-        byId('unzoom').disabled = this.focus === this.root;
-        byId('details').textContent = this.describe(this.cursor ?? this.focus).replace('\n', ': ');
+
+        if (this.mustScroll) this.reveal(this.cursor ?? this.focus);
+        this.mustScroll = false;
+        byId('deeper').hidden = this.window.scrollHeight <= this.window.clientHeight;
+        byId('unzoom').disabled = !this.path.length;
+        const isLost = this.focus.depth < this.path.length;
+        byId('details').textContent = this.describe(this.cursor ?? this.focus).replace('\n', ': ')
+            + (isLost ? `. The zoom is on ${frameName(this.path.at(-1))}, which has no samples here.` : '');
     }
 
     boxAt(event) {
@@ -128,7 +163,12 @@ class FlameGraph {
         if (!box) return;
         this.focus = box;
         this.cursor &&= box;
+        this.path = [];
+        for (let at = box; at.parent; at = at.parent) this.path.push(at.frame);
+        this.path.reverse();
+        this.mustScroll = !box.parent || Boolean(this.cursor);
         this.draw();
+        this.onZoom(box.parent ? box.frame : null);
     }
 
     press(event) {
@@ -146,6 +186,7 @@ class FlameGraph {
         } else if (event.key in moves) {
             event.preventDefault();
             this.cursor = moves[event.key] ?? here;
+            this.mustScroll = true;
             this.draw();
         }
     }

@@ -1,7 +1,7 @@
 // The stack DAG, and its counts within a span of time. A node comes after its parent.
-/* global data, RUNNING, DISK, LOCK */
-/* exported frameName, parentOf, frameOf, firstChild, nextSibling, isOutermost, eachSpell, countSamples,
-   countMatches */
+/* global data, IDLE, QUEUED, isRunning, isWaiting, isBlocked */
+/* exported frameName, ROOT, parentOf, frameOf, firstChild, nextSibling, isOutermost, eachSpell, eachTally, makeFilter,
+   countSamples, nodesUnder, hasRounds, tallies, allSamples */
 
 const frameName = (frame) => data.frames[frame][0];
 const nodeCount = data.nodes.length / 2;
@@ -30,46 +30,70 @@ for (let node = firstChild[ROOT], open = new Int32Array(data.frames.length); nod
     node = next;
 }
 
-/** A spell is a thread's stay in one stack and state: so many samples in each of some columns. */
+/** Whether a column's samples can be turned into threads. A source that has only sums knows no rounds. */
+const hasRounds = (column) => Boolean(data.runs[data.columns[column].run].hasRounds && data.columns[column].rounds);
+
+/** @typedef {{node: number, activity: number, thread: number, wait: number}} Tally */
+/** @type {Tally[]} */
+const tallies = data.waitOf.map((wait, i) => ({ node: data.tallies[3 * i], activity: data.tallies[3 * i + 1], thread: data.tallies[3 * i + 2], wait }));
+
+/**
+ * A spell is a thread's stay in one stack and activity: so many samples in each of some columns.
+ * @param {(tally: Tally, first: number, end: number, samples: number) => void} visit
+ */
 function eachSpell(visit) {
-    const { spells, tallies } = data;
-    for (let i = 0; i < spells.length; i += 4) {
-        const at = 3 * spells[i];
-        visit(tallies[at], tallies[at + 1], tallies[at + 2], spells[i + 1], spells[i + 1] + spells[i + 2], spells[i + 3]);
-    }
+    const { spells } = data;
+    for (let i = 0; i < spells.length; i += 4) visit(tallies[spells[i]], spells[i + 1], spells[i + 1] + spells[i + 2], spells[i + 3]);
 }
 
-const STATE_FILTERS = {
+/**
+ * Visits the spells in some columns, each with all the samples that it has in those.
+ * @param {(column: number) => boolean} isCounted
+ * @param {(tally: Tally, samples: number) => void} visit
+ */
+function eachTally(isCounted, visit) {
+    const countedBefore = [0];
+    data.columns.forEach((_, column) => countedBefore.push(countedBefore[column] + isCounted(column)));
+    eachSpell((tally, first, end, samples) => {
+        const columns = countedBefore[end] - countedBefore[first];
+        if (columns) visit(tally, samples * columns);
+    });
+}
+
+const FILTERS = {
     all: () => true,
-    running: (state) => state === RUNNING,
-    blocked: (state) => state === DISK || state === LOCK,
-    waiting: (state) => state > RUNNING,
+    running: isRunning,
+    queued: (activity) => activity === QUEUED,
+    blocked: isBlocked,
+    waiting: isWaiting,
 };
 
-/** For each node: the samples that end there, and those that pass it; all, and the waiting ones. */
-function countSamples(from, to, filter) {
-    const self = new Float64Array(nodeCount + 1), selfWaiting = new Float64Array(nodeCount + 1);
-    const keeps = STATE_FILTERS[filter];
-    eachSpell((node, state, thread, first, end, samples) => {
-        const count = keeps(state) ? samples * Math.max(0, Math.min(end, to) - Math.max(first, from)) : 0;
-        self[node] += count;
-        if (state > RUNNING) selfWaiting[node] += count;
+/** @returns {(activity: number) => boolean} */
+const makeFilter = (name, hidesIdle) => (activity) => FILTERS[name](activity) && !(hidesIdle && activity === IDLE);
+
+/** For each node: the samples that end there, and those that pass it; all, the waiting and the running ones. */
+function countSamples([from, to], keeps) {
+    const [self, selfWaiting, running] = [0, 0, 0].map(() => new Float64Array(nodeCount + 1));
+    eachTally((column) => column >= from && column < to, ({ node, activity }, samples) => {
+        if (!keeps(activity)) return;
+        self[node] += samples;
+        if (isWaiting(activity)) selfWaiting[node] += samples;
+        if (isRunning(activity)) running[node] += samples;
     });
     const total = self.slice(), waiting = selfWaiting.slice();
-    for (let node = nodeCount - 1; node >= 0; node--) {
-        total[parentOf[node]] += total[node];
-        waiting[parentOf[node]] += waiting[node];
-    }
-    return { self, selfWaiting, total, waiting, root: ROOT, samples: total[ROOT] };
+    for (const sums of [total, waiting, running])
+        for (let node = nodeCount - 1; node >= 0; node--) sums[parentOf[node]] += sums[node];
+    const samples = total[ROOT];
+    // --min is a share, so it follows the count.
+    return { self, selfWaiting, total, waiting, running, samples, least: Math.max(1, data.least * samples / allSamples) };
 }
 
-/** The samples that have one of the marked frames. */
-function countMatches(counts, marked) {
+/** For each node, whether its stack has one of the marked frames. */
+function nodesUnder(marked) {
     const inside = new Uint8Array(nodeCount + 1);
-    let sum = 0;
-    for (let node = 0; node < nodeCount; node++) {
-        inside[node] = inside[parentOf[node]] || marked[frameOf[node]];
-        if (inside[node]) sum += counts.self[node];
-    }
-    return sum;
+    for (let node = 0; node < nodeCount; node++) inside[node] = inside[parentOf[node]] || marked[frameOf[node]];
+    return inside;
 }
+
+let allSamples = 0;
+eachTally(() => true, (_, samples) => allSamples += samples);
