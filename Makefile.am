@@ -374,4 +374,4 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
-	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
+	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
