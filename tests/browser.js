@@ -254,7 +254,7 @@ const steps = {
             assert.deepEqual([(await coloursAt(page, map, 0.3)).some(isRed), (await coloursAt(page, map, 0.8)).some(isRed)], [false, map === '#bands']);
         await page.click('#worst');
         await says(page, '#verdict', /^3 of [\d.]+ active threads waited for .*row lock.* (Suspect:|Held by) connection \d+ .*is idle in an open transaction/);
-        for (const part of ['#finding', '#waits']) await says(page, part, /3 . +UPDATE d\.t SET k = \? WHERE id = \? +connections \d/);
+        for (const part of ['#finding', '#waits']) await says(page, part, /3 . +UPDATE t SET k = \? WHERE id = \? +connections \d/);
         await page.check('#hide-idle');
         await page.waitForFunction(() => counts.samples < 100 && counts.samples >= 15);
         assert.doesNotMatch(await textOf(page, '#waits') + await textOf(page, '#states'), /\bidle$/m);
