@@ -87,6 +87,7 @@ libpmp_a_SOURCES = \
 	src/profile/run.h \
 	src/profile/sample.h \
 	src/profile/session.h \
+	src/profile/subset.c src/profile/subset.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
@@ -232,6 +233,8 @@ libpmp_a_SOURCES = \
 	src/write/listing.c \
 	src/write/markup.c src/write/markup.h \
 	src/write/one_function.h \
+	src/write/page.h src/write/page_data.c src/write/page_finding.c src/write/page_scope.c \
+	src/write/page_waits.c \
 	src/write/phrases.c src/write/phrases.h \
 	src/write/pprof.c \
 	src/write/printout.c src/write/printout.h \
@@ -239,7 +242,7 @@ libpmp_a_SOURCES = \
 	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stack_lines.c src/write/stack_lines.h \
-	src/write/svg.c \
+	src/write/svg.c src/write/svg_heading.c src/write/svg_heading.h \
 	src/write/table.c src/write/table.h \
 	src/write/text.c \
 	src/write/threads.c \
@@ -266,12 +269,14 @@ schema-sql.h: src/store/schema.sql
 	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
 
 WEB = src/write/web
-REPORT_JS = $(WEB)/common.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/heat.js $(WEB)/functions.js \
-	$(WEB)/facts.js $(WEB)/report.js
+REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
+	$(WEB)/bands.js $(WEB)/cpu.js $(WEB)/plot.js $(WEB)/wait_groups.js $(WEB)/waits.js \
+	$(WEB)/functions.js $(WEB)/facts.js $(WEB)/report.js
 WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
 src/write/markup.$(OBJEXT): web-files.h
 web-files.h: $(WEB_FILES)
-	$(AM_V_GEN)$(EMBED); { embed web_svg_css $(WEB)/svg.css; embed web_svg_js $(WEB)/svg.js; \
+	$(AM_V_GEN)$(EMBED); { embed web_svg_css $(WEB)/svg.css; \
+		embed web_svg_js $(WEB)/matcher.js $(WEB)/svg.js; \
 		embed web_report_html $(WEB)/report.html; embed web_report_css $(WEB)/report.css; \
 		embed web_report_js $(REPORT_JS); } >$@.tmp && mv $@.tmp $@
 
@@ -378,4 +383,4 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
-	tests/fixtures tests/browser.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
+	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
