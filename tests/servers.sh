@@ -120,7 +120,7 @@ load_redis() {
     await redis_is_busy
 }
 
-# start_nginx DIRECTIVES: for its one server, on nginx.socket. The only worker's id is in $worker.
+# start_nginx DIRECTIVES: the one in $toolchain, on nginx.socket. The only worker's id is in $worker.
 start_nginx() {
     cat >nginx.conf <<END
 daemon off; pid nginx.pid; user $(id -un) $(id -gn); thread_pool default threads=2; events {}
@@ -130,7 +130,7 @@ http {
     server { listen unix:$PWD/nginx.socket; $1 }
 }
 END
-    spawn nginx -p "$PWD" -c nginx.conf -e nginx.log
+    spawn "$toolchain/usr/sbin/nginx" -p "$PWD" -c nginx.conf -e nginx.log
     pid=$spawned
     await pgrep -P "$pid" -f 'worker process' >worker
     worker=$(cat worker)
