@@ -233,7 +233,10 @@ libpmp_a_SOURCES = \
 	src/write/listing.c \
 	src/write/markup.c src/write/markup.h \
 	src/write/one_function.h \
-	src/write/page.h src/write/page_data.c src/write/page_finding.c src/write/page_scope.c \
+	src/write/page.h \
+	src/write/page_data.c \
+	src/write/page_finding.c \
+	src/write/page_scope.c \
 	src/write/page_waits.c \
 	src/write/phrases.c src/write/phrases.h \
 	src/write/pprof.c \
@@ -242,7 +245,8 @@ libpmp_a_SOURCES = \
 	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stack_lines.c src/write/stack_lines.h \
-	src/write/svg.c src/write/svg_heading.c src/write/svg_heading.h \
+	src/write/svg.c \
+	src/write/svg_heading.c src/write/svg_heading.h \
 	src/write/table.c src/write/table.h \
 	src/write/text.c \
 	src/write/threads.c \

@@ -11,9 +11,24 @@
 
 /* The sleeps that say nothing by themselves. */
 #define PASSIVE "(condition)|(semaphore)|(futex)|(join)|(events)|(poll)|(sleep)|(signal)|(aio)|(other)"
+/* For a function that does nothing but sleep, and so tells even where a dump is in doubt. */
+#define ASLEEP PASSIVE "|(unknown)"
 #define SLOW_CLIENT NETWORK("a client that does not read")
 #define SILENT_CLIENT NETWORK("a client that does not send")
 #define AT_WORK WAIT("something inside a statement")
+
+#define CAUSE_COMMIT "the log to be written for a commit"
+#define CAUSE_SYNC "a sync to the disk"
+#define CAUSE_WRITE "a write to the disk"
+#define CAUSE_WRITE_QUEUE "another writer in RocksDB's write queue"
+#define CAUSE_WRITE_STALL "a write stall in RocksDB to end"
+
+const struct cause_link cause_links[] = {
+    {CAUSE_COMMIT, CAUSE_SYNC},
+    {CAUSE_COMMIT, CAUSE_WRITE},
+    {CAUSE_WRITE_QUEUE, CAUSE_SYNC},
+    {CAUSE_WRITE_QUEUE, CAUSE_WRITE_STALL},
+    {0}};
 
 static const struct activity_rule stopped[] = {
     {"(stopped)", WAIT("a signal or a debugger to let them go on")},
@@ -81,8 +96,8 @@ static const struct activity_rule postgres[] = {
     {PASSIVE " << ProcSleep << XactLockTableWait|LockTuple|heap_lock_tuple|heap_update|heap_delete", LOCK("a row lock")},
     {PASSIVE " << ProcSleep << LockRelationOid|LockRelation|LockRelationId", LOCK("a table lock")},
     {PASSIVE " << ProcSleep|LockAcquireExtended", LOCK("a lock")},
-    {"(semaphore)|(futex)|(sleep) << XLogFlush", DISK(CAUSE_COMMIT)},
-    {"(semaphore)|(futex) << PGSemaphoreLock|LWLock*", LOCK("a lightweight lock")},
+    {"(semaphore)|(futex)|(sleep)|(unknown) << XLogFlush", DISK(CAUSE_COMMIT)},
+    {"(semaphore)|(futex)|(unknown) << PGSemaphoreLock|LWLock*", LOCK("a lightweight lock")},
     {PASSIVE " << perform_spin_delay", LOCK("a spinlock")},
     {PASSIVE " << LockBufferForCleanup", LOCK("a pinned buffer")},
     {PASSIVE " << ReadBufferExtended|ReadBuffer|WaitReadBuffers", DISK("a page that is being read")},
@@ -99,8 +114,6 @@ static const struct activity_rule postgres[] = {
     {"(poll) < postgres+*|?? < PostmasterMain", IDLE},
     {0}};
 
-/* For a function that does nothing but sleep, and so tells even where a dump is in doubt. */
-#define ASLEEP PASSIVE "|(unknown)"
 /* What must never happen in an event loop, and has no cause of its own in any_program. */
 #define BLOCKED PASSIVE "|(read)|(receive)"
 
@@ -124,14 +137,14 @@ static const struct activity_rule nginx[] = {
     {"(poll) < ngx_poll_process_events|ngx_select_process_events|nginx+*|?? < ngx_process_events_and_timers", IDLE},
     {0}};
 
-#define ROCKSDB_STALL WAIT("a write stall in RocksDB to end")
+#define ROCKSDB_STALL WAIT(CAUSE_WRITE_STALL)
 
 static const struct activity_rule rocksdb[] = {
     {PASSIVE " << rocksdb::DBImpl::DelayWrite|rocksdb::DBImpl::WriteBufferManagerStallWrites", ROCKSDB_STALL},
     {"(condition) < rocksdb::port::CondVar::Wait < rocksdb::WriteThread::LinkOne|"
      "rocksdb::WriteThread::JoinBatchGroup", ROCKSDB_STALL},
     {"(condition) << rocksdb::WriteThread::AwaitState|rocksdb::WriteThread::BlockingAwaitState",
-     LOCK("another writer in RocksDB's write queue")},
+     LOCK(CAUSE_WRITE_QUEUE)},
     {"(condition) << rocksdb::PointLockManager::*|rocksdb::TransactionLockMgr::*", LOCK("a row lock")},
     {"(condition) < rocksdb::ThreadPoolImpl::Impl::BGThread*", IDLE},
     {"(condition) << rocksdb::InstrumentedCondVar::*|rocksdb::port::CondVar::* < rocksdb::Timer::Run|"

@@ -36,7 +36,9 @@ enum { MOST_KNOWN_PROGRAMS = 32 };
 /* In the order in which they are tried. Ends with one that has no rules. */
 extern const struct known_program known_programs[];
 
-/* Those who wait for the first are held up by whoever is in one of the others. */
-#define CAUSE_COMMIT "the log to be written for a commit"
-#define CAUSE_SYNC "a sync to the disk"
-#define CAUSE_WRITE "a write to the disk"
+/* Threads that wait for the one cause are, as a rule, held up by whoever waits for the other. */
+struct cause_link {
+    const char *follower, *leader;
+};
+/* Ends with one that has no follower. */
+extern const struct cause_link cause_links[];

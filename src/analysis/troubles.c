@@ -10,7 +10,7 @@
 /* Or it holds up each of its threads for this many rounds on end. */
 #define LONG_STAY 10
 #define NEARLY_ALL 0.8
-#define BUSY_DISK 0.25
+#define BUSY_LEADER 0.25
 
 struct trouble_key {
     struct object object;
@@ -79,20 +79,22 @@ static bool has_cause(const struct troubles *troubles, const struct trouble *tro
     return strcmp(profile_string(troubles->profile, trouble->cause), cause) == 0;
 }
 
-/* Commits also queue when their leader has no CPU, so the disk must be busy for much of the time.
- */
-static uint32_t find_log_writer(const struct troubles *troubles, const struct trouble *commits)
+/* Followers also queue when their leader has no CPU, so it must be in its trouble for much of the
+ * time. */
+static uint32_t find_leader(const struct troubles *troubles, const struct trouble *followers)
 {
     uint32_t found = NO_TROUBLE;
-    double most = BUSY_DISK * (double)MIN(troubles_measure(troubles, &commits->own).rounds,
-                                          commits->own.samples);
-    VEC_FOR (trouble, troubles->list)
-        if ((has_cause(troubles, trouble, CAUSE_SYNC) ||
-             has_cause(troubles, trouble, CAUSE_WRITE)) &&
-            (double)trouble->own.samples > most) {
-            found = (uint32_t)(trouble - troubles->list.items);
-            most = (double)trouble->own.samples;
-        }
+    double most = BUSY_LEADER * (double)MIN(troubles_measure(troubles, &followers->own).rounds,
+                                            followers->own.samples);
+    for (const struct cause_link *link = cause_links; link->follower; link++) {
+        if (!has_cause(troubles, followers, link->follower))
+            continue;
+        VEC_FOR (trouble, troubles->list)
+            if (has_cause(troubles, trouble, link->leader) && (double)trouble->own.samples > most) {
+                found = (uint32_t)(trouble - troubles->list.items);
+                most = (double)trouble->own.samples;
+            }
+    }
     return found;
 }
 
@@ -101,8 +103,9 @@ static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
 {
     const struct troubles *troubles = sorter->troubles;
     const struct trouble *trouble = &troubles->list.items[place];
-    if (has_cause(troubles, trouble, CAUSE_COMMIT))
-        return find_log_writer(troubles, trouble);
+    uint32_t leader = find_leader(troubles, trouble);
+    if (leader != NO_TROUBLE)
+        return leader;
     CLEANUP(intern_deinit) struct intern votes;
     intern_init(&votes, sizeof(uint64_t));
     uint64_t seen = 0, most = 0;

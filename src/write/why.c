@@ -204,7 +204,8 @@ static void spell_running(const struct report *report, struct extent extent, str
     else if (cpu->hot_statement)
         text_add(sentence, " used CPU for one statement");
     else
-        text_printf(sentence, " used CPU in %s",
+        text_printf(sentence, " %s in %s",
+                    profile_lacks(profile) & FACT_STATES ? "ran" : "used CPU",
                     profile_frame_name(profile, profile_node(profile, cpu->hot_node)->frame));
     spell_period(report, &extent, sentence);
     if (cpu->is_starved && !leads_with_queue)
@@ -258,6 +259,8 @@ static void write_calm(struct report *report)
         mean(report, active) < 0.05 ? xstrdup("No stall: the threads are idle")
         : mean(report, unexplained) >= 0.5
             ? xstrdup("No stall found: no lock, disk, client or CPU is seen to hold threads up")
+        : report->profile->rounds < 2
+            ? xstrdup("No stall found: threads are at work, and none is seen to be held up")
             : xstrdup("No stall: threads are at work, and nothing holds them up for long");
     write_headline(report, sentence);
 }
@@ -324,6 +327,14 @@ static void write_limit(const struct report *report, const char *sentence)
     fputc('\n', report->out->stream);
 }
 
+static bool has_goroutines(const struct profile *profile)
+{
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
+        if (strcmp(profile_frame_name(profile, frame), "runtime.sysmon") == 0)
+            return true;
+    return false;
+}
+
 static void write_limits(const struct report *report)
 {
     const struct profile *profile = report->profile;
@@ -336,6 +347,9 @@ static void write_limits(const struct report *report)
                     "This is a single moment: it cannot tell for how long anything has lasted.");
     else if (profile->runs.count > 1 && run->id)
         write_limit(report, "These are means over several runs, which can hide a short stall.");
+    if (has_goroutines(profile))
+        write_limit(report,
+                    "A goroutine that waits has no thread: it cannot tell whether any is stuck.");
     if (profile_lacks(profile) & FACT_WAITS)
         write_limit(report,
                     "It has only stacks: it cannot tell statements, files or a lock's holder.");
