@@ -13,7 +13,7 @@ serve() {
     case $1 in
     mariadb) start_mariadb --log-bin=log --binlog-checksum=NONE --server-id=1 --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 ;;
     pool) start_mariadb --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 --thread-handling=pool-of-threads --thread-pool-size=16 ;;
-    mysql) start_mysql --binlog-checksum=NONE --gtid-mode=OFF --innodb-lock-wait-timeout=1000 ;;
+    mysql) start_mysql --innodb-lock-wait-timeout=1000 ;;
     postgres) dialect=postgres && start_postgres -c fsync=on -c primary_conninfo=password=secret9 ;;
     esac
     server_pid=$pid

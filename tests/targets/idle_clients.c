@@ -33,7 +33,7 @@ int main(int argc, char **argv)
                 "login");
         static const unsigned char dump[] = {11, 0, 0, 0, 0x12, 4, [11] = 77, 0, 0, 0};
         if (argc > 3 && write(fd, dump, sizeof(dump)) > 0)
-            start(drain, (void *)(long)fd);
+            pthread_create(&(pthread_t){0}, NULL, drain, (void *)(long)fd);
     }
     serve(NULL);
     return 0;
