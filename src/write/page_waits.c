@@ -96,15 +96,9 @@ static uint32_t describe_holders(struct describer *describer, const struct wait 
 static uint32_t describe_cause(struct describer *describer, const struct context *context,
                                const struct object *object)
 {
-    const char *name = profile_string(describer->profile, object->name);
-    const char *table = object->kind == WAIT_SERVER_LOCK ? strstr(name, " on ") : NULL;
     if (!context->cause)
         return 0;
-    if (wait_is_for_lock(object->kind) && object->name && object->kind != WAIT_LOCK)
-        text_printf(&describer->text, "the %s %s", wait_kind_names[object->kind], name);
-    else
-        text_printf(&describer->text, "%s%s", profile_string(describer->profile, context->cause),
-                    table ? table : "");
+    phrase_cause(&describer->text, describer->profile, context->cause, object);
     return take_text(describer);
 }
 

@@ -125,6 +125,17 @@ void phrase_object(struct text *text, const struct profile *profile, const struc
         text_printf(text, " at 0x%" PRIx64, object->address);
 }
 
+void phrase_cause(struct text *text, const struct profile *profile, uint32_t cause,
+                  const struct object *object)
+{
+    const char *name = profile_string(profile, object->name);
+    const char *table = object->kind == WAIT_SERVER_LOCK ? strstr(name, " on ") : NULL;
+    if (wait_is_for_lock(object->kind) && object->name && object->kind != WAIT_LOCK)
+        text_printf(text, "the %s %s", wait_kind_names[object->kind], name);
+    else
+        text_printf(text, "%s%s", profile_string(profile, cause), table ? table : "");
+}
+
 static bool tells_nothing(const char *name)
 {
     return strstr(name, "+0x") ||

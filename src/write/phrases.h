@@ -23,6 +23,9 @@ bool phrase_holder_doing(struct text *text, const struct profile *profile,
 /* "mutex table_lock at 0x4010", or "fsync /a/b". */
 void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
                    uint32_t syscall);
+/* "the mutex table_lock", or "a metadata lock on shop.orders". `object` may be all zeros. */
+void phrase_cause(struct text *text, const struct profile *profile, uint32_t cause,
+                  const struct object *object);
 /* The innermost functions that say where a thread is, as in "... lock_rows < update". */
 void phrase_telling_frames(struct text *text, const struct profile *profile, uint32_t node,
                            size_t columns);

@@ -87,15 +87,10 @@ static struct remarks remarks_for(struct report *report, const struct extent *ex
 static void spell_cause(const struct profile *profile, const struct trouble *trouble,
                         const struct parties *parties, struct text *text)
 {
-    const struct object *object = &trouble->object;
-    const char *table = parties->is_server_lock && parties->names.count == 1
-                            ? strstr(profile_string(profile, parties->names.items[0]), " on ")
-                            : NULL;
-    if (object->name && object->kind != WAIT_LOCK)
-        text_printf(text, "the %s %s", wait_kind_names[object->kind],
-                    profile_string(profile, object->name));
-    else
-        text_printf(text, "%s%s", profile_string(profile, trouble->cause), table ? table : "");
+    struct object object = trouble->object;
+    if (parties->is_server_lock && parties->names.count == 1)
+        object = (struct object){.kind = WAIT_SERVER_LOCK, .name = parties->names.items[0]};
+    phrase_cause(text, profile, trouble->cause, &object);
 }
 
 static void remark_on_followers(const struct report *report, const struct remarks *remarks,
