@@ -98,6 +98,9 @@ static void enqueue(struct ptrace_capturer *self, const struct thread_list *list
             (!all && thread->lively_until < round))
             continue;
         thread->round = (__typeof__(thread->round)){.number = round};
+        /* One thread's stop gives another its CPU. */
+        if (self->settings->queueing && thread->busy_until >= round)
+            task_read_counters(&thread->task, &thread->round.counters);
         thread->is_unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         add_turn(self, (struct turn){.thread = thread, .round = round});
     }

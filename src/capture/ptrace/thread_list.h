@@ -44,9 +44,10 @@ struct thread {
     VEC(struct rider) riders;
 
     struct {
-        uint64_t number;   /* of the round that it was last queued in */
-        unsigned refusals; /* how often the kernel would not stop it */
-        bool cannot_stop;  /* it is not to be asked again */
+        uint64_t number;               /* of the round that it was last queued in */
+        unsigned refusals;             /* how often the kernel would not stop it */
+        bool cannot_stop;              /* it is not to be asked again */
+        struct task_counters counters; /* of a busy thread, from before any other was stopped */
     } round;
 };
 

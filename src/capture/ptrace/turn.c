@@ -42,16 +42,17 @@ void turn_copy_stack(struct turn *turn, const struct stack_copier *copier)
 void turn_tell_queueing(struct turn *turn)
 {
     struct capture *capture = turn->capture;
-    struct task_counters now;
+    const struct thread *thread = turn->thread;
+    bool is_from_tick = thread->round.number == turn->round && thread->round.counters.run_time;
+    struct task_counters now, before = is_from_tick ? thread->round.counters : capture->counters;
     if (!turn->settings->queueing || capture->state != STATE_RUNNING || turn->request.attempt ||
-        !capture->counters.run_time || task_read_counters(&turn->thread->task, &now))
+        !before.run_time || task_read_counters(&turn->thread->task, &now))
         return;
-    int64_t since =
-        clock_now() - (int64_t)(now.wait_time - capture->counters.wait_time) - turn->woke;
-    capture->activity = now.switches == capture->counters.switches ? ACTIVITY_CPU
-                        : since < -WAKING_TIME                     ? ACTIVITY_QUEUED
-                        : since < WAKING_TIME                      ? ACTIVITY_CPU
-                                                                   : ACTIVITY_RUNNING;
+    int64_t since = clock_now() - (int64_t)(now.wait_time - before.wait_time) - turn->woke;
+    capture->activity = now.switches == before.switches ? ACTIVITY_CPU
+                        : since < -WAKING_TIME          ? ACTIVITY_QUEUED
+                        : since < WAKING_TIME           ? ACTIVITY_CPU
+                                                        : ACTIVITY_RUNNING;
 }
 
 void turn_keep_stack(struct turn *turn)
