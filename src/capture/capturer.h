@@ -6,6 +6,7 @@
 
 #include "capture/pauses.h"
 #include "capture/process.h"
+#include "profile/waker.h"
 
 /* What came of a capture. */
 struct capture_feedback {
@@ -21,6 +22,22 @@ struct lock_owner {
     char name[TASK_NAME_SIZE];
 };
 
+/* The end of a sleep in which a thread was sampled. */
+struct waking_capture {
+    struct thread_id sleeper;
+    int64_t time;       /* on the monotonic clock */
+    int64_t slept;      /* for how long */
+    bool began_earlier; /* than pmp could see, so it slept for longer than that */
+    enum waker_kind kind;
+    struct capture *waker; /* for WAKER_THREAD: that thread, as it did it. Otherwise NULL. */
+};
+
+/* How long a thread waited for a CPU, each time that it did, in the buckets of run.h. */
+struct thread_delays {
+    struct thread_id thread;
+    uint32_t counts[DELAY_BUCKETS];
+};
+
 struct capturer {
     const struct capturer_ops *ops;
     struct pauses pauses;
@@ -28,7 +45,8 @@ struct capturer {
     size_t first_thread_count; /* about how many threads there were at the start */
     bool found_threads;        /* the last round had live threads, even if none was wanted */
     bool is_behind;            /* later rounds have been read, so the last one is some time ago */
-    bool wakes_sleepers;       /* so they need a moment before they can be seen asleep again */
+    enum capture_kind kind;
+    bool wakes_sleepers; /* so they need a moment before they can be seen asleep again */
 };
 
 struct capturer_ops {
@@ -50,4 +68,12 @@ struct capturer_ops {
     /* Where a thread is now. Returns false unless it is off its CPU, and has not been woken. */
     bool (*peek)(struct capturer *capturer, struct thread_id thread, struct system_call *call,
                  struct task_counters *counters);
+
+    /*
+     * These two can be NULL. After begin_round(), each gives what has happened since the round
+     * before, oldest first, until it returns false. The caller destroys a waker's capture, which
+     * cannot be taken again.
+     */
+    bool (*next_waking)(struct capturer *capturer, struct waking_capture *waking);
+    bool (*next_delays)(struct capturer *capturer, struct thread_delays *delays);
 };

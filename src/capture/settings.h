@@ -35,6 +35,8 @@ struct capture_settings {
     bool queueing;     /* tell the running threads that have a CPU from those that wait for one */
     bool sessions;     /* read which connection a thread works for */
     bool titles;
+    bool wakers; /* find out who ends the sampled waits, where the capture can */
+    bool delays; /* measure each wait for a CPU, where it can */
     enum statement_detail statements;
     bool only_stacks; /* nobody will look at a thread's name or state */
 };

@@ -20,12 +20,16 @@ struct usage {
     uint32_t delays[DELAY_BUCKETS]; /* intervals between rounds, by their mean wait for a CPU */
 };
 
+/* How a run's samples were taken. Stores hold these numbers. */
+enum capture_kind { CAPTURED_OTHERWISE, CAPTURED_BY_PTRACE, CAPTURED_BY_BPF };
+
 struct run {
     int64_t id;  /* in its store */
     int64_t uid; /* the same in every store that it is merged into */
     uint32_t host, executable, build_id, label, settings; /* strings */
     int64_t lacks;                                        /* facts */
     int64_t has_lines, has_kernel;
+    int64_t capture; /* an enum capture_kind */
     int64_t started; /* microseconds since 1970 */
     int64_t rounds, samples, threads;
 
