@@ -33,17 +33,17 @@ libpmp_a_SOURCES = \
 	src/capture/capture.c src/capture/capture.h \
 	src/capture/capturer.h \
 	src/capture/core_capturer.c src/capture/core_capturer.h \
+	src/capture/live/backlog.c src/capture/live/backlog.h \
+	src/capture/live/capturer.c src/capture/live/capturer.h \
+	src/capture/live/priority.c src/capture/live/priority.h \
+	src/capture/live/thread_list.c src/capture/live/thread_list.h \
+	src/capture/live/thread_reader.c src/capture/live/thread_reader.h \
+	src/capture/live/turn.c src/capture/live/turn.h \
 	src/capture/pauses.c src/capture/pauses.h \
 	src/capture/process.c src/capture/process.h \
 	src/capture/process_set.c src/capture/process_set.h \
-	src/capture/ptrace/backlog.c src/capture/ptrace/backlog.h \
-	src/capture/ptrace/capturer.c src/capture/ptrace/capturer.h \
-	src/capture/ptrace/priority.c src/capture/ptrace/priority.h \
 	src/capture/ptrace/stop_policy.c src/capture/ptrace/stop_policy.h \
-	src/capture/ptrace/thread_list.c src/capture/ptrace/thread_list.h \
-	src/capture/ptrace/thread_reader.c src/capture/ptrace/thread_reader.h \
 	src/capture/ptrace/tracer.c src/capture/ptrace/tracer.h \
-	src/capture/ptrace/turn.c src/capture/ptrace/turn.h \
 	src/capture/settings.h \
 	src/capture/stack_copier.c src/capture/stack_copier.h \
 	src/capture/syscall_restart.c src/capture/syscall_restart.h \
@@ -91,6 +91,7 @@ libpmp_a_SOURCES = \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
+	src/profile/waker.h \
 	src/read/backtrace.c src/read/backtrace.h \
 	src/read/builder.c src/read/builder.h \
 	src/read/dtrace.c \

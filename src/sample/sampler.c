@@ -1,6 +1,6 @@
 #include "sample/sampler.h"
 
-#include "capture/ptrace/capturer.h"
+#include "capture/live/capturer.h"
 #include "capture/ptrace/stop_policy.h"
 #include "sample/program.h"
 #include "sample/round.h"
@@ -73,7 +73,7 @@ struct sampler *sampler_create(const struct sample_settings *settings, struct er
     sampler->catalog.options = &settings->debug;
     sampler->dismissal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     sampler->command_fd = command ? (int)syscall(SYS_pidfd_open, command, 0) : -1;
-    sampler->capturer = ptrace_capturer_create(&settings->capture, &sampler->catalog, error);
+    sampler->capturer = live_capturer_create(&settings->capture, &sampler->catalog, error);
     profile_sink_init(&sampler->sink, settings);
     round_driver_init(&sampler->driver, settings, sampler->capturer, sampler->sink.profile,
                       &sampler->sink.sink);
@@ -95,7 +95,7 @@ void sampler_destroy(struct sampler *sampler)
         return;
     round_driver_deinit(&sampler->driver);
     profile_sink_deinit(&sampler->sink);
-    ptrace_capturer_destroy(sampler->capturer);
+    live_capturer_destroy(sampler->capturer);
     catalog_deinit(&sampler->catalog);
     close_descriptor(&sampler->dismissal);
     close_descriptor(&sampler->command_fd);
@@ -108,11 +108,11 @@ void sampler_destroy(struct sampler *sampler)
 static bool sleep_until(struct sampler *sampler, int64_t due)
 {
     for (;;) {
-        if (sampler->dismissed || ptrace_capturer_needs_new_thread(sampler->capturer))
+        if (sampler->dismissed || live_capturer_needs_new_thread(sampler->capturer))
             return false;
         if (clock_now() >= due)
             return true;
-        ptrace_capturer_sleep(sampler->capturer, due, sampler->dismissal);
+        live_capturer_sleep(sampler->capturer, due, sampler->dismissal);
     }
 }
 
@@ -152,15 +152,15 @@ static bool run_round(struct sampler *sampler, bool is_last)
     if (!driver->is_open)
         round_begin(driver, is_last);
     for (;;) {
-        ptrace_capturer_set_alarm(capturer, next_tick(sampler));
+        live_capturer_set_alarm(capturer, next_tick(sampler));
         round_collect(driver);
-        bool is_whole = ptrace_capturer_open_rounds(capturer) < sampler->ticks.count;
+        bool is_whole = live_capturer_open_rounds(capturer) < sampler->ticks.count;
         if (is_whole)
             break;
-        if (ptrace_capturer_needs_new_thread(capturer))
+        if (live_capturer_needs_new_thread(capturer))
             return false;
         if (next_tick(sampler) <= clock_now())
-            ptrace_capturer_read_ahead(capturer, take_tick(sampler));
+            live_capturer_read_ahead(capturer, take_tick(sampler));
     }
     if (sampler->settings->identify_program)
         note_program(sampler);
@@ -193,7 +193,7 @@ static bool run_rounds(struct sampler *sampler)
         if (!complete)
             return false;
     } while (sampler->ticks.count || ((!wanted || sampler->rounds < wanted) &&
-                                      ptrace_capturer_has_processes(sampler->capturer)));
+                                      live_capturer_has_processes(sampler->capturer)));
     return true;
 }
 
@@ -201,9 +201,9 @@ static void *work(void *arg)
 {
     struct sampler *sampler = arg;
 
-    ptrace_capturer_enter(sampler->capturer);
+    live_capturer_enter(sampler->capturer);
     sampler->finished = run_rounds(sampler);
-    ptrace_capturer_leave(sampler->capturer);
+    live_capturer_leave(sampler->capturer);
     sampler->exited = true;
     eventfd_write(interrupt_descriptor(), 1);
     return NULL;
@@ -252,7 +252,7 @@ static bool mind_worker(struct sampler *sampler, void (*show)(void *, const stru
         eventfd_t unused;
         if (poll(events, COUNT_OF(events), WATCHDOG_TICK / MILLISECOND) > 0)
             eventfd_read(events[0].fd, &unused);
-        bool is_urgent = ptrace_capturer_holds_threads(sampler->capturer) || sampler->dismissed ||
+        bool is_urgent = live_capturer_holds_threads(sampler->capturer) || sampler->dismissed ||
                          clock_now() > schedule_deadline(&sampler->schedule);
         if (watchdog_finds_stuck(&watchdog, sampler->busy_worker, is_urgent))
             return false;
@@ -266,7 +266,7 @@ static bool mind_worker(struct sampler *sampler, void (*show)(void *, const stru
 static void give_up_worker(struct sampler *sampler, pthread_t worker)
 {
     watchdog_fence(worker);
-    ptrace_capturer_count_open_pauses(sampler->capturer);
+    live_capturer_count_open_pauses(sampler->capturer);
     round_abandon(&sampler->driver);
     watchdog_leave_stuck_thread(sampler->settings->capture.processes.command);
     message_warn("ending the run early: a read of the target's memory or files does not "
@@ -314,7 +314,7 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
     sampler->elapsed = clock_now() - sampler->schedule.start;
     sampler->cpu_time = MAX(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 0);
     if (!sampler->is_stuck)
-        ptrace_capturer_conclude(sampler->capturer);
+        live_capturer_conclude(sampler->capturer);
     warn_of_skew(sampler);
     return !refusal || fail(error, "cannot start the sampling thread: %s", strerror(refusal));
 }
@@ -324,7 +324,7 @@ struct sampler_status sampler_status(const struct sampler *sampler)
     return (struct sampler_status){.rounds = sampler->sink.profile->rounds,
                                    .samples = sampler->sink.profile->samples,
                                    .samples_of_others = sampler->samples_of_others,
-                                   .has_targets = ptrace_capturer_has_processes(sampler->capturer),
+                                   .has_targets = live_capturer_has_processes(sampler->capturer),
                                    .is_stuck = sampler->is_stuck};
 }
 

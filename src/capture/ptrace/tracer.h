@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "capture/live/priority.h"
+#include "capture/live/turn.h"
 #include "capture/pauses.h"
-#include "capture/ptrace/priority.h"
-#include "capture/ptrace/turn.h"
 #include "capture/syscall_restart.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* A turn is one thread's place in the queue of a round, up to the capture that it yields. */
 #pragma once
 
-#include "capture/ptrace/thread_list.h"
+#include "capture/live/thread_list.h"
 #include "capture/stack_copier.h"
 
 /*

@@ -1,4 +1,4 @@
-#include "capture/ptrace/turn.h"
+#include "capture/live/turn.h"
 
 #include "util/clock.h"
 

@@ -1,4 +1,4 @@
-#include "capture/ptrace/priority.h"
+#include "capture/live/priority.h"
 
 #include "util/alloc.h"
 #include "util/clock.h"

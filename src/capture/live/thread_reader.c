@@ -14,7 +14,7 @@
  *
  * However often it starts over, the first look decides the state.
  */
-#include "capture/ptrace/thread_reader.h"
+#include "capture/live/thread_reader.h"
 
 #include "capture/syscall_restart.h"
 #include "util/clock.h"

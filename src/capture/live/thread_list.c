@@ -1,4 +1,4 @@
-#include "capture/ptrace/thread_list.h"
+#include "capture/live/thread_list.h"
 
 #include "util/message.h"
 

@@ -1,4 +1,4 @@
-#include "capture/ptrace/backlog.h"
+#include "capture/live/backlog.h"
 
 #include "util/clock.h"
 

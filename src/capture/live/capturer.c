@@ -1,7 +1,7 @@
-#include "capture/ptrace/capturer.h"
+#include "capture/live/capturer.h"
 
-#include "capture/ptrace/backlog.h"
-#include "capture/ptrace/thread_reader.h"
+#include "capture/live/backlog.h"
+#include "capture/live/thread_reader.h"
 #include "util/clock.h"
 #include "util/message.h"
 
@@ -26,7 +26,7 @@ struct list_entry {
     struct thread_list *list;
 };
 
-struct ptrace_capturer {
+struct live_capturer {
     struct capturer capturer;
     const struct capture_settings *settings;
     struct process_set set;
@@ -44,24 +44,24 @@ struct ptrace_capturer {
     const struct thread_list *last_list; /* of the turn before; only for comparing */
 };
 
-static struct ptrace_capturer *self_of(const struct capturer *capturer)
+static struct live_capturer *self_of(const struct capturer *capturer)
 {
-    return (struct ptrace_capturer *)capturer;
+    return (struct live_capturer *)capturer;
 }
 
-static struct thread_list *list_of(const struct ptrace_capturer *self, pid_t pid)
+static struct thread_list *list_of(const struct live_capturer *self, pid_t pid)
 {
     const struct list_entry *entry = VEC_FIND(self->lists, (uint64_t)pid);
     return entry ? entry->list : NULL;
 }
 
-static struct thread *thread_of(const struct ptrace_capturer *self, pid_t pid, pid_t tid)
+static struct thread *thread_of(const struct live_capturer *self, pid_t pid, pid_t tid)
 {
     const struct thread_list *list = list_of(self, pid);
     return list ? thread_list_find(list, tid) : NULL;
 }
 
-static void update_lists(struct ptrace_capturer *self, uint64_t oldest_round)
+static void update_lists(struct live_capturer *self, uint64_t oldest_round)
 {
     size_t kept = 0;
     VEC_FOR (entry, self->lists) {
@@ -81,14 +81,14 @@ static void update_lists(struct ptrace_capturer *self, uint64_t oldest_round)
     self->reader.notes_slow_reads = self->lists.count > 1;
 }
 
-static void add_turn(struct ptrace_capturer *self, struct turn turn)
+static void add_turn(struct live_capturer *self, struct turn turn)
 {
     backlog_round(&self->backlog, turn.round)->open_turns++;
     VEC_PUSH(self->queue, turn);
 }
 
 /* Gives a turn in the newest round to the threads that have none: all, or only the lively ones. */
-static void enqueue(struct ptrace_capturer *self, const struct thread_list *list, bool all)
+static void enqueue(struct live_capturer *self, const struct thread_list *list, bool all)
 {
     const pid_list *tids = &self->settings->tids;
     uint64_t round = self->backlog.newest;
@@ -121,7 +121,7 @@ static void find_contended_locks(const struct thread_list *list)
 }
 
 /* The threads that have lately run come first, so that they are seen close to the tick. */
-static void open_round(struct ptrace_capturer *self, bool is_last)
+static void open_round(struct live_capturer *self, bool is_last)
 {
     struct backlog *backlog = &self->backlog;
     backlog_open(backlog, is_last);
@@ -152,14 +152,14 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
 
 static int64_t begin_round(struct capturer *capturer, bool is_last)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     if (!self->backlog.rounds.count)
         open_round(self, is_last);
     return self->backlog.rounds.items[0].time;
 }
 
 /* A birth and a death leave the number of threads as it was, so a death calls for a listing. */
-static bool enqueue_latecomers(struct ptrace_capturer *self)
+static bool enqueue_latecomers(struct live_capturer *self)
 {
     VEC_FOR (entry, self->lists)
         if (entry->list->saw_death && !entry->list->was_listed &&
@@ -169,7 +169,7 @@ static bool enqueue_latecomers(struct ptrace_capturer *self)
     return self->next_turn < self->queue.count;
 }
 
-static void explain_refusal(struct ptrace_capturer *self, struct thread_list *list, int error)
+static void explain_refusal(struct live_capturer *self, struct thread_list *list, int error)
 {
     struct live_process *process = list->process;
     if (list->was_refused)
@@ -186,7 +186,7 @@ static void explain_refusal(struct ptrace_capturer *self, struct thread_list *li
 }
 
 /* The thread did not stop. It has exited, is stuck, is somebody else's, or may not be traced. */
-static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn)
+static void requeue_missed(struct live_capturer *self, const struct turn *turn)
 {
     struct thread *thread = turn->thread;
     struct thread_list *list = thread->list;
@@ -216,7 +216,7 @@ static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn
 }
 
 /* Takes over the capture, which may be NULL. */
-static void end_turn(struct ptrace_capturer *self, const struct thread *thread, uint64_t number,
+static void end_turn(struct live_capturer *self, const struct thread *thread, uint64_t number,
                      struct capture *capture)
 {
     struct open_round *round = backlog_round(&self->backlog, number);
@@ -228,7 +228,7 @@ static void end_turn(struct ptrace_capturer *self, const struct thread *thread, 
 
 /* A thread that had not reached its stop had not moved, so its capture serves each turn meanwhile.
  */
-static void collect_stops(struct ptrace_capturer *self)
+static void collect_stops(struct live_capturer *self)
 {
     turn_list *done = &self->tracer.done;
     for (size_t i = 0; i < done->count; i++) {
@@ -252,7 +252,7 @@ static void collect_stops(struct ptrace_capturer *self)
     done->count = 0;
 }
 
-static bool may_take_turn(const struct ptrace_capturer *self)
+static bool may_take_turn(const struct live_capturer *self)
 {
     const struct tracer *tracer = &self->tracer;
     if (self->next_turn == self->queue.count || tracer->must_exit)
@@ -278,7 +278,7 @@ static void note_liveliness(const struct turn *turn)
     thread->has_had_turn = true;
 }
 
-static bool is_fresh(const struct ptrace_capturer *self)
+static bool is_fresh(const struct live_capturer *self)
 {
     return clock_now() - self->round_began < FRESH_ROUND;
 }
@@ -291,7 +291,7 @@ static bool is_in_disk_wait(struct thread *thread)
            task_read_stat(&thread->task, &stat) == 0 && stat.state == 'D';
 }
 
-static void take_turn(struct ptrace_capturer *self)
+static void take_turn(struct live_capturer *self)
 {
     struct turn turn = self->queue.items[self->next_turn++];
     struct thread *thread = turn.thread;
@@ -327,7 +327,7 @@ static void take_turn(struct ptrace_capturer *self)
 }
 
 /* A few at a time are cheaper than one. More would be too many for malloc's own cache. */
-static void take_batch(struct ptrace_capturer *self)
+static void take_batch(struct live_capturer *self)
 {
     do
         take_turn(self);
@@ -336,7 +336,7 @@ static void take_batch(struct ptrace_capturer *self)
 }
 
 /* Whether the next turn should come before the captures that are ready. */
-static bool turn_is_urgent(const struct ptrace_capturer *self)
+static bool turn_is_urgent(const struct live_capturer *self)
 {
     return self->tracer.awaited ||
            (self->backlog.bytes < MOST_READY_BYTES &&
@@ -345,7 +345,7 @@ static bool turn_is_urgent(const struct ptrace_capturer *self)
 }
 
 /* Whether a round may be read now, while earlier ones still wait for stops or for their walks. */
-static bool may_read_ahead(const struct ptrace_capturer *self)
+static bool may_read_ahead(const struct live_capturer *self)
 {
     const struct backlog *backlog = &self->backlog;
     /* The walks of the first round tell what later copies must hold. */
@@ -356,7 +356,7 @@ static bool may_read_ahead(const struct ptrace_capturer *self)
            !self->tracer.must_exit && priority_is_frugal(&self->tracer.priority);
 }
 
-static void relax(struct ptrace_capturer *self)
+static void relax(struct live_capturer *self)
 {
     struct priority *priority = &self->tracer.priority;
     if (priority->raised && !(priority_suits_tick(priority) && is_fresh(self)))
@@ -365,7 +365,7 @@ static void relax(struct ptrace_capturer *self)
 
 static struct capture *next(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     struct tracer *tracer = &self->tracer;
     struct backlog *backlog = &self->backlog;
     bool is_quiet = !tracer->count && !tracer->done.count && !tracer->priority.raised &&
@@ -420,7 +420,7 @@ static bool has_slept_on(struct thread *thread, const struct capture *capture)
 static bool take_feedback(struct capturer *capturer, const struct capture *capture,
                           const struct capture_feedback *feedback)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     struct thread *thread = thread_of(self, capture->pid, capture->tid);
     if (!thread)
         return false;
@@ -458,7 +458,7 @@ static struct process *process_of(struct capturer *capturer, pid_t pid)
 
 static struct lock_owner find_owner(struct capturer *capturer, pid_t pid, pid_t id, bool shared)
 {
-    const struct ptrace_capturer *self = self_of(capturer);
+    const struct live_capturer *self = self_of(capturer);
     const struct thread_list *own = list_of(self, pid);
     const struct thread *thread = thread_list_find_inner(own, id);
     VEC_FOR (entry, self->lists)
@@ -481,8 +481,8 @@ static bool peek(struct capturer *capturer, struct thread_id id, struct system_c
            task_read_counters(&thread->task, counters) == 0;
 }
 
-struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
-                                        struct catalog *catalog, struct error *error)
+struct capturer *live_capturer_create(const struct capture_settings *settings,
+                                      struct catalog *catalog, struct error *error)
 {
     static const struct capturer_ops ops = {.begin_round = begin_round,
                                             .next = next,
@@ -490,7 +490,7 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
                                             .process = process_of,
                                             .find_owner = find_owner,
                                             .peek = peek};
-    struct ptrace_capturer *self = xcalloc(1, sizeof(*self));
+    struct live_capturer *self = xcalloc(1, sizeof(*self));
     self->capturer.ops = &ops;
     self->capturer.wakes_sleepers = settings->stop == STOP_EACH;
     self->settings = settings;
@@ -498,7 +498,7 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
     if (!process_set_init(&self->set, settings, catalog, error)) {
-        ptrace_capturer_destroy(&self->capturer);
+        live_capturer_destroy(&self->capturer);
         return NULL;
     }
     self->capturer.principal = self->set.first;
@@ -509,9 +509,9 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
     return &self->capturer;
 }
 
-void ptrace_capturer_destroy(struct capturer *capturer)
+void live_capturer_destroy(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     if (!self)
         return;
     VEC_FOR (entry, self->lists)
@@ -524,48 +524,48 @@ void ptrace_capturer_destroy(struct capturer *capturer)
     free(self);
 }
 
-void ptrace_capturer_enter(struct capturer *capturer)
+void live_capturer_enter(struct capturer *capturer)
 {
     tracer_enter(&self_of(capturer)->tracer);
 }
 
-void ptrace_capturer_leave(struct capturer *capturer)
+void live_capturer_leave(struct capturer *capturer)
 {
     tracer_leave(&self_of(capturer)->tracer);
 }
 
-bool ptrace_capturer_needs_new_thread(const struct capturer *capturer)
+bool live_capturer_needs_new_thread(const struct capturer *capturer)
 {
     return self_of(capturer)->tracer.must_exit;
 }
 
-void ptrace_capturer_sleep(struct capturer *capturer, int64_t until, int fd)
+void live_capturer_sleep(struct capturer *capturer, int64_t until, int fd)
 {
     struct tracer *tracer = &self_of(capturer)->tracer;
     priority_raise(&tracer->priority, tracer->count || priority_suits_tick(&tracer->priority));
     tracer_sleep(tracer, until, fd);
 }
 
-void ptrace_capturer_set_alarm(struct capturer *capturer, int64_t time)
+void live_capturer_set_alarm(struct capturer *capturer, int64_t time)
 {
     self_of(capturer)->alarm = time;
 }
 
-void ptrace_capturer_read_ahead(struct capturer *capturer, bool is_last)
+void live_capturer_read_ahead(struct capturer *capturer, bool is_last)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     tracer_note_round(&self->tracer);
     open_round(self, is_last);
     if (!self->behind_since)
         self->behind_since = self->round_began;
 }
 
-size_t ptrace_capturer_open_rounds(const struct capturer *capturer)
+size_t live_capturer_open_rounds(const struct capturer *capturer)
 {
     return self_of(capturer)->backlog.rounds.count;
 }
 
-bool ptrace_capturer_has_processes(const struct capturer *capturer)
+bool live_capturer_has_processes(const struct capturer *capturer)
 {
     VEC_FOR (entry, self_of(capturer)->set.processes)
         if (!entry->process->is_gone)
@@ -573,9 +573,9 @@ bool ptrace_capturer_has_processes(const struct capturer *capturer)
     return false;
 }
 
-void ptrace_capturer_conclude(struct capturer *capturer)
+void live_capturer_conclude(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     process_set_conclude(&self->set);
     bool waited = false;
     VEC_FOR (entry, self->lists) {
@@ -587,12 +587,12 @@ void ptrace_capturer_conclude(struct capturer *capturer)
     }
 }
 
-bool ptrace_capturer_holds_threads(const struct capturer *capturer)
+bool live_capturer_holds_threads(const struct capturer *capturer)
 {
     return self_of(capturer)->tracer.count > 0;
 }
 
-void ptrace_capturer_count_open_pauses(struct capturer *capturer)
+void live_capturer_count_open_pauses(struct capturer *capturer)
 {
     tracer_count_open_pauses(&self_of(capturer)->tracer);
 }
