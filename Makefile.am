@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
 	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(SQLITE_CFLAGS) \
-	$(NCURSES_CFLAGS)
+	$(NCURSES_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = $(PMP_CFLAGS)
 ARFLAGS = cr
 LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) \
-	$(SQLITE_LIBS) $(READLINE_LIBS) $(NCURSES_LIBS)
+	$(SQLITE_LIBS) $(READLINE_LIBS) $(NCURSES_LIBS) $(BPF_LIBS)
 
 bin_PROGRAMS = pmp
 pmp_SOURCES = src/main.c
@@ -35,6 +35,7 @@ libpmp_a_SOURCES = \
 	src/capture/core_capturer.c src/capture/core_capturer.h \
 	src/capture/live/backlog.c src/capture/live/backlog.h \
 	src/capture/live/capturer.c src/capture/live/capturer.h \
+	src/capture/live/cut_reader.c src/capture/live/cut_reader.h \
 	src/capture/live/priority.c src/capture/live/priority.h \
 	src/capture/live/thread_list.c src/capture/live/thread_list.h \
 	src/capture/live/thread_reader.c src/capture/live/thread_reader.h \
@@ -259,7 +260,7 @@ libpmp_a_SOURCES = \
 
 # The names of the system calls, from the kernel's headers.
 src/arch/syscalls.$(OBJEXT): syscall-list.h
-CLEANFILES = syscall-list.h schema-sql.h web-files.h
+CLEANFILES = cut.bpf.o cut-bpf.h syscall-list.h schema-sql.h web-files.h
 syscall-list.h:
 	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) [0-9][0-9]*$$/SYSCALL(\1)/p' | sort >$@.tmp
@@ -272,6 +273,22 @@ EMBED = embed() { echo "const char $$1[] = \"\""; shift; (cd $(srcdir) && cat "$
 src/store/schema.$(OBJEXT): schema-sql.h
 schema-sql.h: src/store/schema.sql
 	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
+
+libpmp_a_SOURCES += src/capture/bpf/cut.c src/capture/bpf/cut.h src/capture/bpf/program.h \
+	src/capture/bpf/record_reader.c src/capture/bpf/record_reader.h src/capture/bpf/shared.h
+if HAVE_BPF
+libpmp_a_SOURCES += src/capture/bpf/program.c
+else
+libpmp_a_SOURCES += src/capture/bpf/no_program.c
+endif
+
+src/capture/bpf/program.$(OBJEXT): cut-bpf.h
+cut.bpf.o: src/capture/bpf/cut.bpf.c src/capture/bpf/shared.h src/profile/waker.h
+	$(AM_V_GEN)$(BPF_CC) -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(abs_srcdir)=. -std=gnu11 -Wall -Wextra \
+		-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src -idirafter /usr/include/$(MULTIARCH) \
+		-c $(srcdir)/src/capture/bpf/cut.bpf.c -o $@
+cut-bpf.h: cut.bpf.o
+	$(AM_V_GEN)$(EMBED); { printf 'static _Alignas(8) '; embed cut_bpf $(abs_builddir)/cut.bpf.o; } >$@.tmp && mv $@.tmp $@
 
 WEB = src/write/web
 REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
@@ -387,5 +404,5 @@ tests_unit_statement_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

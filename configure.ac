@@ -54,6 +54,22 @@ AS_IF([test "$debuginfod" = yes],
     [test "$with_debuginfod" = yes],
     [AC_MSG_ERROR([--with-debuginfod needs libdebuginfod-dev (elfutils-debuginfod-client-devel)])])
 
+AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [leave out the capture that stops no thread])])
+AC_ARG_VAR([BPF_CC], [the clang that compiles for BPF])
+bpf=no
+AS_IF([test "$with_bpf" != no],
+    [AC_CHECK_PROGS([BPF_CC], [clang])
+     PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [bpf=yes], [:])
+     AC_CHECK_MEMBER([union bpf_iter_link_info.task], [], [bpf=no], [#include <linux/bpf.h>])
+     echo 'int x;' | ${BPF_CC:-false} -target bpf -mcpu=v3 -x c -c -o /dev/null - 2>/dev/null || bpf=no])
+AS_IF([test "$bpf" = yes],
+    [AC_DEFINE([HAVE_BPF], [1], [Define to build --capture bpf in.])
+     AC_SUBST([MULTIARCH], [`$CC -print-multiarch 2>/dev/null`])],
+    [test "$with_bpf" = yes],
+    [AC_MSG_ERROR([--with-bpf needs clang, libbpf-dev (libbpf-devel) and the headers of Linux 6.1])],
+    [BPF_LIBS= BPF_CFLAGS=])
+AM_CONDITIONAL([HAVE_BPF], [test "$bpf" = yes])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [cmocka=yes], [cmocka="no (install libcmocka-dev)"])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$cmocka" = yes])
 
@@ -78,5 +94,6 @@ AC_MSG_NOTICE([pmp $VERSION
   prefix:      $prefix
   compiler:    $CC $CFLAGS
   debuginfod:  $debuginfod
+  bpf:         $bpf
   sanitizers:  ${enable_sanitizers:-no}
   unit tests:  $cmocka])

@@ -14,8 +14,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#ifdef HAVE_DEBUGINFOD
+#if defined HAVE_DEBUGINFOD && defined HAVE_BPF
+#define OPTIONAL_LIBRARIES "debuginfod libbpf"
+#elif defined HAVE_DEBUGINFOD
 #define OPTIONAL_LIBRARIES "debuginfod"
+#elif defined HAVE_BPF
+#define OPTIONAL_LIBRARIES "libbpf"
 #else
 #define OPTIONAL_LIBRARIES "none"
 #endif

@@ -234,6 +234,10 @@ reaches() {
     [ "$(figure "$1")" -ge "$2" ]
 }
 
+has_bpf() {
+    "$PMP" --capture bpf -p $$ >/dev/null 2>&1
+}
+
 # The sampling thread is there, and has finished a round and gone to sleep at least once.
 is_sampling() {
     local task

@@ -6,6 +6,9 @@ tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=tests/harness.sh
 . "$tests/harness.sh"
 
+# Every run of pmp takes this capture, unless a test says otherwise.
+export PMP_CAPTURE=${PMP_TEST_CAPTURE:-ptrace}
+
 number=0
 SKIPPED=77
 # shellcheck disable=SC2034
@@ -49,6 +52,12 @@ once() {
     [ -n "${PMP_TEST_AGAIN:-}" ] || "$@"
 }
 
+# with_stops COMMAND...: leaves it out when the suite is run with BPF. It is for checks of what only
+# the other capture does, or of a user who cannot have BPF.
+with_stops() {
+    [ "$PMP_CAPTURE" = bpf ] || "$@"
+}
+
 finish() {
     echo "1..$number"
 }
@@ -83,6 +92,10 @@ need_debuginfod() {
         need_full
         fail "pmp was built without debuginfod"
     fi
+}
+
+need_bpf() {
+    has_bpf || skip "BPF cannot be had here"
 }
 
 need_root() {

@@ -46,6 +46,7 @@ struct capturer {
     bool found_threads;        /* the last round had live threads, even if none was wanted */
     bool is_behind;            /* later rounds have been read, so the last one is some time ago */
     enum capture_kind kind;
+    char *why_not_bpf;   /* if that was tried in vain; or NULL */
     bool wakes_sleepers; /* so they need a moment before they can be seen asleep again */
 };
 

@@ -22,10 +22,14 @@ static inline bool names_target(const struct process_choice *choice)
 
 enum stop_policy { STOP_RUNNING, STOP_EACH, STOP_NONE };
 
+/* Which way to take. With the last, a thread that BPF cannot copy whole is still stopped. */
+enum capture_choice { CHOOSE_PTRACE, CHOOSE_BPF, CHOOSE_AUTO };
+
 struct capture_settings {
     struct process_choice processes;
     pid_list tids;                 /* if there are any, only these threads */
     const regex_t *thread_pattern; /* if there is one, only threads with a matching name */
+    enum capture_choice choice;
     enum stop_policy stop;
 
     /* Each of these costs time, so it is set only if somebody will look. */

@@ -52,6 +52,14 @@ static const struct option_spec *spec_of(int code)
     return NULL;
 }
 
+static const struct option_spec *option_named(const char *name)
+{
+    const struct option_spec *spec = option_specs;
+    while (strcmp(spec->name, name) != 0)
+        spec++;
+    return spec;
+}
+
 static bool takes_ids(const struct option_spec *spec)
 {
     return spec && (spec->letter == 'p' || spec->letter == 't');
@@ -146,9 +154,13 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
 bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
 {
     *options = (struct options){
-        .sample.interval = 100 * MILLISECOND,
+        .sample = {.capture.choice = CHOOSE_AUTO, .interval = 100 * MILLISECOND},
         .outputs.view = {.rename = name_short, .judge = activity_judge, .brief = true},
         .fail_over = -1};
+    const char *capture = getenv("PMP_CAPTURE");
+    if (capture && *capture && !option_named("capture")->apply(options, capture, error))
+        return error_prefix(error, "PMP_CAPTURE");
+    options->has_capture = false;
     return read_words(options, argc, argv, error) &&
            (options->action != ACTION_RUN || defaults_fill_in(options, error));
 }

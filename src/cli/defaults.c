@@ -67,6 +67,11 @@ static bool choose_sampling(struct options *options, struct error *error)
 {
     struct sample_settings *sample = &options->sample;
     struct process_choice *processes = &sample->capture.processes;
+    bool must_be_bpf = options->has_capture && sample->capture.choice == CHOOSE_BPF;
+    if (options->has_stop && must_be_bpf && sample->capture.stop != STOP_NONE)
+        return fail_usage(error, "--capture bpf stops nobody, so it does not go with --stop");
+    if (options->has_stop && !must_be_bpf)
+        sample->capture.choice = CHOOSE_PTRACE;
     if (!names_target(processes) && !options->command && !options->words.count)
         VEC_FOR (tid, sample->capture.tids)
             VEC_PUSH(processes->pids, *tid);

@@ -166,7 +166,19 @@ OPTION(set_stop)
 {
     size_t choice;
     bool good = read_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice, error);
+    options->has_stop = true;
     options->sample.capture.stop = (enum stop_policy)choice;
+    return good;
+}
+
+OPTION(set_capture)
+{
+    static const char *const names[] = {
+        [CHOOSE_PTRACE] = "ptrace", [CHOOSE_BPF] = "bpf", [CHOOSE_AUTO] = "auto"};
+    size_t choice;
+    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    options->has_capture = true;
+    options->sample.capture.choice = (enum capture_choice)choice;
     return good;
 }
 
@@ -360,6 +372,8 @@ const struct option_spec option_specs[] = {
     {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration, SAMPLERS},
     {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval",
      set_no_jitter, SAMPLERS},
+    {NULL, 0, "capture", NULL, "HOW", "auto (default), ptrace, or bpf, which stops nobody",
+     set_capture, SAMPLERS},
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
      SAMPLERS},
     {NULL, 0, "queries", NULL, "[=HOW]", "read sessions' statements: shape, full, none",

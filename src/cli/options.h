@@ -40,7 +40,7 @@ struct options {
     /* How it was spelled, for the defaults and for the shell's settings. */
     VEC(struct given_option) given;
     const struct format *format; /* of -f, or NULL */
-    bool has_rounds, has_interval, has_queries, only_active;
+    bool has_rounds, has_interval, has_capture, has_stop, has_queries, only_active;
     regex_t *patterns[PATTERN_COUNT]; /* which the view and the sampler borrow */
 };
 

@@ -10,6 +10,7 @@ enum capture_method {
     CAPTURE_UNCHANGED, /* it has not moved since its last capture, whose stack still holds */
     CAPTURE_ASLEEP,    /* its stack was copied as it lay */
     CAPTURE_STOPPED,   /* it was stopped for the copy */
+    CAPTURE_IN_FLIGHT, /* the kernel copied it as it ran, or waited for a CPU */
     CAPTURE_UNREAD,    /* its stack is not known, and a label stands for it */
 };
 enum { CAPTURE_METHODS = CAPTURE_UNREAD + 1 };

@@ -26,6 +26,7 @@
 
 struct sampler {
     const struct sample_settings *settings;
+    struct capture_settings capture; /* those of the settings, as they hold for this run */
     struct catalog catalog;
     struct capturer *capturer;
     struct round_driver driver;
@@ -73,7 +74,13 @@ struct sampler *sampler_create(const struct sample_settings *settings, struct er
     sampler->catalog.options = &settings->debug;
     sampler->dismissal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     sampler->command_fd = command ? (int)syscall(SYS_pidfd_open, command, 0) : -1;
-    sampler->capturer = live_capturer_create(&settings->capture, &sampler->catalog, error);
+    /* To load the program takes longer than a single round. */
+    sampler->capture = settings->capture;
+    if (settings->capture.choice == CHOOSE_AUTO && settings->rounds == 1)
+        sampler->capture.choice = CHOOSE_PTRACE;
+    if (settings->capture.choice == CHOOSE_BPF)
+        sampler->capture.stop = STOP_NONE;
+    sampler->capturer = live_capturer_create(&sampler->capture, &sampler->catalog, error);
     profile_sink_init(&sampler->sink, settings);
     round_driver_init(&sampler->driver, settings, sampler->capturer, sampler->sink.profile,
                       &sampler->sink.sink);
@@ -352,6 +359,7 @@ struct profile *sampler_make_run(struct sampler *sampler)
     struct run *run = &profile->runs.items[0];
     program_describe_run(&sampler->program, profile);
     run->settings = spell_settings(sampler->settings, profile);
+    run->capture = sampler->capturer->kind;
     run->elapsed = sampler->elapsed;
     run->cpu_time = sampler->cpu_time;
     run->dropped_ticks = (int64_t)sampler->schedule.dropped;
@@ -364,7 +372,7 @@ struct profile *sampler_make_run(struct sampler *sampler)
 
 void sampler_summarize(const struct sampler *sampler, const struct profile *run, struct text *lines)
 {
-    summary_spell(run, &sampler->sink.stats, &sampler->capturer->pauses, &sampler->catalog, lines);
+    summary_spell(run, &sampler->sink.stats, sampler->capturer, &sampler->catalog, lines);
     if (sampler->driver.interner.met_nameless_jit)
         text_add(lines, "[jit] frames are code that /tmp/perf-PID.map does not name; see pmp(1)\n");
 }

@@ -36,6 +36,8 @@ static void spell_counts(const struct profile *profile, const struct run_stats *
                 stats->processes == 1 ? "" : "es", spell_time(profile->runs.items[0].elapsed).text);
     text_printf(lines, "  %" PRIu64 " reused, %" PRIu64 " read asleep, %" PRIu64 " stopped",
                 by[CAPTURE_UNCHANGED], by[CAPTURE_ASLEEP], by[CAPTURE_STOPPED]);
+    if (by[CAPTURE_IN_FLIGHT])
+        text_printf(lines, ", %" PRIu64 " copied running", by[CAPTURE_IN_FLIGHT]);
     if (by[CAPTURE_UNREAD])
         text_printf(lines, ", %" PRIu64 " not read", by[CAPTURE_UNREAD]);
     text_add_char(lines, '\n');
@@ -61,13 +63,17 @@ static bool has_go(const struct catalog *catalog)
 }
 
 void summary_spell(const struct profile *profile, const struct run_stats *stats,
-                   const struct pauses *pauses, const struct catalog *catalog, struct text *lines)
+                   const struct capturer *capturer, const struct catalog *catalog,
+                   struct text *lines)
 {
     uint64_t dropped = (uint64_t)profile->runs.items[0].dropped_ticks;
     spell_counts(profile, stats, lines);
-    spell_pauses(pauses, lines);
+    spell_pauses(&capturer->pauses, lines);
     text_printf(lines, "  %" PRIu64 " truncated stack%s, %" PRIu64 " dropped tick%s\n",
                 stats->truncated, plural(stats->truncated), dropped, plural(dropped));
+    text_printf(lines, "  captured by %s\n", capturer->kind == CAPTURED_BY_BPF ? "bpf" : "ptrace");
+    if (capturer->why_not_bpf)
+        text_printf(lines, "  not by bpf, as %s\n", capturer->why_not_bpf);
     if (has_go(catalog))
         text_add(lines, "  Go's parked goroutines have no thread, and are not shown\n");
 

@@ -1,6 +1,7 @@
 #include "capture/live/capturer.h"
 
 #include "capture/live/backlog.h"
+#include "capture/live/cut_reader.h"
 #include "capture/live/thread_reader.h"
 #include "util/clock.h"
 #include "util/message.h"
@@ -28,12 +29,15 @@ struct list_entry {
 
 struct live_capturer {
     struct capturer capturer;
+    struct capturer_ops ops;
     const struct capture_settings *settings;
     struct process_set set;
     VEC(struct list_entry) lists; /* one for each process of the set, by id */
     struct thread_reader reader;
     struct tracer tracer;
     bool warned_of_refusal;
+    struct cut *cut;                 /* NULL unless threads are copied by BPF */
+    size_t next_waking, next_delays; /* in that */
 
     struct backlog backlog;
     int64_t round_began; /* the newest */
@@ -99,7 +103,7 @@ static void enqueue(struct live_capturer *self, const struct thread_list *list, 
             continue;
         thread->round = (__typeof__(thread->round)){.number = round};
         /* One thread's stop gives another its CPU. */
-        if (self->settings->queueing && thread->busy_until >= round)
+        if (self->settings->queueing && !self->cut && thread->busy_until >= round)
             task_read_counters(&thread->task, &thread->round.counters);
         thread->is_unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         add_turn(self, (struct turn){.thread = thread, .round = round});
@@ -120,6 +124,18 @@ static void find_contended_locks(const struct thread_list *list)
     }
 }
 
+static void take_cut(struct live_capturer *self)
+{
+    VEC_FOR (entry, self->lists)
+        if (entry->list->process->last_round == self->backlog.newest)
+            cut_include(self->cut, &entry->list->process->process);
+    /* A cut that waited for its target to let go of the CPU would find it asleep too often. */
+    priority_raise(&self->tracer.priority, priority_is_frugal(&self->tracer.priority));
+    cut_take(self->cut);
+    priority_raise(&self->tracer.priority, self->tracer.count > 0);
+    self->next_waking = self->next_delays = 0;
+}
+
 /* The threads that have lately run come first, so that they are seen close to the tick. */
 static void open_round(struct live_capturer *self, bool is_last)
 {
@@ -132,7 +148,7 @@ static void open_round(struct live_capturer *self, bool is_last)
     update_lists(self, oldest);
     VEC_FOR (entry, self->lists) {
         struct thread_list *list = entry->list;
-        if (backlog->newest > 1)
+        if (backlog->newest > 1 && !self->cut)
             thread_list_check_tracer(list);
         if (list->process->is_gone || !thread_list_begin_round(list, oldest))
             continue;
@@ -141,10 +157,12 @@ static void open_round(struct live_capturer *self, bool is_last)
         if (self->settings->waits && list->process->process.contended.round == 1)
             find_contended_locks(list);
         list->process->last_round = backlog->newest;
-        if (list->lively_until >= backlog->newest)
+        if (list->lively_until >= backlog->newest && !self->cut)
             enqueue(self, list, false);
         tracer_poll(&self->tracer);
     }
+    if (self->cut)
+        take_cut(self);
     VEC_FOR (entry, self->lists)
         if (entry->list->process->last_round == backlog->newest)
             enqueue(self, entry->list, true);
@@ -206,6 +224,7 @@ static void requeue_missed(struct live_capturer *self, const struct turn *turn)
         explain_refusal(self, list, turn->refusal);
     }
     list->is_traceable |= alive && status.tracer;
+    list->was_missed = true;
     thread->round.refusals++;
     thread->round.cannot_stop = !patient;
     capture_destroy(turn->capture);
@@ -311,10 +330,14 @@ static void take_turn(struct live_capturer *self)
     bool is_late = turn.round != thread->round.number;
     if (is_late)
         thread->asleep.counters.valid = false;
-    thread_reader_take_turn(&self->reader, &turn);
+    if (!self->cut || thread->round.refusals ||
+        !cut_reader_take_turn(self->cut, &turn, self->tracer.buffer,
+                              self->settings->stop != STOP_NONE))
+        thread_reader_take_turn(&self->reader, &turn);
     if (is_late)
         thread->asleep.counters.valid = false;
-    note_liveliness(&turn);
+    if (!self->cut)
+        note_liveliness(&turn);
 
     thread->is_awaited = turn.capture && turn.capture->method == CAPTURE_STOPPED;
     if (thread->is_awaited)
@@ -441,7 +464,8 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
         stack_buffer_prepare(self->tracer.buffer, &thread->hints);
         struct turn turn = {.thread = thread,
                             .round = self->backlog.rounds.items[0].number,
-                            .request = feedback->request};
+                            .request = feedback->request,
+                            .is_repeat = true};
         if (capture->stack && (feedback->request.needs_same_sleep || is_late))
             turn.first = (struct first_look){true, capture->state, capture->stack->seen,
                                              capture->stack->generation};
@@ -481,6 +505,48 @@ static bool peek(struct capturer *capturer, struct thread_id id, struct system_c
            task_read_counters(&thread->task, counters) == 0;
 }
 
+static bool next_waking(struct capturer *capturer, struct waking_capture *waking)
+{
+    struct live_capturer *self = self_of(capturer);
+    if (self->next_waking == self->cut->wakings.count)
+        return false;
+    const struct record *record = self->cut->wakings.items[self->next_waking++];
+    struct thread *waker =
+        record->waker_kind == WAKER_THREAD
+            ? thread_of(self, (pid_t)record->thread.pid, (pid_t)record->thread.tid)
+            : NULL;
+    *waking = cut_reader_read_waking(self->cut, record, waker, self->tracer.buffer);
+    return true;
+}
+
+static bool next_delays(struct capturer *capturer, struct thread_delays *delays)
+{
+    struct live_capturer *self = self_of(capturer);
+    if (self->next_delays == self->cut->delays.count)
+        return false;
+    *delays = self->cut->delays.items[self->next_delays++];
+    return true;
+}
+
+/* Fails only if nothing but BPF will do. */
+static bool try_bpf(struct live_capturer *self, struct error *error)
+{
+    AUTO_ERROR struct error why = {0};
+    if (self->settings->choice == CHOOSE_PTRACE)
+        return true;
+    self->cut = cut_create(self->settings, &why);
+    if (!self->cut && self->settings->choice == CHOOSE_BPF)
+        return fail(error, "cannot use BPF: %s", why.lines.items[0]);
+    if (!self->cut) {
+        self->capturer.why_not_bpf = xstrdup(why.lines.items[0]);
+        return true;
+    }
+    self->capturer.kind = CAPTURED_BY_BPF;
+    self->ops.next_waking = self->settings->wakers ? next_waking : NULL;
+    self->ops.next_delays = self->settings->delays ? next_delays : NULL;
+    return true;
+}
+
 struct capturer *live_capturer_create(const struct capture_settings *settings,
                                       struct catalog *catalog, struct error *error)
 {
@@ -491,13 +557,15 @@ struct capturer *live_capturer_create(const struct capture_settings *settings,
                                             .find_owner = find_owner,
                                             .peek = peek};
     struct live_capturer *self = xcalloc(1, sizeof(*self));
-    self->capturer.ops = &ops;
+    self->ops = ops;
+    self->capturer.ops = &self->ops;
+    self->capturer.kind = CAPTURED_BY_PTRACE;
     self->capturer.wakes_sleepers = settings->stop == STOP_EACH;
     self->settings = settings;
     self->alarm = INT64_MAX;
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
-    if (!process_set_init(&self->set, settings, catalog, error)) {
+    if (!process_set_init(&self->set, settings, catalog, error) || !try_bpf(self, error)) {
         live_capturer_destroy(&self->capturer);
         return NULL;
     }
@@ -518,6 +586,8 @@ void live_capturer_destroy(struct capturer *capturer)
         thread_list_destroy(entry->list);
     process_set_deinit(&self->set);
     tracer_deinit(&self->tracer);
+    cut_destroy(self->cut);
+    free(self->capturer.why_not_bpf);
     free(self->lists.items);
     free(self->queue.items);
     backlog_deinit(&self->backlog);
@@ -579,6 +649,8 @@ void live_capturer_conclude(struct capturer *capturer)
     process_set_conclude(&self->set);
     bool waited = false;
     VEC_FOR (entry, self->lists) {
+        if (self->cut && !entry->list->was_missed)
+            continue;
         if (entry->list->tracer && !entry->list->warned_of_tracer && !waited) {
             clock_sleep(10 * MILLISECOND); /* long enough for another pmp to let go */
             waited = true;

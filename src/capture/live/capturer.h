@@ -1,6 +1,6 @@
 /*
- * The capturer for live processes. It reads sleepers through /proc, and stops with ptrace only the
- * threads that the stop policy names.
+ * The capturer for live processes. It takes threads from a BPF cut where it can. Otherwise it reads
+ * sleepers through /proc, and stops with ptrace only the threads that the stop policy names.
  *
  * Its rounds must run in a thread that can be replaced. A thread that enters state D on its way to
  * a stop cannot be detached, and if it stays there, only the exit of its tracer frees it.

@@ -159,3 +159,20 @@ uint64_t thread_pointer(struct thread *thread)
         thread->pointer = glibc_thread_pointer(&thread->list->process->live.target, list);
     return thread->pointer;
 }
+
+char *thread_read_file_behind(const struct thread *thread, const struct system_call *call)
+{
+    char link[PATH_MAX];
+    bool found = wait_kind_of_call(call) != WAIT_OTHER &&
+                 task_read_descriptor(&thread->task, (int)call->args[0], link) == 0;
+    return found ? xstrdup(link) : NULL;
+}
+
+bool thread_is_wanted(const struct thread *thread, const struct capture_settings *settings)
+{
+    AUTO_FREE struct text shown = {0};
+    if (thread->is_unwanted || !settings->thread_pattern)
+        return !thread->is_unwanted;
+    text_add_clean(&shown, thread->name);
+    return regexec(settings->thread_pattern, shown.data, 0, NULL, 0) == 0;
+}

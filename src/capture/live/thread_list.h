@@ -72,6 +72,7 @@ struct thread_list {
 
     pid_t tracer, traced_tid; /* somebody else, seen holding that thread */
     bool is_traceable; /* somebody has traced it, so a refusal means only that another was first */
+    bool was_missed;   /* one of its threads was asked to stop, and did not */
     bool warned_of_tracer, was_refused;
 };
 
@@ -97,3 +98,8 @@ pid_t thread_inner_id(struct thread *thread);
 
 /* Where its thread-local variables are, or 0. It needs no stop, but glibc. */
 uint64_t thread_pointer(struct thread *thread);
+
+/* By -t, and by its present name. */
+bool thread_is_wanted(const struct thread *thread, const struct capture_settings *settings);
+/* What the descriptor of that call leads to, for the caller to free; or NULL. */
+char *thread_read_file_behind(const struct thread *thread, const struct system_call *call);

@@ -124,14 +124,6 @@ static enum outcome leave_unread(const struct reading *reading, enum thread_stat
     return DONE;
 }
 
-static char *read_file_behind(const struct thread *thread, const struct system_call *call)
-{
-    char link[PATH_MAX];
-    bool found = wait_kind_of_call(call) != WAIT_OTHER &&
-                 task_read_descriptor(&thread->task, (int)call->args[0], link) == 0;
-    return found ? xstrdup(link) : NULL;
-}
-
 /* The whole stack takes CAP_SYS_ADMIN. Anybody else gets the wait channel. */
 static char *read_kernel_stack(const struct thread *thread)
 {
@@ -156,7 +148,7 @@ static struct captured_stack *add_stack(const struct reading *reading, enum capt
                                      .call = reading->call.number,
                                      .generation = thread->list->process->process.space.generation};
     if (settings->waits && state != STATE_RUNNING)
-        stack->file = read_file_behind(thread, &reading->call);
+        stack->file = thread_read_file_behind(thread, &reading->call);
     if (settings->kernel && state != STATE_RUNNING)
         stack->kernel = read_kernel_stack(thread);
     if (settings->sessions || settings->titles)
@@ -329,13 +321,7 @@ static enum outcome read_running(struct reading *reading)
 static bool screen(struct reading *reading)
 {
     struct thread *thread = reading->thread;
-    const regex_t *pattern = reading->reader->settings->thread_pattern;
-    AUTO_FREE struct text shown = {0};
-    bool alive = read_stat(reading);
-    if (pattern)
-        text_add_clean(&shown, thread->name);
-    if (!alive || thread->is_unwanted ||
-        (pattern && regexec(pattern, shown.data, 0, NULL, 0) != 0)) {
+    if (!read_stat(reading) || !thread_is_wanted(thread, reading->reader->settings)) {
         thread->asleep.counters.valid = thread->is_screened = false;
         return false;
     }

@@ -19,6 +19,7 @@ struct turn {
     struct thread *thread;
     uint64_t round;
     struct capture_request request;
+    bool is_repeat;                          /* the thread has had one in this round */
     const struct capture_settings *settings; /* from when the turn is taken */
     int64_t woke;                            /* when pmp did, for the newest round then */
     struct first_look first;

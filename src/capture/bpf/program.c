@@ -1,0 +1,161 @@
+#include "capture/bpf/program.h"
+
+#include "cut-bpf.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define PAGES_SIZE ((size_t)ALL_PAGES * COPIED_PAGE)
+
+struct loaded {
+    struct bpf_object *object;
+    VEC(struct bpf_link *) hooks;
+    int lister, copier, namer;         /* programs */
+    int thread_wishes, process_wishes; /* maps */
+};
+
+static int program_named(const struct loaded *loaded, const char *name)
+{
+    return bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
+}
+
+static void *map_shared(const struct loaded *loaded, const char *name, size_t size)
+{
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_object__find_map_fd_by_name(loaded->object, name), 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+static bool fail_to_load(int cause, struct error *error)
+{
+    if (cause == EPERM)
+        return fail(
+            error,
+            "it is not permitted; it takes root, or CAP_BPF and CAP_PERFMON, on a kernel that is not locked down");
+    if (access(KERNEL_TYPES, R_OK) < 0)
+        return fail(error, "this kernel has no BTF (" KERNEL_TYPES ")");
+    return fail(error, "the kernel refused the program (%s); it takes Linux 6.1 or later",
+                strerror(cause));
+}
+
+/* An older kernel that takes the program may still be unable to limit its iterator to one thread.
+ */
+static bool can_watch(const struct bpf_side *side)
+{
+    AUTO_CLOSE int watch = bpf_side_watch(side, 0, INT32_MAX);
+    AUTO_FREE struct text sightings = {0};
+    side->ledger->control.bank = BANKS; /* nothing is to be copied */
+    if (watch >= 0)
+        bpf_side_list(watch, &sightings);
+    return watch >= 0 && !sightings.length;
+}
+
+bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error)
+{
+    struct loaded *loaded = xcalloc(1, sizeof(*loaded));
+    *side = (struct bpf_side){.loaded = loaded};
+    libbpf_set_print(NULL);
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmp");
+    if (!(loaded->object = bpf_object__open_mem(cut_bpf, sizeof(cut_bpf) - 1, &options)))
+        return fail_to_load(errno, error);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(loaded->object, "note_timer"),
+                              times_wakers);
+    if (bpf_object__load(loaded->object) < 0 ||
+        !(side->ledger = map_shared(loaded, "ledgers", sizeof(*side->ledger))) ||
+        !(side->pages = map_shared(loaded, "pages", PAGES_SIZE)))
+        return fail_to_load(errno, error);
+    loaded->lister = program_named(loaded, "list_thread");
+    loaded->copier = program_named(loaded, "copy_running");
+    loaded->namer = program_named(loaded, "name_address");
+    loaded->thread_wishes = bpf_object__find_map_fd_by_name(loaded->object, "thread_wishes");
+    loaded->process_wishes = bpf_object__find_map_fd_by_name(loaded->object, "process_wishes");
+    if (!can_watch(side))
+        return fail_to_load(EINVAL, error);
+
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loaded->object)
+    {
+        if (!bpf_program__autoload(program) ||
+            !starts_with(bpf_program__section_name(program), "tp_btf/"))
+            continue;
+        struct bpf_link *hook = bpf_program__attach(program);
+        if (!hook)
+            return fail_to_load(errno, error);
+        VEC_PUSH(loaded->hooks, hook);
+    }
+    return true;
+}
+
+void bpf_side_deinit(struct bpf_side *side)
+{
+    VEC_FOR (hook, side->loaded->hooks)
+        bpf_link__destroy(*hook);
+    if (side->ledger)
+        munmap(side->ledger, sizeof(*side->ledger));
+    if (side->pages)
+        munmap((void *)side->pages, PAGES_SIZE);
+    bpf_object__close(side->loaded->object);
+    free(side->loaded->hooks.items);
+    free(side->loaded);
+}
+
+int bpf_side_watch(const struct bpf_side *side, pid_t pid, pid_t tid)
+{
+    union bpf_iter_link_info whom;
+    memset(&whom, 0, sizeof(whom));
+    whom.task.pid = (uint32_t)pid;
+    whom.task.tid = (uint32_t)tid;
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &whom, .iter_info_len = sizeof(whom));
+    return bpf_link_create(side->loaded->lister, 0, BPF_TRACE_ITER, &options);
+}
+
+void bpf_side_list(int watch, struct text *sightings)
+{
+    enum { PIECE = 32 << 10 };
+    AUTO_CLOSE int fd = bpf_iter_create(watch);
+    for (ssize_t got = fd >= 0; got > 0 || (got < 0 && errno == EAGAIN);) {
+        sightings->data = grow(sightings->data, &sightings->capacity, sightings->length + PIECE, 1);
+        got = read(fd, sightings->data + sightings->length, PIECE);
+        sightings->length += (size_t)MAX(got, 0);
+    }
+}
+
+void bpf_side_interrupt(const struct bpf_side *side, int cpu)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)cpu);
+    bpf_prog_test_run_opts(side->loaded->copier, &options);
+}
+
+static void set_entry(int map, pid_t id, const void *value)
+{
+    if (value)
+        bpf_map_update_elem(map, &id, value, BPF_ANY);
+    else
+        bpf_map_delete_elem(map, &id);
+}
+
+void bpf_side_wish_for_thread(const struct bpf_side *side, pid_t tid, const struct wishes *wishes)
+{
+    set_entry(side->loaded->thread_wishes, tid, wishes);
+}
+
+void bpf_side_wish_for_process(const struct bpf_side *side, pid_t pid,
+                               const struct process_wishes *wishes)
+{
+    set_entry(side->loaded->process_wishes, pid, wishes);
+}
+
+const char *bpf_side_name_address(const struct bpf_side *side, uint64_t address)
+{
+    struct control *control = &side->ledger->control;
+    LIBBPF_OPTS(bpf_test_run_opts, options);
+    control->kernel_address = address;
+    *control->kernel_name = '\0';
+    bpf_prog_test_run_opts(side->loaded->namer, &options);
+    return control->kernel_name;
+}

@@ -1,0 +1,110 @@
+/* What the BPF program and pmp share. All ids are those of pmp's own pid namespace. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    COPIED_PAGE = 4096,
+    MOST_CPUS = 4096,
+    SAVED_REGISTERS = 21, /* the kernel's pt_regs, which is how ptrace's registers begin */
+    MEASURED_DELAYS = 24,
+    MOST_WISHED_PAGES = 32,
+    MOST_KERNEL_FRAMES = 96,
+};
+
+/*
+ * Copies go into banks. Rounds use the first two by turns, so that wakers can be written to the one
+ * while the other is read. The third is for a single thread that is captured again.
+ */
+enum { BANK_RETRY = 2, BANKS = 3, BANK_PAGES = 1024, BANK_RECORDS = 1024, RETRY_PAGES = 512 };
+enum { ALL_PAGES = BANK_RETRY * BANK_PAGES + RETRY_PAGES };
+
+enum sighting_flags {
+    SIGHTED_ON_CPU = 1,
+    SIGHTED_DISPLACED = 2,  /* pmp has taken its CPU */
+    SIGHTED_WOKEN_LATE = 4, /* it was woken on pmp's CPU, after pmp had got that */
+    SIGHTED_EXITING = 8,
+    SIGHTED_IO_WORKER = 16,
+    SIGHTED_DELAYS = 32, /* from the iterator, a struct delays follows */
+};
+
+/* What the scheduler says of a thread. */
+struct sighting {
+    __u32 tid, pid;
+    __u64 departures;                  /* how often it has left a CPU */
+    __u64 run_time, wait_time, slices; /* as in its schedstat */
+    __u32 state;                       /* the kernel's */
+    __u32 flags;
+    __u32 cpu;
+    __u32 record; /* the place of its copy, plus one; or 0 */
+    char name[16];
+};
+
+/* All of a thread's waits for a CPU so far. */
+struct delays {
+    __u32 counts[MEASURED_DELAYS];
+};
+
+enum record_kind {
+    RECORD_UNFINISHED,
+    RECORD_LISTED, /* the iterator's; a sighting leads to it */
+    RECORD_COPY,   /* of a thread that was on a CPU, or left one */
+    RECORD_WOKEN,  /* has only the sighting */
+    RECORD_WAKING, /* the sighting and the copy are the waker's, if that is a thread */
+};
+
+struct record {
+    struct sighting thread;
+    __u32 kind;
+    __u32 last_page; /* pages are given by their places, plus one */
+    __u32 kernel_page, kernel_frames;
+    __u32 is_incomplete; /* its bank was full */
+    __u32 sleeper_tid, sleeper_pid, waker_kind;
+    __u64 time, slept, began_earlier;
+    __u64 thread_pointer, title;
+    __u64 stack_start, stack_end; /* the pages that were taken for its stack */
+    __u64 registers[SAVED_REGISTERS];
+};
+
+struct page_label {
+    __u64 address;
+    __u32 previous, unused;
+};
+
+/* Pages to copy with each stack. */
+struct wishes {
+    __u32 count;
+    __u32 is_unwanted; /* for a thread: nothing of it is to be copied */
+    __u64 pages[MOST_WISHED_PAGES];
+};
+
+struct process_wishes {
+    struct wishes pages;
+    /* The way to a session. A thread-local variable at `slot` points to `size` bytes, which have
+     * the statement's address at `text`. With no slot, `text` is itself an address. */
+    __s64 slot;
+    __u64 size, text;
+    __u64 has_title;
+};
+
+struct bank_use {
+    __u32 pages, records; /* how many have been asked for, which can be more than there are */
+};
+
+struct control {
+    __u32 is_armed, bank, waker_bank;
+    __u32 only_tid; /* if not 0, no other is copied, and this one even if it has not moved */
+    __u32 wants_kernel, wants_wakers, wants_delays, unused;
+    struct bank_use used[BANKS];
+    __u8 armed[MOST_CPUS];
+    /* For the naming of one kernel address. */
+    __u64 kernel_address;
+    char kernel_name[128];
+};
+
+/* All of the shared memory but the pages. */
+struct ledger {
+    struct control control;
+    struct record records[BANKS * BANK_RECORDS];
+    struct page_label labels[ALL_PAGES];
+};
