@@ -68,8 +68,10 @@ bool cpu_is_stack_base(const struct code_window *code);
 bool cpu_is_signal_return(const struct code_window *code);
 /* How far above the SP of that code the kernel saved a register. */
 size_t cpu_signal_slot(unsigned number);
-/* Whether code, loaded at `address`, might use `function` other than by calling it. */
-bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function);
+/* Whether code at `address` might use `function` other than by calling it. Only code that is always
+ * loaded at one place can spell an address out. */
+bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function,
+                       bool is_fixed);
 
 /* An instruction, as far as it bears on the stack and on where execution goes. */
 struct instruction {

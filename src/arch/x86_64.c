@@ -129,12 +129,14 @@ size_t cpu_signal_slot(unsigned number)
     return offsetof(ucontext_t, uc_mcontext.gregs) + slots[number] * sizeof(greg_t);
 }
 
-bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function)
+bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function,
+                       bool is_fixed)
 {
     /* Every offset is tried, so a chance match errs on the safe side. */
     for (size_t i = 1; i + 4 <= size; i++) {
         uint64_t here = address + i, value = (uint64_t)(int64_t)int32_at(code + i);
-        if (value == function || (here + 4 + value == function && code[i - 1] != 0xe8) ||
+        if ((is_fixed && value == function) ||
+            (here + 4 + value == function && code[i - 1] != 0xe8) ||
             (code[i - 1] == 0xeb && here + 1 + (uint64_t)(int8_t)code[i] == function))
             return true;
     }

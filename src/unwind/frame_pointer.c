@@ -23,6 +23,7 @@ static bool is_only_called(const struct image *image, uint64_t function)
     enum { LARGEST_SCANNED = 128 << 20 };
     if (image->loaded_at) /* its pointers are relocated */
         return false;
+    bool is_fixed = ((const Elf64_Ehdr *)image->bytes)->e_type == ET_EXEC;
     VEC_FOR (segment, image->segments) {
         size_t size;
         const unsigned char *bytes = image_at(image, segment->p_vaddr, &size);
@@ -30,7 +31,7 @@ static bool is_only_called(const struct image *image, uint64_t function)
             continue;
         if (size > LARGEST_SCANNED || holds_pointer(bytes, size, segment->p_vaddr, function) ||
             ((segment->p_flags & PF_X) &&
-             cpu_takes_address(bytes, size, segment->p_vaddr, function)))
+             cpu_takes_address(bytes, size, segment->p_vaddr, function, is_fixed)))
             return false;
     }
     return true;
