@@ -1,4 +1,5 @@
 /* Properties of random profiles: what is written reads back, and views keep the total. */
+#include "activity/judge.h"
 #include "unit.h"
 
 #include "profile/graph.h"
@@ -107,6 +108,7 @@ TEST(views_keep_the_total)
 {
     for (int i = 0; i < PROFILES; i++) {
         struct view view = {.rename = random_below(2) ? name_short : NULL,
+                            .judge = activity_judge,
                             .lines = random_below(2),
                             .depth = random_below(4),
                             .by = {BY_STATE, BY_THREAD, BY_SYSCALL},
