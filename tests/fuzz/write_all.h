@@ -1,13 +1,14 @@
 /* Takes a profile through every writer, and through a comparison. */
 #pragma once
 
+#include "activity/judge.h"
 #include "analysis/compare.h"
 #include "symbol/names.h"
 #include "write/format.h"
 
 static inline void write_all(const struct profile *profile)
 {
-    struct view view = {.rename = name_short, .lines = true};
+    struct view view = {.rename = name_short, .judge = activity_judge, .lines = true};
     for (const struct format *format = formats; format->write; format++) {
         AUTO_PROFILE struct profile *viewed = view_apply(&view, profile, format->shape);
         struct printout out = {.profile = viewed, .stream = fopen("/dev/null", "w")};
