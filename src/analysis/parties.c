@@ -185,7 +185,7 @@ void file_family(const char *name, struct text *text)
     text_append(text, name, (size_t)(last - name));
     while (*last) {
         size_t digits = isdigit((unsigned char)*last) ? strspn(last, "0123456789ABCDEF") : 0;
-        text_add_char(text, digits ? '*' : *last);
+        text_append(text, digits ? "*" : last, 1);
         last += MAX(digits, 1);
     }
 }

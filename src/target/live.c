@@ -200,7 +200,8 @@ static void read_title(const struct target *target, char *title, size_t size)
     while (length > 0 && (!title[length - 1] || title[length - 1] == ' '))
         length--;
     for (ssize_t i = 0; i < length; i++)
-        title[i] = title[i] ? title[i] : ' ';
+        if (!title[i])
+            title[i] = ' ';
     title[MAX(length, 0)] = '\0';
 }
 

@@ -13,7 +13,7 @@ static void spell_as_sent(const struct statement *statement, struct text *text)
         if (!c)
             text_add(text, "\\x00");
         else
-            text_add_char(text, strchr("\t\r\n", c) ? ' ' : c);
+            text_append(text, strchr("\t\r\n", c) ? " " : &c, 1);
     }
     text_add(text, statement->is_cut ? " ..." : "");
 }
