@@ -1,4 +1,5 @@
 /* Every reader, and every writer on what was read. */
+#include "activity/judge.h"
 #include "fuzz.h"
 
 #include "read/dump.h"
@@ -13,8 +14,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const struct format *format = formats;
         for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;
-        struct view view = {
-            .rename = name_short, .lines = size % 2, .by = {BY_THREAD}, .by_count = 1};
+        struct view view = {.rename = name_short,
+                            .judge = activity_judge,
+                            .lines = size % 2,
+                            .by = {BY_THREAD},
+                            .by_count = 1};
         struct profile *viewed = view_apply(&view, profile, format->shape);
         INSIST(viewed->samples == profile->samples);
         struct printout out = {
