@@ -353,6 +353,7 @@ TIMING_FREE_TESTS = \
 
 # These need pmp or its target to get a CPU, so scripts/check runs each alone.
 TIMING_SENSITIVE_TESTS = \
+	tests/bpf.test \
 	tests/calls.test \
 	tests/counts.test \
 	tests/differential.test \
@@ -368,6 +369,13 @@ TIMING_SENSITIVE_TESTS = \
 	tests/why.test
 
 # What scripts/check has `make distcheck` run.
+# Those that sample, which scripts/check --full runs once more with BPF.
+BPF_TIMING_FREE_TESTS = tests/go.test tests/layouts.test tests/names.test tests/toolchains.test \
+	tests/glibc.test
+BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differential.test \
+	tests/mariadb.test tests/postgres.test tests/sampler.test tests/sessions.test tests/stacks.test \
+	tests/targets.test tests/waits.test tests/why.test tests/activities.test
+
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
 
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)

@@ -28,7 +28,7 @@ PMP=$scratch/bin/pmp
 # The words that run a command as a plain user.
 plain_user=()
 # shellcheck disable=SC2034
-[ "$EUID" != 0 ] || plain_user=(setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL)
+[ "$EUID" != 0 ] || plain_user=(env PMP_CAPTURE=ptrace setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL)
 
 # mistake MESSAGE: a helper had nothing to look at. That fails the test even from within $(...), a
 # pipeline or a condition, where a status would be lost.

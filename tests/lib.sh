@@ -58,6 +58,11 @@ with_stops() {
     [ "$PMP_CAPTURE" = bpf ] || "$@"
 }
 
+# stops_for N: how many stops that many copies of running threads take.
+stops_for() {
+    if [ "$PMP_CAPTURE" = bpf ]; then echo 0; else echo "$1"; fi
+}
+
 finish() {
     echo "1..$number"
 }
