@@ -388,8 +388,7 @@ const struct option_spec option_specs[] = {
 
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
      VIEWERS},
-    {NULL, 'k', "kernel", NULL, NULL, "show the kernel frames of sleeping threads", set_kernel,
-     VIEWERS},
+    {NULL, 'k', "kernel", NULL, NULL, "show kernel frames too", set_kernel, VIEWERS},
     {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS},
     {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread, VIEWERS},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},

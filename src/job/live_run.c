@@ -45,7 +45,7 @@ bool live_run_take(struct live_run *run, const struct sample_settings *settings,
             sampler_summarize(sampler, run->profile, &run->summary);
         if (settings->capture.kernel && !run->profile->runs.items[0].has_kernel)
             message_warn(
-                "-k found no kernel frames: only sleeping threads have them, and this kernel "
+                "-k found no kernel frames: without BPF only sleepers have them, and this kernel "
                 "or user may be shown none");
     } else if (good) {
         good = explain_emptiness(&settings->capture, run->status.rounds, error);

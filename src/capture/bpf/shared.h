@@ -8,7 +8,7 @@ enum {
     MOST_CPUS = 4096,
     SAVED_REGISTERS = 21, /* the kernel's pt_regs, which is how ptrace's registers begin */
     MEASURED_DELAYS = 24,
-    MOST_WISHED_PAGES = 32,
+    MOST_WISHED_PAGES = 64,
     MOST_KERNEL_FRAMES = 96,
 };
 

@@ -565,7 +565,9 @@ struct capturer *live_capturer_create(const struct capture_settings *settings,
     self->alarm = INT64_MAX;
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
-    if (!process_set_init(&self->set, settings, catalog, error) || !try_bpf(self, error)) {
+    /* First, as the processes may take all descriptors that are left. */
+    bool has_way = try_bpf(self, error);
+    if (!has_way || !process_set_init(&self->set, settings, catalog, error)) {
         live_capturer_destroy(&self->capturer);
         return NULL;
     }
