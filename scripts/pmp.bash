@@ -9,6 +9,7 @@ _pmp_offers() {
     -p | --pid) compgen -G '/proc/[0-9]*' | cut -d / -f 3 ;;
     -b | --binary) cat /proc/[0-9]*/comm 2>/dev/null ;;
     -f | --format) "$pmp" --help | sed -n '/^Formats:/,/^$/ { s/^Formats://; s/ \+/\n/g; p }' ;;
+    --capture) printf '%s\n' auto ptrace bpf ;;
     --stop) printf '%s\n' running each none ;;
     --names) printf '%s\n' short full raw ;;
     --state) printf '%s\n' running sleeping disk stopped ;;
