@@ -24,6 +24,7 @@ libpmp_a_SOURCES = \
 	src/analysis/parties.c src/analysis/parties.h \
 	src/analysis/troubles.c src/analysis/troubles.h \
 	src/analysis/versions.c src/analysis/versions.h \
+	src/analysis/wakers.c src/analysis/wakers.h \
 	src/arch/accessor.h \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
@@ -91,6 +92,7 @@ libpmp_a_SOURCES = \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
+	src/profile/waker.c src/profile/waker.h \
 	src/read/backtrace.c src/read/backtrace.h \
 	src/read/builder.c src/read/builder.h \
 	src/read/dtrace.c \
@@ -129,6 +131,7 @@ libpmp_a_SOURCES = \
 	src/sample/skew.c src/sample/skew.h \
 	src/sample/stack_interner.c src/sample/stack_interner.h \
 	src/sample/summary.c src/sample/summary.h \
+	src/sample/wakings.c src/sample/wakings.h \
 	src/sample/watchdog.c src/sample/watchdog.h \
 	src/shell/completion.c src/shell/completion.h \
 	src/shell/prompt.c src/shell/prompt.h \

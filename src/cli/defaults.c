@@ -135,7 +135,8 @@ static void choose_what_to_gather(struct options *options)
     sample->timeline |= options->verb == COMMAND_SEARCH;
     sample->capture.follow_names = sample->keep_ids || (facts & FACT_NAMES);
     sample->capture.waits = facts & FACT_WAITS;
-    sample->usage = facts & FACT_USAGE;
+    sample->capture.wakers = facts & FACT_WAKERS;
+    sample->usage = sample->capture.delays = facts & FACT_USAGE;
     sample->identify_program = (facts & FACT_PROGRAM) || options->verb == COMMAND_TOP;
     sample->capture.kernel = view->kernel;
     sample->capture.only_stacks =

@@ -110,7 +110,7 @@ unsigned input_load_details(const struct input_settings *settings)
                                                                                      : 0) |
            /* A lock's holder may be known only as a connection. */
            (capture->sessions || capture->waits ? LOAD_CONNECTIONS : 0) |
-           (capture->titles ? LOAD_TITLES : 0) |
+           (capture->wakers ? LOAD_WAKERS : 0) | (capture->titles ? LOAD_TITLES : 0) |
            (capture->statements >= STATEMENTS_SHAPE ? LOAD_STATEMENTS : 0) |
            (capture->statements == STATEMENTS_FULL ? LOAD_FULL_TEXTS : 0);
 }

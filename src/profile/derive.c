@@ -105,6 +105,14 @@ static uint32_t copy_session(struct deriver *deriver, uint32_t id)
     return copy;
 }
 
+/* The stack of a holder or a waker. */
+static uint32_t copy_others_stack(struct deriver *deriver, uint32_t node)
+{
+    map_stack(deriver, node);
+    size_t depth = deriver->how->holder_depth, count = deriver->after.count;
+    return add_stack(deriver, depth && count > depth ? count - depth : 0);
+}
+
 static uint32_t copy_wait(struct deriver *deriver, const struct tally *tally, uint32_t id)
 {
     struct wait wait = *profile_wait(deriver->from, id);
@@ -117,9 +125,7 @@ static uint32_t copy_wait(struct deriver *deriver, const struct tally *tally, ui
     clean(deriver, &wait.holder.syscall);
     clean(deriver, &wait.holder.awaits.name);
     wait.holder.session = copy_session(deriver, wait.holder.session);
-    map_stack(deriver, wait.holder.node);
-    size_t depth = deriver->how->holder_depth, count = deriver->after.count;
-    wait.holder.node = add_stack(deriver, depth && count > depth ? count - depth : 0);
+    wait.holder.node = copy_others_stack(deriver, wait.holder.node);
     return profile_add_wait(deriver->to, &wait);
 }
 
@@ -149,6 +155,26 @@ static uint32_t copy_tally(struct deriver *deriver, uint32_t id)
     profile_add_count(deriver->to, copy, profile_full_count(deriver->from, id),
                       deriver->from->batching.stride);
     return copy;
+}
+
+static void copy_waker(struct deriver *deriver, struct waker *waker)
+{
+    clean(deriver, &waker->name);
+    waker->session = copy_session(deriver, waker->session);
+    waker->node = copy_others_stack(deriver, waker->node);
+}
+
+static void copy_wakings(struct deriver *deriver, const uint32_t *tallies)
+{
+    for (uint32_t id = 0; id < deriver->from->wakings.count; id++) {
+        struct waking waking = *profile_waking(deriver->from, id);
+        waking.tally = tallies[waking.tally];
+        if (waking.tally == NO_TALLY)
+            continue;
+        copy_waker(deriver, &waking.waker);
+        copy_waker(deriver, &waking.start);
+        profile_add_waking(deriver->to, &waking, profile_waking_sum(deriver->from, id));
+    }
 }
 
 static void copy_history(const struct profile *from, const uint32_t *tallies, struct profile *to)
@@ -184,6 +210,7 @@ void profile_absorb(struct profile *to, const struct profile *from, const struct
         .from = from, .to = to, .how = how, .ranges = ranges, .strings = strings};
     for (uint32_t id = 0; id < from->tallies.count; id++)
         tallies[id] = profile_count(from, id) ? copy_tally(&deriver, id) : NO_TALLY;
+    copy_wakings(&deriver, tallies);
     copy_history(from, tallies, to);
     free(deriver.mapped.items);
     free(deriver.before.items);

@@ -11,7 +11,7 @@ struct derivation {
     /* May change a context and stack, which are in terms of `to`; false drops them. */
     bool (*edit_stack)(void *arg, struct profile *to, struct context *context, frame_list *stack);
     void *arg;
-    uint64_t holder_depth; /* if not 0, a lock's holder keeps only this many innermost frames */
+    uint64_t holder_depth; /* if not 0, a holder or a waker keeps only this many innermost frames */
     /* May change a tally's wait, which is still in terms of `from`. */
     void (*edit_wait)(void *arg, const struct tally *tally, struct wait *wait);
     /* May take frames out of any stack, a holder's too, as soon as they are mapped. */

@@ -15,6 +15,7 @@ struct profile *profile_create(bool with_timeline)
     intern_init(&profile->sessions, sizeof(int64_t));
     intern_init(&profile->queues, sizeof(struct queue));
     intern_init(&profile->usages, sizeof(struct usage));
+    intern_init(&profile->wakings, sizeof(struct waking_sum));
     profile->batching = batching_of(0);
     profile->has_timeline = with_timeline;
     profile_add_string(profile, "");
@@ -35,6 +36,7 @@ void profile_destroy(struct profile *profile)
     intern_deinit(&profile->sessions);
     intern_deinit(&profile->queues);
     intern_deinit(&profile->usages);
+    intern_deinit(&profile->wakings);
     free(profile->runs.items);
     free(profile->ticks.items);
     free(profile->timeline.items);
@@ -191,8 +193,19 @@ void profile_add_usage(struct profile *profile, struct thread_id thread, const s
     sum->on_cpu += usage->on_cpu;
     sum->queued += usage->queued;
     sum->slices += usage->slices;
-    for (size_t i = 0; i < DELAY_BUCKETS; i++)
-        sum->delays[i] += usage->delays[i];
+    /* Single delays displace means. */
+    if (usage->has_single_delays && !sum->has_single_delays) {
+        memset(sum->delays, 0, sizeof(sum->delays));
+        sum->has_single_delays = true;
+    }
+    if (usage->has_single_delays == sum->has_single_delays)
+        delays_add(sum->delays, usage->delays);
+}
+
+void profile_add_waking(struct profile *profile, const struct waking *waking,
+                        const struct waking_sum *sum)
+{
+    waking_sum_add(intern_slot(&profile->wakings, waking, sizeof(*waking), NULL), sum);
 }
 
 void profile_clear(struct profile *profile)
@@ -203,6 +216,7 @@ void profile_clear(struct profile *profile)
         *(int64_t *)intern_value(&profile->sessions, id) = 0;
     intern_deinit(&profile->queues);
     intern_deinit(&profile->usages);
+    intern_deinit(&profile->wakings);
     profile->samples = profile->rounds = 0;
     profile->batching = batching_of(0);
     profile->runs.count = profile->ticks.count = profile->timeline.count = 0;
@@ -268,6 +282,16 @@ const struct session *profile_session(const struct profile *profile, uint32_t id
 int64_t profile_age(const struct profile *profile, uint32_t session)
 {
     return *(const int64_t *)intern_value(&profile->sessions, session);
+}
+
+const struct waking *profile_waking(const struct profile *profile, uint32_t id)
+{
+    return intern_key(&profile->wakings, id);
+}
+
+const struct waking_sum *profile_waking_sum(const struct profile *profile, uint32_t id)
+{
+    return intern_value(&profile->wakings, id);
 }
 
 unsigned profile_lacks(const struct profile *profile)

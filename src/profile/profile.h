@@ -12,6 +12,7 @@
 #include "profile/run.h"
 #include "profile/session.h"
 #include "profile/wait.h"
+#include "profile/waker.h"
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -76,6 +77,7 @@ enum fact {
     FACT_SESSIONS = 2048,
     FACT_STATEMENTS = 4096,
     FACT_TITLES = 8192,
+    FACT_WAKERS = 16384,
 };
 
 /* What activities are told by. */
@@ -111,6 +113,7 @@ struct profile {
     struct intern sessions; /* each with its age: see profile_note_age() */
     struct intern queues;   /* from a struct lock_id to its struct queue */
     struct intern usages;   /* from a struct thread_id to its struct usage */
+    struct intern wakings;  /* from a struct waking to its struct waking_sum */
     uint64_t samples;
     uint64_t rounds; /* those that are complete */
     struct batching batching;
@@ -156,6 +159,8 @@ void profile_add_count(struct profile *profile, uint32_t tally, const struct cou
 void profile_add_rounds(struct profile *profile, const struct batching *rounds);
 void profile_end_tick(struct profile *profile, int64_t time, uint64_t rounds);
 void profile_add_usage(struct profile *profile, struct thread_id thread, const struct usage *usage);
+void profile_add_waking(struct profile *profile, const struct waking *waking,
+                        const struct waking_sum *sum);
 /* Forgets all samples and rounds. Ids stay valid. */
 void profile_clear(struct profile *profile);
 
@@ -177,6 +182,8 @@ const struct session *profile_session(const struct profile *profile, uint32_t id
 int64_t profile_age(const struct profile *profile, uint32_t session);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);
 const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
+const struct waking *profile_waking(const struct profile *profile, uint32_t id);
+const struct waking_sum *profile_waking_sum(const struct profile *profile, uint32_t id);
 /* The facts that any of its runs came without. */
 unsigned profile_lacks(const struct profile *profile);
 /* For each node, the samples whose stack ends there. The caller frees the array. */

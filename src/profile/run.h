@@ -18,7 +18,15 @@ struct usage {
     uint64_t watched, on_cpu, queued;
     uint64_t slices;                /* how often it got a CPU */
     uint32_t delays[DELAY_BUCKETS]; /* intervals between rounds, by their mean wait for a CPU */
+    bool has_single_delays;         /* those count each wait by itself instead */
 };
+
+/* A count that is full stays so. */
+static inline void delays_add(uint32_t sum[DELAY_BUCKETS], const uint32_t more[DELAY_BUCKETS])
+{
+    for (size_t i = 0; i < DELAY_BUCKETS; i++)
+        sum[i] += MIN(more[i], UINT32_MAX - sum[i]);
+}
 
 /* How a run's samples were taken. Stores hold these numbers. */
 enum capture_kind { CAPTURED_OTHERWISE, CAPTURED_BY_PTRACE, CAPTURED_BY_BPF };
@@ -43,11 +51,17 @@ struct run {
     int64_t cpu_quota, throttled;
 
     /* Each thread, in each interval between rounds, counts once in the first, and at most once in
-     * the second. */
+     * the second; but see run_has_single_delays(). */
     uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];
 };
 
 typedef VEC(struct run) run_list;
+
+/* Whether its delays count each wait for a CPU, and not means. The two kinds do not add up. */
+static inline bool run_has_single_delays(const struct run *run)
+{
+    return run->capture == CAPTURED_BY_BPF;
+}
 
 /* The string that runs of one version share. */
 static inline uint32_t run_version(const struct run *run)

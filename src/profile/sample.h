@@ -36,11 +36,25 @@ struct sample {
     } session;
 };
 
+/* The end of a wait that was sampled in this round or an earlier one. */
+struct ended_wait {
+    struct tally sleeper; /* of its last sample */
+    struct waking waking; /* with no tally yet */
+    struct waking_sum sum;
+};
+
+struct thread_delays; /* as a capturer gives them */
+
 struct sample_round {
     int64_t time; /* when it began, in microseconds since 1970 */
     const struct sample *samples;
     size_t count;
     uint64_t new_threads, new_processes; /* those that had no sample before */
+    const struct ended_wait *ended_waits;
+    size_t ended_wait_count;
+    bool has_single_delays; /* the capturer measures each wait for a CPU, so no means are wanted */
+    const struct thread_delays *delays; /* since the round before */
+    size_t delay_count;
 };
 
 /* Where samples go. */

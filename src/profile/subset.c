@@ -51,5 +51,11 @@ struct profile *profile_of_runs_with(const struct profile *profile, unsigned fac
         if (is_kept)
             profile_add_rounds(part, &batching);
     }
+    /* Wakings do not say which run they are of, so a tally that has lost samples loses them too. */
+    for (uint32_t id = 0; id < whole->wakings.count; id++) {
+        const struct waking *waking = profile_waking(whole, id);
+        if (profile_count(part, waking->tally) == profile_count(whole, waking->tally))
+            profile_add_waking(part, waking, profile_waking_sum(whole, id));
+    }
     return part;
 }

@@ -1,6 +1,8 @@
 /* Who or what ended a wait. */
 #pragma once
 
+#include "profile/node_table.h"
+
 /* Stores hold these numbers. */
 enum waker_kind {
     WAKER_THREAD = 1, /* of a target */
@@ -8,3 +10,38 @@ enum waker_kind {
     WAKER_INTERRUPT, /* a device, as when data has come or has been written */
     WAKER_OUTSIDER,  /* the kernel or a process that is no target, which pmp does not look at */
 };
+enum { WAKER_KINDS = WAKER_OUTSIDER + 1 };
+
+/* Only a thread has more than a kind; and not even that, where there were too many to keep. */
+struct waker {
+    uint32_t kind; /* or 0 for nobody */
+    int32_t tid;
+    uint32_t name, session, node; /* as it did it */
+};
+#define WAKER_OF_KIND(of) ((struct waker){.kind = (of), .node = NO_NODE})
+
+/* One way in which the waits of one tally were ended. */
+struct waking {
+    uint32_t tally;   /* of the wait's last sample */
+    uint32_t resumed; /* the thread only looked at its clock, and waited on */
+    struct waker waker;
+    struct waker start; /* if the waker had been waiting too: the thread that began the chain */
+};
+
+/* Times are in nanoseconds. */
+struct waking_sum {
+    uint64_t waits;
+    uint64_t samples;      /* taken during those; none count for a waking that was resumed */
+    uint64_t longer_waits; /* began before pmp could see, and so took longer than is counted */
+    uint64_t total, longest;
+};
+
+void waking_sum_add(struct waking_sum *sum, const struct waking_sum *more);
+/* The same, without what tells one waking thread from another. */
+struct waking waking_made_anonymous(const struct waking *waking);
+
+/* Who set it off: the start of its chain, or else the waker. */
+static inline const struct waker *waking_origin(const struct waking *waking)
+{
+    return waking->start.kind ? &waking->start : &waking->waker;
+}

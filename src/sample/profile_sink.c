@@ -1,7 +1,12 @@
 #include "sample/profile_sink.h"
 
+#include "capture/capturer.h"
 #include "profile/coarsen_waits.h"
 #include "util/clock.h"
+
+/* Beyond so many distinct wakings, new ones do not say which thread it was. The long waits, which
+ * are what a stall is made of, have room kept for them. */
+enum { MOST_WAKINGS = 10000, MOST_WITH_LONG_WAITS = 20000, SAMPLES_OF_LONG_WAIT = 5 };
 
 static size_t delay_bucket(uint64_t delay)
 {
@@ -12,22 +17,56 @@ static size_t delay_bucket(uint64_t delay)
 }
 
 /* Returns the thread's use of a CPU, in percent. */
-static unsigned count_usage(struct profile_sink *sink, const struct sample *sample)
+static unsigned count_usage(struct profile_sink *sink, const struct sample_round *round,
+                            const struct sample *sample)
 {
     const struct cpu_interval *cpu = &sample->cpu;
     if (!sink->settings->usage || !cpu->span)
         return CPU_UNKNOWN;
-    struct usage usage = {
-        .watched = cpu->span, .on_cpu = cpu->on_cpu, .queued = cpu->queued, .slices = cpu->slices};
+    struct usage usage = {.watched = cpu->span,
+                          .on_cpu = cpu->on_cpu,
+                          .queued = cpu->queued,
+                          .slices = cpu->slices,
+                          .has_single_delays = round->has_single_delays};
     size_t bucket = delay_bucket(cpu->queued / MAX(cpu->slices, 1));
     unsigned percent = (unsigned)MIN((100 * cpu->on_cpu + cpu->span - 1) / cpu->span, 100);
-    usage.delays[bucket] = cpu->slices > 0;
+    usage.delays[bucket] = cpu->slices > 0 && !round->has_single_delays;
     sink->run.cpu_use[cpu_bucket(percent)]++;
     sink->run.delays[bucket] += usage.delays[bucket];
     if (sink->settings->keep_ids)
         profile_add_usage(sink->profile,
                           (struct thread_id){sample->context.pid, sample->context.tid}, &usage);
     return percent;
+}
+
+static void count_delays(struct profile_sink *sink, const struct thread_delays *delays)
+{
+    struct usage usage = {.has_single_delays = true};
+    delays_add(usage.delays, delays->counts);
+    delays_add(sink->run.delays, delays->counts);
+    if (sink->settings->keep_ids)
+        profile_add_usage(sink->profile, delays->thread, &usage);
+}
+
+static struct tally as_counted(const struct profile_sink *sink, struct tally tally)
+{
+    if (!sink->settings->keep_ids)
+        tally.context.pid = tally.context.tid = 0;
+    return tally;
+}
+
+static void count_ended_wait(struct profile_sink *sink, struct ended_wait ended)
+{
+    struct profile *profile = sink->profile;
+    struct tally tally = as_counted(sink, ended.sleeper);
+    ended.waking.tally = profile_add_tally(profile, &tally);
+    /* The wait may have begun before the sink was last cleared. */
+    ended.sum.samples = MIN(ended.sum.samples, profile->rounds + 1);
+    size_t most = ended.sum.samples >= SAMPLES_OF_LONG_WAIT ? MOST_WITH_LONG_WAITS : MOST_WAKINGS;
+    if (profile->wakings.count >= most &&
+        intern_find(&profile->wakings, &ended.waking, sizeof(ended.waking)) == INTERN_NONE)
+        ended.waking = waking_made_anonymous(&ended.waking);
+    profile_add_waking(profile, &ended.waking, &ended.sum);
 }
 
 static void count_queues(struct profile *profile, const struct sample_round *round)
@@ -52,19 +91,21 @@ static void take_round(struct sample_sink *base, const struct sample_round *roun
     uint32_t id = NO_TALLY;
     for (size_t i = 0; i < round->count; i++) {
         const struct sample *sample = &round->samples[i];
-        struct tally tally = {sample->context, sample->stack};
-        if (!sink->settings->keep_ids)
-            tally.context.pid = tally.context.tid = 0;
+        struct tally tally = as_counted(sink, (struct tally){sample->context, sample->stack});
         /* A server's idle threads are neighbours, and all alike. */
         if (id == NO_TALLY || memcmp(&tally, &before, sizeof(tally)) != 0)
             id = profile_add_tally(profile, &tally);
         before = tally;
         /* A streak may have begun before the sink was last cleared. */
         profile_add_sample(profile, id, MIN(sample->streak, profile->rounds + 1),
-                           count_usage(sink, sample));
+                           count_usage(sink, round, sample));
         sink->stats.by_method[sample->method]++;
         sink->stats.truncated += sample->is_truncated;
     }
+    for (size_t i = 0; i < round->ended_wait_count; i++)
+        count_ended_wait(sink, round->ended_waits[i]);
+    for (size_t i = 0; i < round->delay_count; i++)
+        count_delays(sink, &round->delays[i]);
     if (sink->settings->capture.waits)
         count_queues(profile, round);
     sink->stats.threads += round->new_threads;

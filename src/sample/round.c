@@ -37,6 +37,7 @@ void round_driver_init(struct round_driver *driver, const struct sample_settings
     wait_classifier_init(&driver->classifier, dictionary);
     lock_holders_init(&driver->holders, capturer, dictionary);
     mysql_blockers_init(&driver->mysql_blockers);
+    wakings_init(&driver->wakings);
 }
 
 void round_driver_deinit(struct round_driver *driver)
@@ -45,10 +46,12 @@ void round_driver_deinit(struct round_driver *driver)
     wait_classifier_deinit(&driver->classifier);
     lock_holders_deinit(&driver->holders);
     mysql_blockers_deinit(&driver->mysql_blockers);
+    wakings_deinit(&driver->wakings);
     thread_map_deinit(&driver->histories);
     thread_map_deinit(&driver->processes);
     free(driver->interner.last.items);
     free(driver->samples.items);
+    free(driver->delays.items);
 }
 
 struct capture_feedback round_decide_retry(const struct capture *capture,
@@ -224,13 +227,34 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
     VEC_PUSH(driver->samples, sample);
 }
 
+static bool finds_wakers(const struct round_driver *driver)
+{
+    return driver->settings->capture.wakers && driver->capturer->ops->next_waking;
+}
+
+static void collect_delays(struct round_driver *driver)
+{
+    struct capturer *capturer = driver->capturer;
+    driver->delays.count = 0;
+    for (struct thread_delays delays; capturer->ops->next_delays(capturer, &delays);)
+        VEC_PUSH(driver->delays, delays);
+    driver->round.delays = driver->delays.items;
+    driver->round.delay_count = driver->delays.count;
+}
+
 void round_begin(struct round_driver *driver, bool is_last)
 {
     driver->is_open = true;
     driver->number++;
     driver->samples.count = 0;
-    driver->round = (struct sample_round){
-        .time = driver->capturer->ops->begin_round(driver->capturer, is_last)};
+    driver->round =
+        (struct sample_round){.time = driver->capturer->ops->begin_round(driver->capturer, is_last),
+                              .has_single_delays = driver->capturer->kind == CAPTURED_BY_BPF};
+    if (finds_wakers(driver))
+        wakings_collect(&driver->wakings, driver->capturer, &driver->resolver, &driver->interner,
+                        driver->settings->capture.statements);
+    if (driver->settings->capture.delays && driver->capturer->ops->next_delays)
+        collect_delays(driver);
 }
 
 void round_collect(struct round_driver *driver)
@@ -261,6 +285,12 @@ void round_finish(struct round_driver *driver)
 {
     if (driver->settings->capture.waits)
         find_holders(driver);
+    if (finds_wakers(driver)) {
+        wakings_tie(&driver->wakings, driver->interner.dictionary, driver->samples.items,
+                    driver->samples.count);
+        driver->round.ended_waits = driver->wakings.ended.items;
+        driver->round.ended_wait_count = driver->wakings.ended.count;
+    }
     thread_map_end_round(&driver->histories);
     thread_map_end_round(&driver->processes);
     driver->is_open = false;

@@ -9,6 +9,7 @@
 #include "sample/resolve.h"
 #include "sample/settings.h"
 #include "sample/stack_interner.h"
+#include "sample/wakings.h"
 #include "wait/classify.h"
 #include "wait/lock_holders.h"
 #include "wait/mysql_blockers.h"
@@ -25,6 +26,7 @@ struct round_driver {
     struct wait_classifier classifier;
     struct lock_holders holders;
     struct mysql_blockers mysql_blockers;
+    struct wakings wakings;
     struct thread_map histories; /* a struct thread_history for each */
     struct thread_map processes; /* those that have had a sample */
 
@@ -32,6 +34,7 @@ struct round_driver {
     bool is_open;    /* it has begun, and has not gone to the sink */
     struct sample_round round;
     VEC(struct sample) samples;
+    VEC(struct thread_delays) delays;
 };
 
 /* All four are borrowed. The samples' ids will be those of the dictionary. */

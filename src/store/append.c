@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Of a run's wakings, so many say which thread it was: those that ended the most samples. */
+enum { MOST_NAMED_WAKINGS = 200 };
+
 /* A row of a sheet. It has no padding, as its bytes are hashed. */
 struct entry {
     int64_t node, context;
@@ -138,9 +141,9 @@ static int64_t put_wait(struct appender *appender, uint32_t id)
     return db_intern(
         appender->store,
         "SELECT id FROM wait WHERE (object, holder_tid, holder_name, holder_node, holder_state, "
-        "holder_syscall, holder_awaits, deadlocked, holder_session, holder_role, more, waker) = "
-        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "holder_syscall, holder_awaits, deadlocked, holder_session, holder_role, more) = "
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO wait VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         VALUES(NUMBER(put_object(appender, &wait->object)), NUMBER(holder->tid),
                put_string(appender, holder->name), NUMBER(put_node(appender, holder->node)),
                NUMBER(holder->state), put_string(appender, holder->syscall),
@@ -260,13 +263,13 @@ static void put_run(struct appender *appender, const struct run *run, const int6
     appender->run =
         db_insert(appender->store,
                   "INSERT INTO run VALUES(nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?" RUN_NUMBERS(
-                      RUN_PLACE) ", 0, ?, ?)",
+                      RUN_PLACE) ", ?, ?, ?)",
                   VALUES(NUMBER(appender->run), NUMBER(program), put_string(appender, run->host),
                          put_string(appender, run->build_id), put_string(appender, run->label),
                          put_string(appender, run->settings), NUMBER(sheets[0]), NUMBER(sheets[1]),
                          BLOB(cpu_use.bytes, cpu_use.size),
-                         BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE) RUN_VALUE(cpu_quota)
-                             RUN_VALUE(throttled)));
+                         BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE) RUN_VALUE(capture)
+                             RUN_VALUE(cpu_quota) RUN_VALUE(throttled)));
     for (uint32_t id = 0; id < profile->sessions.count; id++)
         if (appender->sessions[id] && profile_age(profile, id))
             db_insert(appender->store, "INSERT OR REPLACE INTO age VALUES(?, ?, ?)",
@@ -279,6 +282,62 @@ static void put_run(struct appender *appender, const struct run *run, const int6
         db_insert(appender->store, "INSERT INTO queue VALUES(?, ?, ?, ?, ?)",
                   VALUES(NUMBER(appender->run), NUMBER(lock->pid), NUMBER(lock->address),
                          NUMBER(queue->shift), BLOB(longest.bytes, longest.size)));
+    }
+}
+
+static int64_t put_waker(struct appender *appender, const struct waker *waker)
+{
+    if (!waker->kind)
+        return 0;
+    return db_intern(
+        appender->store,
+        "SELECT id FROM waker WHERE (kind, tid, name, node, session) = (?, ?, ?, ?, ?)",
+        "INSERT INTO waker VALUES(NULL, ?, ?, ?, ?, ?)",
+        VALUES(NUMBER(waker->kind), NUMBER(waker->tid), put_string(appender, waker->name),
+               NUMBER(put_node(appender, waker->node)),
+               NUMBER(put_session(appender, waker->session))));
+}
+
+static int compare_wakings(const void *left, const void *right, void *profile)
+{
+    const struct waking_sum *a = profile_waking_sum(profile, *(const uint32_t *)left),
+                            *b = profile_waking_sum(profile, *(const uint32_t *)right);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(b->total, a->total);
+}
+
+static void put_wakings(struct appender *appender, const struct entry *tallies, bool has_traces)
+{
+    const struct profile *profile = appender->profile;
+    AUTO_FREE VEC(uint32_t) order = {0};
+    for (uint32_t id = 0; id < profile->wakings.count; id++)
+        if (profile_tally(profile, profile_waking(profile, id)->tally)->context.activity !=
+            ACTIVITY_IDLE)
+            VEC_PUSH(order, id);
+    VEC_SORT_WITH(order, compare_wakings, profile);
+
+    CLEANUP(intern_deinit) struct intern rows;
+    intern_init(&rows, sizeof(struct waking_sum));
+    size_t named = 0;
+    VEC_FOR (id, order) {
+        struct waking waking = *profile_waking(profile, *id);
+        if (waking.waker.tid && ++named > MOST_NAMED_WAKINGS)
+            waking = waking_made_anonymous(&waking);
+        const struct entry *entry = &tallies[waking.tally];
+        int64_t waker = put_waker(appender, &waking.waker),
+                start = put_waker(appender, &waking.start);
+        int64_t key[] = {entry->node,    entry->context, has_traces ? waking.tally : 0,
+                         waking.resumed, waker,          start};
+        waking_sum_add(intern_slot(&rows, key, sizeof(key), NULL),
+                       profile_waking_sum(profile, *id));
+    }
+    for (uint32_t id = 0; id < rows.count; id++) {
+        const int64_t *key = intern_key(&rows, id);
+        const struct waking_sum *sum = intern_value(&rows, id);
+        db_insert(appender->store, "INSERT INTO waking VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  VALUES(NUMBER(appender->run), NUMBER(key[0]), NUMBER(key[1]), NUMBER(key[2]),
+                         NUMBER(key[3]), NUMBER(key[4]), NUMBER(key[5]), NUMBER(sum->waits),
+                         NUMBER(sum->samples), NUMBER(sum->longer_waits), NUMBER(sum->total),
+                         NUMBER(sum->longest)));
     }
 }
 
@@ -367,6 +426,7 @@ static void put_all(struct store *store, const struct profile *profile, int64_t 
     int64_t sheets[2];
     put_counts(&appender, &tallies, sheets);
     put_run(&appender, run, sheets);
+    put_wakings(&appender, tallies.items, !(run->lacks & FACT_ORDER));
     if (!(run->lacks & FACT_ORDER)) {
         put_traces(&appender, &tallies);
         put_history(&appender);
@@ -388,7 +448,7 @@ void store_replace(struct store *store, const struct profile *profile)
         "DELETE FROM run WHERE id = ?",    "DELETE FROM queue WHERE run = ?",
         "DELETE FROM tick WHERE run = ?",  "DELETE FROM trace WHERE run = ?",
         "DELETE FROM spell WHERE run = ?", "DELETE FROM usage WHERE run = ?",
-        "DELETE FROM age WHERE run = ?"};
+        "DELETE FROM age WHERE run = ?",   "DELETE FROM waking WHERE run = ?"};
     const struct run *run = &profile->runs.items[0];
     db_script(store, "BEGIN IMMEDIATE");
     if (store_has_run(store, run->uid)) { /* another writer may have dropped it */

@@ -17,7 +17,9 @@ void store_list(struct store *store, const struct selector *selector, struct pro
 {
     size_t first = runs->count;
     DB_FOR (row, store,
-            store->format < 2 ? LIST_RUNS(", 0, 0") : LIST_RUNS(", cpu_quota, throttled"), NULL) {
+            store->format < 2 ? LIST_RUNS(", 0, 0, 0")
+                              : LIST_RUNS(", capture, cpu_quota, throttled"),
+            NULL) {
         struct run run = {0};
         int column = 0;
         uint32_t *strings[] = {&run.executable, &run.host, &run.build_id, &run.label,
@@ -28,6 +30,7 @@ void store_list(struct store *store, const struct selector *selector, struct pro
         schema_unpack(store, row, column++, run.cpu_use, CPU_BUCKETS);
         schema_unpack(store, row, column++, run.delays, DELAY_BUCKETS);
         RUN_NUMBERS(RUN_READ)
+        RUN_READ(capture)
         RUN_READ(cpu_quota)
         RUN_READ(throttled)
         if ((uint64_t)run.started > LATEST || (uint64_t)run.elapsed > LATEST)

@@ -252,6 +252,58 @@ static uint32_t get_count(struct loader *loader, const struct run *run,
     return id;
 }
 
+static struct waker get_waker(struct loader *loader, int64_t id)
+{
+    sqlite3_stmt *row =
+        id ? fetch(loader->store, "SELECT kind, tid, name, session, node FROM waker WHERE id = ?",
+                   id)
+           : NULL;
+    if (!row)
+        return WAKER_OF_KIND(0);
+    return (struct waker){.kind = below(loader->store, COLUMN(row, 0), WAKER_KINDS),
+                          .tid = (int32_t)COLUMN(row, 1),
+                          .name = get_string(loader, COLUMN(row, 2)),
+                          .session = get_session(loader, COLUMN(row, 3)),
+                          .node = get_node(loader, COLUMN(row, 4))};
+}
+
+/* The tally that an entry of the run has been loaded as, or NO_TALLY. */
+static uint32_t find_tally(struct loader *loader, sqlite3_stmt *row)
+{
+    struct tally tally = {get_context(loader, COLUMN(row, CONTEXT)),
+                          get_node(loader, COLUMN(row, NODE))};
+    return intern_find(&loader->profile->tallies, &tally, sizeof(tally));
+}
+
+/* `traces` has the tally of each trace, or is NULL if the run has been loaded as sums. */
+static void get_wakings(struct loader *loader, const struct run *run, const uint32_t *traces,
+                        size_t count)
+{
+    struct store *store = loader->store;
+    if (store->format < 2 || !(loader->details & LOAD_WAKERS))
+        return;
+    DB_FOR (row, store,
+            "SELECT node, context, trace, resumed, waker, start, waits, samples, longer_waits, "
+            "total, longest FROM waking WHERE run = ?",
+            VALUES(NUMBER(run->id))) {
+        uint64_t trace = (uint64_t)COLUMN(row, 2);
+        struct waking waking = {.tally = !traces         ? find_tally(loader, row)
+                                         : trace < count ? traces[trace]
+                                                         : NO_TALLY,
+                                .resumed = COLUMN(row, 3) != 0,
+                                .waker = get_waker(loader, COLUMN(row, 4)),
+                                .start = get_waker(loader, COLUMN(row, 5))};
+        struct waking_sum sum = {(uint64_t)COLUMN(row, 6), (uint64_t)COLUMN(row, 7),
+                                 (uint64_t)COLUMN(row, 8), (uint64_t)COLUMN(row, 9),
+                                 (uint64_t)COLUMN(row, 10)};
+        if (waking.tally == NO_TALLY || !waking.waker.kind || !sum.waits ||
+            (sum.waits | sum.samples | sum.longer_waits | sum.total | sum.longest) > INT64_MAX)
+            db_fail_as_corrupt(store);
+        if (!store->failed)
+            profile_add_waking(loader->profile, &waking, &sum);
+    }
+}
+
 static void get_sums(struct loader *loader, const struct run *run, const struct batching *batching)
 {
     struct profile *profile = loader->profile;
@@ -265,6 +317,7 @@ static void get_sums(struct loader *loader, const struct run *run, const struct 
                      (struct moment){(uint32_t)profile->ticks.count, tally,
                                      (uint64_t)COLUMN(row, SAMPLES), CPU_UNKNOWN});
     }
+    get_wakings(loader, run, NULL, 0);
     profile_end_tick(profile, run->started, (uint64_t)run->rounds);
 }
 
@@ -313,12 +366,14 @@ static void get_traces(struct loader *loader, const struct run *run,
                               (uint64_t)COLUMN(row, 3),
                               (uint64_t)COLUMN(row, 4),
                               (uint64_t)COLUMN(row, 5),
-                              {0}};
+                              {0},
+                              run_has_single_delays(run)};
         schema_unpack(store, row, 6, usage.delays, DELAY_BUCKETS);
         profile_add_usage(loader->profile,
                           (struct thread_id){(int32_t)COLUMN(row, 0), (int32_t)COLUMN(row, 1)},
                           &usage);
     }
+    get_wakings(loader, run, tallies.items, tallies.count);
     if (loader->profile->has_timeline)
         get_history(loader, key, (uint64_t)run->samples, tallies.items, tallies.count);
 }

@@ -29,7 +29,7 @@ void schema_upgrade(struct store *store)
                      "ALTER TABLE run ADD COLUMN throttled INT DEFAULT 0");
     schema_create(store);
     db_script(store, "INSERT INTO node SELECT *, 0, NULL FROM node_1; DROP TABLE node_1;"
-                     "INSERT INTO wait SELECT *, 0, 0, 0, 0 FROM wait_1; DROP TABLE wait_1;"
+                     "INSERT INTO wait SELECT *, 0, 0, 0 FROM wait_1; DROP TABLE wait_1;"
                      "INSERT INTO context SELECT *, 0, 0, 0 FROM context_1; DROP TABLE context_1");
     store->format = SCHEMA_VERSION;
 }

@@ -19,9 +19,9 @@ CREATE TABLE IF NOT EXISTS object(id INTEGER PRIMARY KEY, kind INT, name INT, pi
 CREATE TABLE IF NOT EXISTS
   wait(id INTEGER PRIMARY KEY, object INT, holder_tid INT, holder_name INT,
   holder_node INT, holder_state INT, holder_syscall INT, holder_awaits INT, deadlocked INT,
-  holder_session INT, holder_role INT, more INT, waker INT,
+  holder_session INT, holder_role INT, more INT,
   UNIQUE(object, holder_tid, holder_name, holder_node, holder_state, holder_syscall,
-    holder_awaits, deadlocked, holder_session, holder_role, more, waker));
+    holder_awaits, deadlocked, holder_session, holder_role, more));
 -- Only a thread that something holds up has its id here.
 CREATE TABLE IF NOT EXISTS
   context(id INTEGER PRIMARY KEY, process INT, thread INT, state INT, syscall INT,
@@ -35,11 +35,17 @@ CREATE TABLE IF NOT EXISTS
 CREATE TABLE IF NOT EXISTS age(run INT, session INT, longest INT,
   PRIMARY KEY(run, session)) WITHOUT ROWID;
 
--- The format has room for two more facts, which are 0 or have no rows where they are not known:
--- who ended a wait, and after about how long; and the stall that a run was taken for.
+-- Who ended the waits of an entry; in a run with a timeline, those of one trace. `waker` and
+-- `start` are both wakers, and the latter began the chain. Idle threads have no rows.
 CREATE TABLE IF NOT EXISTS
   waker(id INTEGER PRIMARY KEY, kind INT, tid INT, name INT, node INT, session INT,
-  waited INT, UNIQUE(kind, tid, name, node, session, waited));
+  UNIQUE(kind, tid, name, node, session));
+CREATE TABLE IF NOT EXISTS
+  waking(run INT, node INT, context INT, trace INT, resumed INT, waker INT, start INT,
+  waits INT, samples INT, longer_waits INT, total INT, longest INT,
+  PRIMARY KEY(run, node, context, trace, resumed, waker, start)) WITHOUT ROWID;
+
+-- The format has room for the stall that a run was taken for.
 CREATE TABLE IF NOT EXISTS incident(run INT, began INT, ended INT, reason TEXT, output TEXT,
   PRIMARY KEY(run, began));
 

@@ -46,7 +46,8 @@ enum load_details {
     LOAD_TITLES = 8,
     LOAD_STATEMENTS = 16,
     LOAD_FULL_TEXTS = 32,
-    LOAD_ALL = 63,
+    LOAD_WAKERS = 64,
+    LOAD_ALL = 127,
 };
 /* Adds runs, as they were listed for this profile. */
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,

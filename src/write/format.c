@@ -26,12 +26,12 @@ const struct format formats[] = {
      .write = write_why,
      .shape = SHAPE_WAITS,
      .uses = FACTS_FOR_ACTIVITIES | FACT_TIDS | FACT_NAMES | FACT_USAGE | FACT_SESSIONS |
-             FACT_STATEMENTS},
+             FACT_STATEMENTS | FACT_WAKERS},
     {.name = "waits",
      .write = write_waits,
      .shape = SHAPE_WAITS,
      .needs = FACT_WAITS,
-     .uses = FACT_TIDS | FACT_NAMES,
+     .uses = FACT_TIDS | FACT_NAMES | FACT_WAKERS,
      .hides_small = true},
     {.name = "threads",
      .write = write_threads,
@@ -59,7 +59,7 @@ const struct format formats[] = {
      .extensions = {".html"},
      .write = write_html,
      .shape = SHAPE_WAITS,
-     .uses = FACT_ORDER | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM,
+     .uses = FACT_ORDER | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS,
      .uses_if_stored = FACT_SESSIONS | FACT_STATEMENTS,
      .hides_small = true,
      .inverts = true},
@@ -72,7 +72,8 @@ const struct format formats[] = {
      .inverts = true},
     {.name = "sqlite",
      .extensions = {".db", ".sqlite"},
-     .uses = FACT_TIDS | FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM,
+     .uses =
+         FACT_TIDS | FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS,
      .is_store = true},
     {0},
 };

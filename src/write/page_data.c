@@ -117,6 +117,21 @@ static void write_figure(struct json *json, const struct profile *profile, const
     json_integer(json, name, (int64_t)figure);
 }
 
+/* Where some runs have single delays, those that have only means are left out. */
+static void write_delays(struct json *json, const struct profile *profile)
+{
+    int64_t single_runs = 0;
+    VEC_FOR (run, profile->runs)
+        single_runs += run_has_single_delays(run);
+    json_integer(json, "runsWithSingleDelays", single_runs);
+    WRITE_LIST("delays", DELAY_BUCKETS, {
+        int64_t count = 0;
+        VEC_FOR (run, profile->runs)
+            count += run_has_single_delays(run) == (single_runs > 0) ? run->delays[i] : 0;
+        json_integer(json, NULL, count);
+    });
+}
+
 static void write_facts(struct json *json, const struct profile *profile)
 {
     json_open(json, "facts", '{');
@@ -134,12 +149,7 @@ static void write_facts(struct json *json, const struct profile *profile)
     WRITE_MOST(threads);
     WRITE_MOST(median_pause);
     WRITE_MOST(longest_pause);
-    WRITE_LIST("delays", DELAY_BUCKETS, {
-        int64_t count = 0;
-        VEC_FOR (run, profile->runs)
-            count += run->delays[i];
-        json_integer(json, NULL, count);
-    });
+    write_delays(json, profile);
     json_integer(json, "runs", (int64_t)profile->runs.count);
     json_string(json, "version", PACKAGE_VERSION);
     json_close(json, '}');

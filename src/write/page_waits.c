@@ -1,7 +1,7 @@
 /*
  * What each tally waits for, in words, as JSON from which the page's script adds up any span of
  * time. "texts" has each string once. "waits" has each distinct struct description, and "waitOf"
- * has each tally's place among those.
+ * has each tally's place among those. "wakings" says who ended the tallies' waits.
  */
 #include "write/page.h"
 
@@ -144,6 +144,31 @@ static void write_holders(struct json *json, const struct holder_description *ho
     json_close(json, ']');
 }
 
+/* A chain is shown by its start. */
+static void write_waking(struct json *json, struct describer *describer,
+                         const struct waking *waking, const struct waking_sum *sum)
+{
+    const struct waker *origin = waking_origin(waking);
+    phrase_waker(&describer->text, describer->profile, origin, 1);
+    uint32_t who = take_text(describer), statement = describe_statement(describer, origin->session);
+    uint32_t stack = describe_stack(describer, origin->node);
+    const uint64_t members[] = {
+        waking->tally, who,          statement,         stack,     waking->start.kind != 0,
+        sum->waits,    sum->samples, sum->longer_waits, sum->total};
+    WRITE_LIST(NULL, COUNT_OF(members), json_integer(json, NULL, (int64_t)members[i]));
+}
+
+static void write_wakings(struct json *json, struct describer *describer)
+{
+    const struct profile *profile = describer->profile;
+    WRITE_LIST("wakings", profile->wakings.count, {
+        const struct waking *waking = profile_waking(profile, i);
+        if (!waking->resumed &&
+            profile_tally(profile, waking->tally)->context.activity != ACTIVITY_IDLE)
+            write_waking(json, describer, waking, profile_waking_sum(profile, i));
+    });
+}
+
 void page_write_waits(struct json *json, const struct profile *profile)
 {
     struct describer describer = {.profile = profile};
@@ -158,6 +183,7 @@ void page_write_waits(struct json *json, const struct profile *profile)
                write_description(json, intern_key(&describer.waits, i)));
     WRITE_LIST("holders", describer.holders.count,
                write_holders(json, intern_key(&describer.holders, i)));
+    write_wakings(json, &describer);
     WRITE_LIST("texts", describer.texts.count,
                json_string(json, NULL, intern_key(&describer.texts, i)));
 

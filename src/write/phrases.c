@@ -106,6 +106,43 @@ bool phrase_holder_doing(struct text *text, const struct profile *profile,
     return holder->node != NO_NODE || session->connection;
 }
 
+void phrase_waker(struct text *text, const struct profile *profile, const struct waker *waker,
+                  uint32_t count)
+{
+    static const char *const kinds[WAKER_KINDS] = {
+        [0] = "nobody",
+        [WAKER_THREAD] = "threads that are too many to tell apart",
+        [WAKER_TIMEOUT] = "a timeout",
+        [WAKER_INTERRUPT] = "an interrupt",
+        [WAKER_OUTSIDER] = "the kernel or a process that is no target"};
+    if (waker->kind == WAKER_THREAD && waker->tid)
+        phrase_holder(
+            text, profile,
+            &(struct holder){.tid = waker->tid, .name = waker->name, .session = waker->session});
+    else
+        text_add(text, kinds[waker->kind]);
+    if (count > 1)
+        text_printf(text, " and %u more in turn", count - 1);
+}
+
+static struct spelled spell_wait(uint64_t time)
+{
+    return time < MILLISECOND ? spell_time((int64_t)time) : phrase_duration((int64_t)time);
+}
+
+void phrase_waited(struct text *text, const struct waking_sum *sum)
+{
+    struct spelled mean = spell_wait(sum->total / MAX(sum->waits, 1)),
+                   longest = spell_wait(sum->longest);
+    if (sum->waits > 1)
+        text_printf(text, "%" PRIu64 " times, ", sum->waits);
+    text_printf(text, "after %s%s", sum->longer_waits ? "at least " : "", mean.text);
+    if (strcmp(mean.text, longest.text) != 0)
+        text_printf(text, " on average, and once %s", longest.text);
+    else if (sum->waits > 1)
+        text_add(text, " on average");
+}
+
 void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
                    uint32_t syscall)
 {

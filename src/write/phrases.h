@@ -20,6 +20,11 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
 /* "is idle in an open transaction", or "waits for fsync /a/b". Returns false if that is unknown. */
 bool phrase_holder_doing(struct text *text, const struct profile *profile,
                          const struct holder *holder);
+/* "connection 15 (app@localhost)", or "a timeout". `count` is how many such threads there were. */
+void phrase_waker(struct text *text, const struct profile *profile, const struct waker *waker,
+                  uint32_t count);
+/* "after 1.8 s", or "6 times, after 20 ms on average, and once 90 ms". */
+void phrase_waited(struct text *text, const struct waking_sum *sum);
 /* "mutex table_lock at 0x4010", or "fsync /a/b". */
 void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
                    uint32_t syscall);

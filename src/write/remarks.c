@@ -32,7 +32,8 @@ void remark(const struct remarks *remarks, const char *label, const char *format
     AUTO_FREE struct text text = {0};
     text_add(&text, whole);
     cut_to(&text, room(remarks));
-    bool blames = strcmp(label, "held by") == 0 || strcmp(label, "suspect") == 0;
+    bool blames = strcmp(label, "held by") == 0 || strcmp(label, "suspect") == 0 ||
+                  strcmp(label, "woken by") == 0;
     printout_styled(remarks->out, blames ? "1;33" : STYLE_FAINT, "  %-*s", INDENT - 2, label);
     fprintf(remarks->out->stream, "%s\n", text.data);
     ++*remarks->lines;
@@ -211,7 +212,7 @@ static bool remark_on_convoy(const struct remarks *remarks, const struct parties
 }
 
 bool remark_on_holders(const struct remarks *remarks, const struct parties *parties,
-                       uint64_t samples)
+                       uint64_t samples, bool with_suspects)
 {
     /* In a server's queue, most wait behind another waiter, and only the first for the holder. */
     double least =
@@ -223,5 +224,28 @@ bool remark_on_holders(const struct remarks *remarks, const struct parties *part
         return remark_on_convoy(remarks, parties);
     remark_on_role(remarks, parties, "behind", KNOWN_SHARE * (double)samples);
     size_t named = remark_on_role(remarks, parties, "held by", least);
-    return named + remark_on_role(remarks, parties, "suspect", least) > 0;
+    if (with_suspects)
+        named += remark_on_role(remarks, parties, "suspect", least);
+    return named > 0;
+}
+
+void remark_on_waker(const struct remarks *remarks, const struct waker_group *group,
+                     enum waker_grouping grouping, bool in_detail)
+{
+    const struct profile *profile = remarks->out->profile;
+    bool by_origin = grouping == WAKERS_BY_ORIGIN;
+    const struct waker *waker = by_origin ? waking_origin(&group->waking) : &group->waking.waker;
+    AUTO_FREE struct text text = {0};
+    phrase_waker(&text, profile, waker, by_origin ? 1 : group->wakers);
+    if (by_origin && group->chained_waits)
+        text_printf(&text, "%s through a chain",
+                    group->chained_waits < group->sum.waits ? " directly or" : "");
+    text_add(&text, ", ");
+    phrase_waited(&text, &group->sum);
+    remark(remarks, "woken by", "%s", text.data);
+    uint32_t statement = session_text(profile_session(profile, waker->session));
+    if (in_detail && statement)
+        remark(remarks, "", "%s", profile_string(profile, statement));
+    else if (in_detail)
+        remark_on_stack(remarks, "", waker->node);
 }

@@ -1,6 +1,7 @@
 /* The indented lines under a finding of `why`: who waits, who holds the lock, and where. */
 #pragma once
 
+#include "analysis/wakers.h"
 #include "write/phrases.h"
 #include "write/printout.h"
 
@@ -22,4 +23,7 @@ void remark_on_names(const struct remarks *remarks, const char *label,
                      const struct parties *parties);
 /* Returns whether anybody was named. `samples` are all that waited. */
 bool remark_on_holders(const struct remarks *remarks, const struct parties *parties,
-                       uint64_t samples);
+                       uint64_t samples, bool with_suspects);
+/* `grouping` is what the group was gathered by. The detail takes a second line. */
+void remark_on_waker(const struct remarks *remarks, const struct waker_group *group,
+                     enum waker_grouping grouping, bool in_detail);

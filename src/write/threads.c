@@ -93,12 +93,20 @@ static void add_row(struct table *table, const struct profile *profile, const st
     table_add(table, "%s", verdict_on(row));
 }
 
+/* Where some threads have single delays, those that have only means are left out. */
 static void write_histogram(const struct printout *out, const row_list *rows)
 {
     uint64_t counts[DELAY_BUCKETS] = {0}, most = 0, watched = 0;
     size_t first = DELAY_BUCKETS, last = 0;
+    bool are_single = false, has_means = false;
+    VEC_FOR (row, *rows)
+        are_single |= row->usage.has_single_delays;
+    VEC_FOR (run, out->profile->runs)
+        has_means |= !run_has_single_delays(run);
     VEC_FOR (row, *rows) {
         watched |= row->usage.watched;
+        if (row->usage.has_single_delays != are_single)
+            continue;
         for (size_t i = 0; i < DELAY_BUCKETS; i++) {
             counts[i] += row->usage.delays[i];
             most = MAX(most, counts[i]);
@@ -115,9 +123,11 @@ static void write_histogram(const struct printout *out, const row_list *rows)
         return;
     }
     fputc('\n', out->stream);
-    printout_styled(out, STYLE_HEADING,
-                    "Run-queue delay: each thread's mean between two rounds, not single waits");
-    fprintf(out->stream, "\n%20s %8s\n", "microseconds", "means");
+    printout_styled(out, STYLE_HEADING, "Run-queue delay: %s",
+                    !are_single ? "each thread's mean between two rounds, not single waits"
+                    : has_means ? "each wait for a CPU, in the runs that were captured by BPF"
+                                : "each wait for a CPU");
+    fprintf(out->stream, "\n%20s %8s\n", "microseconds", are_single ? "waits" : "means");
     for (size_t i = first; i <= last; i++) {
         AUTO_FREE char *range = i + 1 == DELAY_BUCKETS
                                     ? xasprintf("%u and more", 1U << i >> 1)

@@ -2,12 +2,13 @@
 #include "write/writers.h"
 
 #include "analysis/findings.h"
+#include "analysis/wakers.h"
 #include "write/phrases.h"
 
 #include <inttypes.h>
 
 enum { MOST_STACKS = 3, MOST_HOLDINGS = 8, MOST_FINDINGS = 40, MOST_LINES = 3, INDENT = 11 };
-enum { MOST_RANGES = 64 };
+enum { MOST_RANGES = 64, MOST_WAKERS = 4 };
 
 static const char *heading_of(const struct finding *finding)
 {
@@ -138,6 +139,67 @@ static void write_rest(const struct printout *out, size_t count, size_t shown, c
                         what, plural(count - shown));
 }
 
+static void write_holdings(const struct printout *out, const struct finding *finding)
+{
+    write_queue(out, &finding->object);
+    bool joins = finding->object.kind == WAIT_JOIN;
+    size_t shown = joins && !finding->is_deadlock ? 1 : MOST_HOLDINGS;
+    fputs(joins ? "  for the thread:\n"
+          : finding->holdings.items[0].holder.role == HOLDER_SUSPECT
+              ? "  the lock does not name its holder; with the samples that waited meanwhile:\n"
+              : "  held by, with the samples that waited meanwhile:\n",
+          out->stream);
+    for (size_t i = 0; i < MIN(finding->holdings.count, shown); i++)
+        write_holding(out, &finding->holdings.items[i]);
+    write_rest(out, finding->holdings.count, shown, "stack");
+}
+
+static void write_waker_details(const struct printout *out, const struct waker *waker)
+{
+    uint32_t statement = session_text(profile_session(out->profile, waker->session));
+    if (statement)
+        write_indented(out, profile_string(out->profile, statement));
+    if (waker->node != NO_NODE) {
+        fprintf(out->stream, "%*s", INDENT, "");
+        write_stack(out, waker->node);
+    }
+}
+
+static void write_waker(const struct printout *out, const struct waker_group *group)
+{
+    const struct waking *waking = &group->waking;
+    AUTO_FREE struct text text = {0};
+    phrase_waker(&text, out->profile, &waking->waker, group->wakers);
+    text_add(&text, ", ");
+    phrase_waited(&text, &group->sum);
+    if (waking->resumed) {
+        fprintf(out->stream, "  %7s  %s; the thread then waited there again\n", "-", text.data);
+        return;
+    }
+    fprintf(out->stream, "  %7" PRIu64 "  ", group->sum.samples);
+    printout_styled(out, "33", "%s", text.data);
+    fputc('\n', out->stream);
+    write_waker_details(out, &waking->waker);
+    if (!waking->start.kind)
+        return;
+    text_cut(&text, 0);
+    phrase_waker(&text, out->profile, &waking->start, group->starts);
+    printout_styled(out, "33", "%*sin a chain that began with %s", INDENT, "", text.data);
+    fputc('\n', out->stream);
+    write_waker_details(out, &waking->start);
+}
+
+static void write_wakers(const struct printout *out, const struct finding *finding)
+{
+    AUTO_FREE waker_list wakers = wakers_gather(out->profile, finding->tallies.items,
+                                                finding->tallies.count, WAKERS_BY_PLACE);
+    if (wakers.count)
+        fputs("  woken by, with the samples of the waits that were ended:\n", out->stream);
+    for (size_t i = 0; i < MIN(wakers.count, MOST_WAKERS); i++)
+        write_waker(out, &wakers.items[i]);
+    write_rest(out, wakers.count, MOST_WAKERS, "waker");
+}
+
 static void write_finding(const struct printout *out, const struct finding *finding)
 {
     const struct profile *profile = out->profile;
@@ -165,20 +227,9 @@ static void write_finding(const struct printout *out, const struct finding *find
     }
     write_rest(out, finding->stacks.count, MOST_STACKS, "stack");
     write_waiters(out, finding);
-    if (!finding->holdings.count)
-        return;
-
-    write_queue(out, &finding->object);
-    bool joins = finding->object.kind == WAIT_JOIN;
-    size_t shown = joins && !finding->is_deadlock ? 1 : MOST_HOLDINGS;
-    fputs(joins ? "  for the thread:\n"
-          : finding->holdings.items[0].holder.role == HOLDER_SUSPECT
-              ? "  the lock does not name its holder; with the samples that waited meanwhile:\n"
-              : "  held by, with the samples that waited meanwhile:\n",
-          out->stream);
-    for (size_t i = 0; i < MIN(finding->holdings.count, shown); i++)
-        write_holding(out, &finding->holdings.items[i]);
-    write_rest(out, finding->holdings.count, shown, "stack");
+    if (finding->holdings.count)
+        write_holdings(out, finding);
+    write_wakers(out, finding);
 }
 
 void write_waits(const struct printout *out)

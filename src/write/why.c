@@ -9,6 +9,11 @@
 /* So that all fits 24 lines, a finding that begins further down has only its first. */
 enum { LAST_DETAILED_LINE = 13, MOST_FINDINGS = 4 };
 
+/* A waker is worth naming if the waits that it ended had this share of the samples. With the larger
+ * share, there is no more need for suspects. */
+#define NOTABLE_SHARE 0.2
+#define DECISIVE_SHARE 0.5
+
 struct report {
     const struct printout *out;
     const struct profile *profile;
@@ -110,6 +115,46 @@ static void remark_on_followers(const struct report *report, const struct remark
     }
 }
 
+/* One connection or thread if there is such a one, or else one place. It may be all zeros. */
+static struct waker_group find_main_waker(const struct profile *profile,
+                                          const struct trouble *trouble,
+                                          enum waker_grouping *grouping)
+{
+    static const enum waker_grouping groupings[] = {WAKERS_BY_ORIGIN, WAKERS_BY_PLACE};
+    struct waker_group best = {0};
+    double samples = (double)trouble->own.samples;
+    for (size_t i = 0;
+         i < COUNT_OF(groupings) && (double)best.sum.samples < DECISIVE_SHARE * samples; i++) {
+        AUTO_FREE waker_list wakers =
+            wakers_gather(profile, trouble->tallies.items, trouble->tallies.count, groupings[i]);
+        if (wakers.count && wakers.items->sum.samples > best.sum.samples &&
+            (double)wakers.items->sum.samples >= NOTABLE_SHARE * samples) {
+            best = *wakers.items;
+            *grouping = groupings[i];
+        }
+    }
+    return best;
+}
+
+static void remark_on_blame(struct report *report, const struct remarks *remarks,
+                            const struct trouble *trouble, const struct parties *parties)
+{
+    enum waker_grouping grouping = WAKERS_BY_ORIGIN;
+    struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
+    bool is_decisive = waker.waking.waker.tid &&
+                       (double)waker.sum.samples >= DECISIVE_SHARE * (double)trouble->own.samples;
+    bool has_room = report->lines < LAST_DETAILED_LINE;
+    bool lacks_holder = trouble->activity == ACTIVITY_LOCK &&
+                        !remark_on_holders(remarks, parties, trouble->own.samples, !is_decisive);
+    if (lacks_holder && !is_decisive) {
+        remark(remarks, "holder", "not known");
+        report->lacks_holder = true;
+    }
+    /* Far down the screen, a waker gets only the line that it has saved. */
+    if (waker.sum.waits && (has_room || (lacks_holder && is_decisive)))
+        remark_on_waker(remarks, &waker, grouping, has_room);
+}
+
 static void write_waiting(struct report *report, const struct trouble *trouble)
 {
     const struct profile *profile = report->profile;
@@ -140,11 +185,7 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
                         &parties);
     if (parties.is_server_lock && parties.names.count > 1)
         remark_on_names(&remarks, "lock", &parties);
-    if (trouble->activity == ACTIVITY_LOCK &&
-        !remark_on_holders(&remarks, &parties, trouble->own.samples)) {
-        remark(&remarks, "holder", "not known");
-        report->lacks_holder = true;
-    }
+    remark_on_blame(report, &remarks, trouble, &parties);
     remark_on_followers(report, &remarks, trouble);
     remark_on_stack(&remarks, "stack", parties.node);
 }

@@ -11,7 +11,9 @@ function spellSome(values) {
     return known.slice(0, 3).join(', ') + (known.length > 3 ? ` and ${known.length - 3} more` : '');
 }
 
-function showDelays(delays) {
+function showDelays({ delays, runs, runsWithSingleDelays }) {
+    byId('delays-kind').textContent = !runsWithSingleDelays ? "A thread's mean wait for a CPU between two rounds, over the whole time."
+        : `Each wait for a CPU, ${runsWithSingleDelays < runs ? 'in the runs that were captured by BPF' : 'over the whole time'}.`;
     const first = delays.findIndex(Boolean), last = delays.findLastIndex(Boolean), most = Math.max(...delays);
     const edge = (bucket) => spellTime(1000 * 2 ** bucket);
     byId('delays-part').hidden = !most;
@@ -35,5 +37,5 @@ function showFacts() {
     const median = `median ${several ? 'up to ' : ''}${spellTime(facts.median_pause)}`;
     addFact('Pauses', facts.pauses ? `${spellCount(facts.pauses)}, ${median}, longest ${spellTime(facts.longest_pause)}` : facts.cpu_time && 'none');
     addFact(`CPU of pmp ${facts.version}`, facts.cpu_time && spellTime(facts.cpu_time));
-    showDelays(facts.delays);
+    showDelays(facts);
 }

@@ -1,5 +1,5 @@
 // Adds up what threads did in a span of time, by what they waited for. page_waits.c writes the data.
-/* global data, UNKNOWN, QUEUED, IDLE, isRunning, frameName, frameOf, eachTally, eachSpell, hasRounds, columnCount */
+/* global data, UNKNOWN, QUEUED, IDLE, isRunning, frameName, frameOf, eachTally, eachSpell, hasRounds, columnCount, tallies */
 /* exported groupWaits, largestFirst, findWorstStretch */
 
 const holderLists = data.holders.map((list) => list.map((places) => {
@@ -11,6 +11,14 @@ const waitDescriptions = data.waits.map((members) => {
     const [holders, connection, isProcess, isDeadlock] = members.slice(4);
     return { cause, object, statement, stack, holders: holderLists[holders], connection, isProcess, isDeadlock };
 });
+/** For each tally that has any, who ended its waits. */
+const wakingsOf = new Map();
+for (const members of data.wakings) {
+    const tally = tallies[members[0]], [who, statement, stack] = members.slice(1, 4).map((place) => data.texts[place]);
+    const [isChained, waits, samples, longerWaits, total] = members.slice(4);
+    if (!wakingsOf.has(tally)) wakingsOf.set(tally, []);
+    wakingsOf.get(tally).push({ who, detail: [statement, stack].filter(Boolean).join('\n'), isChained, waits, samples, longerWaits, total });
+}
 
 /**
  * Groups go by their rank, and then by their size. `cause` ends the sentence "they waited for".
@@ -35,7 +43,22 @@ function addTo(entries, key, samples, create = () => ({})) {
 
 const largestFirst = (entries) => [...entries.values()].sort((a, b) => b.samples - a.samples || (a.key < b.key ? -1 : 1));
 
+/** Wakings have no times, so those of a tally count once, however much of it lies in the span. */
+function addWakers(group, tally) {
+    if (!wakingsOf.has(tally) || group.woken.has(tally)) return;
+    group.woken.add(tally);
+    for (const { who, detail, isChained, waits, samples, longerWaits, total } of wakingsOf.get(tally)) {
+        const waker = addTo(group.wakers, who, samples, () => ({ waits: 0, chainedWaits: 0, longerWaits: 0, total: 0, details: new Map() }));
+        waker.waits += waits;
+        waker.chainedWaits += isChained ? waits : 0;
+        waker.longerWaits += longerWaits;
+        waker.total += total;
+        addTo(waker.details, detail, samples);
+    }
+}
+
 function addToGroup(group, tally, wait, samples) {
+    addWakers(group, tally);
     const [name, tid] = data.threads[tally.thread];
     const crowd = addTo(group.crowds, wait.statement || name || 'thread', samples, () => ({ connections: new Set(), tids: new Set() }));
     if (wait.connection) crowd.connections.add(wait.connection);
@@ -91,7 +114,8 @@ function groupWaits([from, to]) {
     eachTally((column) => column >= from && column < to && (!rounds || hasRounds(column)), (tally, samples) => {
         const wait = waitDescriptions[tally.wait], kind = kindOf(tally.activity, wait);
         const group = addTo(groups, kind.title, samples,
-            () => ({ ...kind, activity: tally.activity, crowds: new Map(), objects: new Map(), stacks: new Map(), holders: new Map() }));
+            () => ({ ...kind, activity: tally.activity, crowds: new Map(), objects: new Map(), stacks: new Map(), holders: new Map(),
+                wakers: new Map(), woken: new Set() }));
         addToGroup(group, tally, wait, samples);
         active += tally.activity === IDLE ? 0 : samples;
         all += samples;

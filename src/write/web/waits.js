@@ -1,5 +1,5 @@
 // The waits of the selected span: a sentence, and a list that opens to who waits and who is in their way.
-/* global data, ACTIVITIES, LOCK, IDLE, byId, make, makeButton, spellCount, spellShare, groupWaits, largestFirst */
+/* global data, ACTIVITIES, LOCK, IDLE, byId, make, makeButton, spellCount, spellShare, spellTime, columnCount, groupWaits, largestFirst */
 /* exported WaitList */
 
 const FIRST_WAITS = 6, MOST_REMARKS = 4, MOST_RANGES = 8;
@@ -31,6 +31,13 @@ function spellHolder({ role, who, doings }) {
     return commonest ? `${who}${role === 'suspect' ? '' : ', which'} ${commonest.doing}` : who;
 }
 
+function spellWaker({ key, waits, chainedWaits, longerWaits, total, details }, isWholeTime) {
+    const chain = chainedWaits ? `${chainedWaits < waits ? ' directly or' : ''} through a chain` : '';
+    const after = `after ${longerWaits ? 'at least ' : ''}${spellTime(total / waits)}`, detail = largestFirst(details)[0].key;
+    const often = waits > 1 ? `${spellCount(waits)} times, ${after} on average` : after;
+    return `${key}${chain}, ${often}${isWholeTime ? '' : ' (not only in this span)'}${detail ? `\n${detail}` : ''}`;
+}
+
 function makeRemark(label, ...children) {
     return Object.assign(make('div', make('b', label), make('span', ...children)), { className: 'remark' });
 }
@@ -47,7 +54,7 @@ class WaitList {
 
     /** @param {number} leastShare what has a smaller share of the samples is listed only on request */
     show(span, hidesIdle, leastShare) {
-        Object.assign(this, groupWaits(span), { hidesIdle, leastShare });
+        Object.assign(this, groupWaits(span), { hidesIdle, leastShare, isWholeTime: span[1] - span[0] === columnCount });
         this.draw();
     }
 
@@ -95,6 +102,7 @@ class WaitList {
             ...this.remarksOn(largestFirst(group.objects), 'on', (object) => [times(object), object.key]),
             ...this.remarksOn(holdersOf(group), '', spellHolding),
             ...group.activity === LOCK && !group.holders.size ? [makeRemark('holder', 'not known')] : [],
+            ...this.remarksOn(largestFirst(group.wakers), 'woken by', (waker) => [spellWaker(waker, this.isWholeTime)]),
             ...this.remarksOn(largestFirst(group.stacks), 'stack', (stack) => [times(stack), makeButton(stack.key, () => this.onChoose(stack.node))]),
         ];
     }

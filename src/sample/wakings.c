@@ -1,0 +1,264 @@
+#include "sample/wakings.h"
+
+#include "util/clock.h"
+#include "wait/sessions.h"
+
+#include <stdlib.h>
+
+/* The longest that a thread can take to look at its clock, if it has to queue for a CPU. */
+#define LONGEST_LOOK (100 * MILLISECOND)
+
+/* One sleep; or several in one place, with only timeouts between them. */
+struct wait_span {
+    int64_t began, ended;
+    bool began_earlier;
+    uint64_t samples;
+};
+
+/* A wait that another thread ended. It is a link of a chain if the sleeper then wakes a third. */
+struct link {
+    struct wait_span span;
+    bool is_server_lock;
+    struct waker waker, start;
+    int64_t start_time; /* when `start` did its waking */
+};
+
+struct sleeper {
+    const struct sample *next; /* its sample of this round, until that has been noted */
+
+    /* Its last sample. */
+    struct tally tally;
+    int64_t time, statement_began;
+
+    /* The samples in that place that no waking has been tied to. */
+    uint64_t samples;
+    int64_t first_time;
+
+    struct wait_span resumed; /* the wait up to a timeout after which it went on; or zeros */
+    int64_t resumes_by;       /* a sleep that begins later is not part of that wait */
+    struct link link;
+};
+
+void wakings_init(struct wakings *wakings)
+{
+    *wakings = (struct wakings){.sleepers.value_size = sizeof(struct sleeper)};
+}
+
+void wakings_deinit(struct wakings *wakings)
+{
+    thread_map_deinit(&wakings->sleepers);
+    free(wakings->untied.items);
+    free(wakings->ended.items);
+}
+
+/* The waker has moved on, so there is no second try, and a stack that falls short is truncated. */
+static struct waker unwind_waker(const struct capture *capture, struct process *process,
+                                 struct resolver *resolver, struct stack_interner *interner,
+                                 enum statement_detail statements)
+{
+    const struct captured_stack *stack = capture->stack;
+    struct waker waker = {.kind = WAKER_THREAD,
+                          .tid = capture->tid,
+                          .name = profile_add_string(interner->dictionary, capture->name),
+                          .node = NO_NODE};
+    if (!process || !stack)
+        return waker;
+    resolve(resolver, &process->space, capture, &(struct walk_memory){0});
+    waker.node = stack_interner_add(interner, &process->space, &resolver->walk);
+    if (stack->session && !stack->is_torn && !stack->is_bare)
+        waker.session = session_enter(interner->dictionary, stack->session, statements);
+    return waker;
+}
+
+void wakings_collect(struct wakings *wakings, struct capturer *capturer, struct resolver *resolver,
+                     struct stack_interner *interner, enum statement_detail statements)
+{
+    for (struct waking_capture waking; capturer->ops->next_waking(capturer, &waking);) {
+        struct waker waker = WAKER_OF_KIND(waking.kind);
+        if (waking.waker) {
+            waker = unwind_waker(waking.waker, capturer->ops->process(capturer, waking.waker->pid),
+                                 resolver, interner, statements);
+            capture_destroy(waking.waker);
+        }
+        VEC_PUSH(wakings->untied,
+                 (struct untied_waking){.sleeper = waking.sleeper.tid,
+                                        .began = waking.time - MAX(waking.slept, 0),
+                                        .ended = waking.time,
+                                        .began_earlier = waking.began_earlier,
+                                        .waker = waker});
+    }
+}
+
+static bool is_asleep(const struct sample *sample)
+{
+    return sample && sample->context.state != STATE_RUNNING;
+}
+
+static const struct object *awaited_by(const struct profile *dictionary,
+                                       const struct context *context)
+{
+    return &profile_wait(dictionary, context->wait)->object;
+}
+
+/* The holders may have changed, but the place, the statement and the thing waited for have not. */
+static bool waits_as_before(const struct profile *dictionary, const struct sleeper *sleeper)
+{
+    const struct sample *next = sleeper->next;
+    const struct context *last = &sleeper->tally.context;
+    return is_asleep(next) && next->stack == sleeper->tally.node &&
+           next->context.session == last->session &&
+           next->session.began == sleeper->statement_began &&
+           (next->context.wait == last->wait ||
+            memcmp(awaited_by(dictionary, &next->context), awaited_by(dictionary, last),
+                   sizeof(struct object)) == 0);
+}
+
+static void note_next_sample(const struct profile *dictionary, struct sleeper *sleeper)
+{
+    const struct sample *next = sleeper->next;
+    if (!waits_as_before(dictionary, sleeper)) {
+        sleeper->samples = 0;
+        sleeper->resumed = (struct wait_span){0};
+    }
+    if (!sleeper->samples)
+        sleeper->first_time = next->time;
+    sleeper->samples += is_asleep(next);
+    sleeper->tally = (struct tally){next->context, next->stack};
+    sleeper->time = next->time;
+    sleeper->statement_began = next->session.began;
+    sleeper->next = NULL;
+}
+
+static struct wait_span span_of_sleep(const struct sleeper *sleeper,
+                                      const struct untied_waking *waking)
+{
+    struct wait_span span = {waking->began, waking->ended, waking->began_earlier, sleeper->samples};
+    /* The first samples were of earlier sleeps in this place, whose ends have been missed. */
+    if (!span.began_earlier && sleeper->first_time < span.began)
+        span.samples =
+            1 + (uint64_t)((double)(span.samples - 1) * (double)(sleeper->time - span.began) /
+                           (double)(sleeper->time - sleeper->first_time));
+    return span;
+}
+
+static struct wait_span span_of_wait(const struct sleeper *sleeper, struct wait_span sleep)
+{
+    const struct wait_span *before = &sleeper->resumed;
+    if (!before->samples || sleep.began > sleeper->resumes_by)
+        return sleep;
+    return (struct wait_span){before->began, sleep.ended, before->began_earlier,
+                              before->samples + sleep.samples};
+}
+
+static int64_t length_of(const struct wait_span *span)
+{
+    return span->ended - span->began;
+}
+
+/*
+ * A waker only passes the blame on if it was itself waiting for most of the sleeper's wait. And
+ * what holds up a server's lock is a session, not the helper thread that gave that session work.
+ */
+static void follow_chain(const struct wakings *wakings, struct link *link)
+{
+    const struct sleeper *waker = thread_map_find(&wakings->sleepers, link->waker.tid);
+    if (!waker || !waker->link.waker.kind || (link->is_server_lock && !waker->link.is_server_lock))
+        return;
+    const struct link *before = &waker->link;
+    int64_t shared = before->span.ended - MAX(before->span.began, link->span.began);
+    if (2 * shared < length_of(&link->span))
+        return;
+    bool goes_further = before->start.kind && before->start_time >= link->span.began;
+    link->start = goes_further ? before->start : before->waker;
+    link->start_time = goes_further ? before->start_time : before->span.ended;
+}
+
+/* A short wait on the way, as for a mutex, must not hide the long one that has just ended. */
+static void keep_link(struct sleeper *sleeper, const struct link *link)
+{
+    const struct wait_span *old = &sleeper->link.span;
+    if (link->span.ended - old->ended >= length_of(old))
+        sleeper->link = *link;
+}
+
+static void add_ended(struct wakings *wakings, const struct sleeper *sleeper,
+                      const struct link *link, bool resumed)
+{
+    uint64_t length = (uint64_t)length_of(&link->span);
+    VEC_PUSH(wakings->ended,
+             (struct ended_wait){
+                 sleeper->tally,
+                 {.resumed = resumed, .waker = link->waker, .start = link->start},
+                 {1, resumed ? 0 : link->span.samples, link->span.began_earlier, length, length}});
+}
+
+/* Returns false if only the next round can tell what came of it. */
+static bool tie(struct wakings *wakings, const struct profile *dictionary, struct sleeper *sleeper,
+                const struct untied_waking *waking)
+{
+    /* A sleep can end between its sample and the collecting of the same round's wakings. */
+    if (is_asleep(sleeper->next) && sleeper->next->time <= waking->ended)
+        note_next_sample(dictionary, sleeper);
+    if (!sleeper->samples || sleeper->time > waking->ended ||
+        (sleeper->time < waking->began && !waking->began_earlier))
+        return true;
+
+    struct wait_span sleep = span_of_sleep(sleeper, waking);
+    struct link link = {.span = span_of_wait(sleeper, sleep),
+                        .is_server_lock = awaited_by(dictionary, &sleeper->tally.context)->kind ==
+                                          WAIT_SERVER_LOCK,
+                        .waker = waking->waker,
+                        .start = WAKER_OF_KIND(0)};
+    /* No device frees a server's lock, but PostgreSQL's timers come as signals. */
+    bool may_resume = link.waker.kind == WAKER_TIMEOUT ||
+                      (link.waker.kind == WAKER_INTERRUPT && link.is_server_lock);
+    if (may_resume && !is_asleep(sleeper->next) && !waking->is_deferred)
+        return false;
+
+    bool resumes = may_resume && waits_as_before(dictionary, sleeper);
+    sleeper->samples = 0;
+    sleeper->resumed = resumes ? link.span : (struct wait_span){0};
+    if (resumes) {
+        /* Between two short sleeps, there is room for others that were not sampled. */
+        sleeper->resumes_by =
+            sleep.ended +
+            (sleep.began_earlier ? LONGEST_LOOK : MIN(length_of(&sleep) / 4, LONGEST_LOOK));
+        link.span = sleep;
+    } else if (link.waker.kind == WAKER_THREAD) {
+        follow_chain(wakings, &link);
+        keep_link(sleeper, &link);
+    }
+    add_ended(wakings, sleeper, &link, resumes);
+    return true;
+}
+
+void wakings_tie(struct wakings *wakings, const struct profile *dictionary,
+                 const struct sample *samples, size_t count)
+{
+    bool is_new;
+    for (size_t i = 0; i < count; i++) {
+        struct sleeper *sleeper =
+            thread_map_get(&wakings->sleepers, samples[i].context.tid, &is_new);
+        sleeper->next = &samples[i];
+    }
+
+    size_t deferred = 0;
+    wakings->ended.count = 0;
+    VEC_FOR (waking, wakings->untied) {
+        struct sleeper *sleeper = thread_map_find(&wakings->sleepers, waking->sleeper);
+        if (sleeper && !tie(wakings, dictionary, sleeper, waking)) {
+            sleeper->next = NULL;
+            waking->is_deferred = true;
+            wakings->untied.items[deferred++] = *waking;
+        }
+    }
+    wakings->untied.count = deferred;
+
+    for (size_t i = 0; i < count; i++) {
+        struct sleeper *sleeper =
+            thread_map_get(&wakings->sleepers, samples[i].context.tid, &is_new);
+        if (sleeper->next)
+            note_next_sample(dictionary, sleeper);
+    }
+    thread_map_end_round(&wakings->sleepers);
+}
