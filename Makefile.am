@@ -375,7 +375,8 @@ check_PROGRAMS = \
 	tests/unit/round_test \
 	tests/unit/sample_test \
 	tests/unit/statement_test \
-	tests/unit/unwind_test
+	tests/unit/unwind_test \
+	tests/unit/wakers_test
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -387,6 +388,7 @@ tests_unit_round_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_statement_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
