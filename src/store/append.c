@@ -426,7 +426,8 @@ static void put_all(struct store *store, const struct profile *profile, int64_t 
     int64_t sheets[2];
     put_counts(&appender, &tallies, sheets);
     put_run(&appender, run, sheets);
-    put_wakings(&appender, tallies.items, !(run->lacks & FACT_ORDER));
+    if (tallies.count)
+        put_wakings(&appender, tallies.items, !(run->lacks & FACT_ORDER));
     if (!(run->lacks & FACT_ORDER)) {
         put_traces(&appender, &tallies);
         put_history(&appender);
