@@ -349,6 +349,7 @@ TIMING_SENSITIVE_TESTS = \
 	tests/stacks.test \
 	tests/targets.test \
 	tests/waits.test \
+	tests/wakers.test \
 	tests/weights.test \
 	tests/why.test
 
