@@ -12,7 +12,7 @@
 #include "profile/run.h"
 #include "profile/session.h"
 #include "profile/wait.h"
-#include "profile/waker.h"
+#include "profile/waking.h"
 #include "util/intern.h"
 #include "util/text.h"
 

@@ -1,7 +1,8 @@
-#include "capture/ptrace/capturer.h"
+#include "capture/live/capturer.h"
 
-#include "capture/ptrace/backlog.h"
-#include "capture/ptrace/thread_reader.h"
+#include "capture/live/backlog.h"
+#include "capture/live/cut_reader.h"
+#include "capture/live/thread_reader.h"
 #include "util/clock.h"
 #include "util/message.h"
 
@@ -26,14 +27,17 @@ struct list_entry {
     struct thread_list *list;
 };
 
-struct ptrace_capturer {
+struct live_capturer {
     struct capturer capturer;
+    struct capturer_ops ops;
     const struct capture_settings *settings;
     struct process_set set;
     VEC(struct list_entry) lists; /* one for each process of the set, by id */
     struct thread_reader reader;
     struct tracer tracer;
     bool warned_of_refusal;
+    struct cut *cut;                 /* NULL unless threads are copied by BPF */
+    size_t next_waking, next_delays; /* in that */
 
     struct backlog backlog;
     int64_t round_began; /* the newest */
@@ -44,24 +48,24 @@ struct ptrace_capturer {
     const struct thread_list *last_list; /* of the turn before; only for comparing */
 };
 
-static struct ptrace_capturer *self_of(const struct capturer *capturer)
+static struct live_capturer *self_of(const struct capturer *capturer)
 {
-    return (struct ptrace_capturer *)capturer;
+    return (struct live_capturer *)capturer;
 }
 
-static struct thread_list *list_of(const struct ptrace_capturer *self, pid_t pid)
+static struct thread_list *list_of(const struct live_capturer *self, pid_t pid)
 {
     const struct list_entry *entry = VEC_FIND(self->lists, (uint64_t)pid);
     return entry ? entry->list : NULL;
 }
 
-static struct thread *thread_of(const struct ptrace_capturer *self, pid_t pid, pid_t tid)
+static struct thread *thread_of(const struct live_capturer *self, pid_t pid, pid_t tid)
 {
     const struct thread_list *list = list_of(self, pid);
     return list ? thread_list_find(list, tid) : NULL;
 }
 
-static void update_lists(struct ptrace_capturer *self, uint64_t oldest_round)
+static void update_lists(struct live_capturer *self, uint64_t oldest_round)
 {
     size_t kept = 0;
     VEC_FOR (entry, self->lists) {
@@ -81,14 +85,14 @@ static void update_lists(struct ptrace_capturer *self, uint64_t oldest_round)
     self->reader.notes_slow_reads = self->lists.count > 1;
 }
 
-static void add_turn(struct ptrace_capturer *self, struct turn turn)
+static void add_turn(struct live_capturer *self, struct turn turn)
 {
     backlog_round(&self->backlog, turn.round)->open_turns++;
     VEC_PUSH(self->queue, turn);
 }
 
 /* Gives a turn in the newest round to the threads that have none: all, or only the lively ones. */
-static void enqueue(struct ptrace_capturer *self, const struct thread_list *list, bool all)
+static void enqueue(struct live_capturer *self, const struct thread_list *list, bool all)
 {
     const pid_list *tids = &self->settings->tids;
     uint64_t round = self->backlog.newest;
@@ -99,7 +103,7 @@ static void enqueue(struct ptrace_capturer *self, const struct thread_list *list
             continue;
         thread->round = (__typeof__(thread->round)){.number = round};
         /* One thread's stop gives another its CPU. */
-        if (self->settings->queueing && thread->busy_until >= round)
+        if (self->settings->queueing && !self->cut && thread->busy_until >= round)
             task_read_counters(&thread->task, &thread->round.counters);
         thread->is_unwanted = tids->count && !pid_list_has(tids, thread->task.tid);
         add_turn(self, (struct turn){.thread = thread, .round = round});
@@ -120,8 +124,20 @@ static void find_contended_locks(const struct thread_list *list)
     }
 }
 
+static void take_cut(struct live_capturer *self)
+{
+    VEC_FOR (entry, self->lists)
+        if (entry->list->process->last_round == self->backlog.newest)
+            cut_include(self->cut, &entry->list->process->process);
+    /* A cut that waited for its target to let go of the CPU would find it asleep too often. */
+    priority_raise(&self->tracer.priority, priority_is_frugal(&self->tracer.priority));
+    cut_take(self->cut);
+    priority_raise(&self->tracer.priority, self->tracer.count > 0);
+    self->next_waking = self->next_delays = 0;
+}
+
 /* The threads that have lately run come first, so that they are seen close to the tick. */
-static void open_round(struct ptrace_capturer *self, bool is_last)
+static void open_round(struct live_capturer *self, bool is_last)
 {
     struct backlog *backlog = &self->backlog;
     backlog_open(backlog, is_last);
@@ -132,7 +148,7 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
     update_lists(self, oldest);
     VEC_FOR (entry, self->lists) {
         struct thread_list *list = entry->list;
-        if (backlog->newest > 1)
+        if (backlog->newest > 1 && !self->cut)
             thread_list_check_tracer(list);
         if (list->process->is_gone || !thread_list_begin_round(list, oldest))
             continue;
@@ -141,10 +157,12 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
         if (self->settings->waits && list->process->process.contended.round == 1)
             find_contended_locks(list);
         list->process->last_round = backlog->newest;
-        if (list->lively_until >= backlog->newest)
+        if (list->lively_until >= backlog->newest && !self->cut)
             enqueue(self, list, false);
         tracer_poll(&self->tracer);
     }
+    if (self->cut)
+        take_cut(self);
     VEC_FOR (entry, self->lists)
         if (entry->list->process->last_round == backlog->newest)
             enqueue(self, entry->list, true);
@@ -152,14 +170,14 @@ static void open_round(struct ptrace_capturer *self, bool is_last)
 
 static int64_t begin_round(struct capturer *capturer, bool is_last)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     if (!self->backlog.rounds.count)
         open_round(self, is_last);
     return self->backlog.rounds.items[0].time;
 }
 
 /* A birth and a death leave the number of threads as it was, so a death calls for a listing. */
-static bool enqueue_latecomers(struct ptrace_capturer *self)
+static bool enqueue_latecomers(struct live_capturer *self)
 {
     VEC_FOR (entry, self->lists)
         if (entry->list->saw_death && !entry->list->was_listed &&
@@ -169,7 +187,7 @@ static bool enqueue_latecomers(struct ptrace_capturer *self)
     return self->next_turn < self->queue.count;
 }
 
-static void explain_refusal(struct ptrace_capturer *self, struct thread_list *list, int error)
+static void explain_refusal(struct live_capturer *self, struct thread_list *list, int error)
 {
     struct live_process *process = list->process;
     if (list->was_refused)
@@ -186,7 +204,7 @@ static void explain_refusal(struct ptrace_capturer *self, struct thread_list *li
 }
 
 /* The thread did not stop. It has exited, is stuck, is somebody else's, or may not be traced. */
-static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn)
+static void requeue_missed(struct live_capturer *self, const struct turn *turn)
 {
     struct thread *thread = turn->thread;
     struct thread_list *list = thread->list;
@@ -206,6 +224,7 @@ static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn
         explain_refusal(self, list, turn->refusal);
     }
     list->is_traceable |= alive && status.tracer;
+    list->was_missed = true;
     thread->round.refusals++;
     thread->round.cannot_stop = !patient;
     capture_destroy(turn->capture);
@@ -216,7 +235,7 @@ static void requeue_missed(struct ptrace_capturer *self, const struct turn *turn
 }
 
 /* Takes over the capture, which may be NULL. */
-static void end_turn(struct ptrace_capturer *self, const struct thread *thread, uint64_t number,
+static void end_turn(struct live_capturer *self, const struct thread *thread, uint64_t number,
                      struct capture *capture)
 {
     struct open_round *round = backlog_round(&self->backlog, number);
@@ -228,7 +247,7 @@ static void end_turn(struct ptrace_capturer *self, const struct thread *thread, 
 
 /* A thread that had not reached its stop had not moved, so its capture serves each turn meanwhile.
  */
-static void collect_stops(struct ptrace_capturer *self)
+static void collect_stops(struct live_capturer *self)
 {
     turn_list *done = &self->tracer.done;
     for (size_t i = 0; i < done->count; i++) {
@@ -252,7 +271,7 @@ static void collect_stops(struct ptrace_capturer *self)
     done->count = 0;
 }
 
-static bool may_take_turn(const struct ptrace_capturer *self)
+static bool may_take_turn(const struct live_capturer *self)
 {
     const struct tracer *tracer = &self->tracer;
     if (self->next_turn == self->queue.count || tracer->must_exit)
@@ -278,7 +297,7 @@ static void note_liveliness(const struct turn *turn)
     thread->has_had_turn = true;
 }
 
-static bool is_fresh(const struct ptrace_capturer *self)
+static bool is_fresh(const struct live_capturer *self)
 {
     return clock_now() - self->round_began < FRESH_ROUND;
 }
@@ -291,7 +310,7 @@ static bool is_in_disk_wait(struct thread *thread)
            task_read_stat(&thread->task, &stat) == 0 && stat.state == 'D';
 }
 
-static void take_turn(struct ptrace_capturer *self)
+static void take_turn(struct live_capturer *self)
 {
     struct turn turn = self->queue.items[self->next_turn++];
     struct thread *thread = turn.thread;
@@ -311,10 +330,14 @@ static void take_turn(struct ptrace_capturer *self)
     bool is_late = turn.round != thread->round.number;
     if (is_late)
         thread->asleep.counters.valid = false;
-    thread_reader_take_turn(&self->reader, &turn);
+    if (!self->cut || thread->round.refusals ||
+        !cut_reader_take_turn(self->cut, &turn, self->tracer.buffer,
+                              self->settings->stop != STOP_NONE))
+        thread_reader_take_turn(&self->reader, &turn);
     if (is_late)
         thread->asleep.counters.valid = false;
-    note_liveliness(&turn);
+    if (!self->cut)
+        note_liveliness(&turn);
 
     thread->is_awaited = turn.capture && turn.capture->method == CAPTURE_STOPPED;
     if (thread->is_awaited)
@@ -327,7 +350,7 @@ static void take_turn(struct ptrace_capturer *self)
 }
 
 /* A few at a time are cheaper than one. More would be too many for malloc's own cache. */
-static void take_batch(struct ptrace_capturer *self)
+static void take_batch(struct live_capturer *self)
 {
     do
         take_turn(self);
@@ -336,7 +359,7 @@ static void take_batch(struct ptrace_capturer *self)
 }
 
 /* Whether the next turn should come before the captures that are ready. */
-static bool turn_is_urgent(const struct ptrace_capturer *self)
+static bool turn_is_urgent(const struct live_capturer *self)
 {
     return self->tracer.awaited ||
            (self->backlog.bytes < MOST_READY_BYTES &&
@@ -345,7 +368,7 @@ static bool turn_is_urgent(const struct ptrace_capturer *self)
 }
 
 /* Whether a round may be read now, while earlier ones still wait for stops or for their walks. */
-static bool may_read_ahead(const struct ptrace_capturer *self)
+static bool may_read_ahead(const struct live_capturer *self)
 {
     const struct backlog *backlog = &self->backlog;
     /* The walks of the first round tell what later copies must hold. */
@@ -356,7 +379,7 @@ static bool may_read_ahead(const struct ptrace_capturer *self)
            !self->tracer.must_exit && priority_is_frugal(&self->tracer.priority);
 }
 
-static void relax(struct ptrace_capturer *self)
+static void relax(struct live_capturer *self)
 {
     struct priority *priority = &self->tracer.priority;
     if (priority->raised && !(priority_suits_tick(priority) && is_fresh(self)))
@@ -365,7 +388,7 @@ static void relax(struct ptrace_capturer *self)
 
 static struct capture *next(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     struct tracer *tracer = &self->tracer;
     struct backlog *backlog = &self->backlog;
     bool is_quiet = !tracer->count && !tracer->done.count && !tracer->priority.raised &&
@@ -420,7 +443,7 @@ static bool has_slept_on(struct thread *thread, const struct capture *capture)
 static bool take_feedback(struct capturer *capturer, const struct capture *capture,
                           const struct capture_feedback *feedback)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     struct thread *thread = thread_of(self, capture->pid, capture->tid);
     if (!thread)
         return false;
@@ -441,7 +464,8 @@ static bool take_feedback(struct capturer *capturer, const struct capture *captu
         stack_buffer_prepare(self->tracer.buffer, &thread->hints);
         struct turn turn = {.thread = thread,
                             .round = self->backlog.rounds.items[0].number,
-                            .request = feedback->request};
+                            .request = feedback->request,
+                            .is_repeat = true};
         if (capture->stack && (feedback->request.needs_same_sleep || is_late))
             turn.first = (struct first_look){true, capture->state, capture->stack->seen,
                                              capture->stack->generation};
@@ -458,7 +482,7 @@ static struct process *process_of(struct capturer *capturer, pid_t pid)
 
 static struct lock_owner find_owner(struct capturer *capturer, pid_t pid, pid_t id, bool shared)
 {
-    const struct ptrace_capturer *self = self_of(capturer);
+    const struct live_capturer *self = self_of(capturer);
     const struct thread_list *own = list_of(self, pid);
     const struct thread *thread = thread_list_find_inner(own, id);
     VEC_FOR (entry, self->lists)
@@ -481,8 +505,50 @@ static bool peek(struct capturer *capturer, struct thread_id id, struct system_c
            task_read_counters(&thread->task, counters) == 0;
 }
 
-struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
-                                        struct catalog *catalog, struct error *error)
+static bool next_waking(struct capturer *capturer, struct waking_capture *waking)
+{
+    struct live_capturer *self = self_of(capturer);
+    if (self->next_waking == self->cut->wakings.count)
+        return false;
+    const struct record *record = self->cut->wakings.items[self->next_waking++];
+    struct thread *waker =
+        record->waker_kind == WAKER_THREAD
+            ? thread_of(self, (pid_t)record->thread.pid, (pid_t)record->thread.tid)
+            : NULL;
+    *waking = cut_reader_read_waking(self->cut, record, waker, self->tracer.buffer);
+    return true;
+}
+
+static bool next_delays(struct capturer *capturer, struct thread_delays *delays)
+{
+    struct live_capturer *self = self_of(capturer);
+    if (self->next_delays == self->cut->delays.count)
+        return false;
+    *delays = self->cut->delays.items[self->next_delays++];
+    return true;
+}
+
+/* Fails only if nothing but BPF will do. */
+static bool try_bpf(struct live_capturer *self, struct error *error)
+{
+    AUTO_ERROR struct error why = {0};
+    if (self->settings->choice == CHOOSE_PTRACE)
+        return true;
+    self->cut = cut_create(self->settings, &why);
+    if (!self->cut && self->settings->choice == CHOOSE_BPF)
+        return fail(error, "cannot use BPF: %s", why.lines.items[0]);
+    if (!self->cut) {
+        self->capturer.why_not_bpf = xstrdup(why.lines.items[0]);
+        return true;
+    }
+    self->capturer.kind = CAPTURED_BY_BPF;
+    self->ops.next_waking = self->settings->wakers ? next_waking : NULL;
+    self->ops.next_delays = self->settings->delays ? next_delays : NULL;
+    return true;
+}
+
+struct capturer *live_capturer_create(const struct capture_settings *settings,
+                                      struct catalog *catalog, struct error *error)
 {
     static const struct capturer_ops ops = {.begin_round = begin_round,
                                             .next = next,
@@ -490,15 +556,17 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
                                             .process = process_of,
                                             .find_owner = find_owner,
                                             .peek = peek};
-    struct ptrace_capturer *self = xcalloc(1, sizeof(*self));
-    self->capturer.ops = &ops;
+    struct live_capturer *self = xcalloc(1, sizeof(*self));
+    self->ops = ops;
+    self->capturer.ops = &self->ops;
+    self->capturer.kind = CAPTURED_BY_PTRACE;
     self->capturer.wakes_sleepers = settings->stop == STOP_EACH;
     self->settings = settings;
     self->alarm = INT64_MAX;
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
-    if (!process_set_init(&self->set, settings, catalog, error)) {
-        ptrace_capturer_destroy(&self->capturer);
+    if (!process_set_init(&self->set, settings, catalog, error) || !try_bpf(self, error)) {
+        live_capturer_destroy(&self->capturer);
         return NULL;
     }
     self->capturer.principal = self->set.first;
@@ -509,63 +577,65 @@ struct capturer *ptrace_capturer_create(const struct capture_settings *settings,
     return &self->capturer;
 }
 
-void ptrace_capturer_destroy(struct capturer *capturer)
+void live_capturer_destroy(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     if (!self)
         return;
     VEC_FOR (entry, self->lists)
         thread_list_destroy(entry->list);
     process_set_deinit(&self->set);
     tracer_deinit(&self->tracer);
+    cut_destroy(self->cut);
+    free(self->capturer.why_not_bpf);
     free(self->lists.items);
     free(self->queue.items);
     backlog_deinit(&self->backlog);
     free(self);
 }
 
-void ptrace_capturer_enter(struct capturer *capturer)
+void live_capturer_enter(struct capturer *capturer)
 {
     tracer_enter(&self_of(capturer)->tracer);
 }
 
-void ptrace_capturer_leave(struct capturer *capturer)
+void live_capturer_leave(struct capturer *capturer)
 {
     tracer_leave(&self_of(capturer)->tracer);
 }
 
-bool ptrace_capturer_needs_new_thread(const struct capturer *capturer)
+bool live_capturer_needs_new_thread(const struct capturer *capturer)
 {
     return self_of(capturer)->tracer.must_exit;
 }
 
-void ptrace_capturer_sleep(struct capturer *capturer, int64_t until, int fd)
+void live_capturer_sleep(struct capturer *capturer, int64_t until, int fd)
 {
     struct tracer *tracer = &self_of(capturer)->tracer;
     priority_raise(&tracer->priority, tracer->count || priority_suits_tick(&tracer->priority));
     tracer_sleep(tracer, until, fd);
 }
 
-void ptrace_capturer_set_alarm(struct capturer *capturer, int64_t time)
+void live_capturer_set_alarm(struct capturer *capturer, int64_t time)
 {
     self_of(capturer)->alarm = time;
 }
 
-void ptrace_capturer_read_ahead(struct capturer *capturer, bool is_last)
+void live_capturer_read_ahead(struct capturer *capturer, bool is_last)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     tracer_note_round(&self->tracer);
     open_round(self, is_last);
     if (!self->behind_since)
         self->behind_since = self->round_began;
 }
 
-size_t ptrace_capturer_open_rounds(const struct capturer *capturer)
+size_t live_capturer_open_rounds(const struct capturer *capturer)
 {
     return self_of(capturer)->backlog.rounds.count;
 }
 
-bool ptrace_capturer_has_processes(const struct capturer *capturer)
+bool live_capturer_has_processes(const struct capturer *capturer)
 {
     VEC_FOR (entry, self_of(capturer)->set.processes)
         if (!entry->process->is_gone)
@@ -573,12 +643,14 @@ bool ptrace_capturer_has_processes(const struct capturer *capturer)
     return false;
 }
 
-void ptrace_capturer_conclude(struct capturer *capturer)
+void live_capturer_conclude(struct capturer *capturer)
 {
-    struct ptrace_capturer *self = self_of(capturer);
+    struct live_capturer *self = self_of(capturer);
     process_set_conclude(&self->set);
     bool waited = false;
     VEC_FOR (entry, self->lists) {
+        if (self->cut && !entry->list->was_missed)
+            continue;
         if (entry->list->tracer && !entry->list->warned_of_tracer && !waited) {
             clock_sleep(10 * MILLISECOND); /* long enough for another pmp to let go */
             waited = true;
@@ -587,12 +659,12 @@ void ptrace_capturer_conclude(struct capturer *capturer)
     }
 }
 
-bool ptrace_capturer_holds_threads(const struct capturer *capturer)
+bool live_capturer_holds_threads(const struct capturer *capturer)
 {
     return self_of(capturer)->tracer.count > 0;
 }
 
-void ptrace_capturer_count_open_pauses(struct capturer *capturer)
+void live_capturer_count_open_pauses(struct capturer *capturer)
 {
     tracer_count_open_pauses(&self_of(capturer)->tracer);
 }

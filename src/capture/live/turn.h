@@ -1,7 +1,7 @@
 /* A turn is one thread's place in the queue of a round, up to the capture that it yields. */
 #pragma once
 
-#include "capture/ptrace/thread_list.h"
+#include "capture/live/thread_list.h"
 #include "capture/stack_copier.h"
 
 /*
@@ -19,6 +19,7 @@ struct turn {
     struct thread *thread;
     uint64_t round;
     struct capture_request request;
+    bool is_repeat;                          /* the thread has had one in this round */
     const struct capture_settings *settings; /* from when the turn is taken */
     int64_t woke;                            /* when pmp did, for the newest round then */
     struct first_look first;

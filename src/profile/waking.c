@@ -1,4 +1,4 @@
-#include "profile/waker.h"
+#include "profile/waking.h"
 
 #include "util/alloc.h"
 
