@@ -307,6 +307,7 @@ static void write_others(struct report *report, const struct trouble *first_unwr
     struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1,
                               &report->lines};
     size_t rows = 0, most = report->lines > LAST_DETAILED_LINE ? 1 : 3;
+    bool follows_waker = false;
     VEC_FOR (trouble, report->troubles.list) {
         double threads = mean(report, trouble->held_up.samples);
         if (trouble->behind != NO_TROUBLE || threads < 0.05 ||
@@ -327,8 +328,13 @@ static void write_others(struct report *report, const struct trouble *first_unwr
             text_add(&what, "asleep, perhaps idle, as in ");
             phrase_telling_frames(&what, report->profile, parties.node, 40);
         }
-        remark(&remarks, rows == 1 ? "also" : "", "%s x  %s", phrase_amount(threads).text,
-               what.data);
+        remark(&remarks, rows == 1 || follows_waker ? "also" : "", "%s x  %s",
+               phrase_amount(threads).text, what.data);
+        enum waker_grouping grouping = WAKERS_BY_ORIGIN;
+        struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
+        follows_waker = waker.waking.waker.tid && report->lines < LAST_DETAILED_LINE;
+        if (follows_waker)
+            remark_on_waker(&remarks, &waker, grouping, false);
     }
 }
 
