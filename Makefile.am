@@ -24,6 +24,7 @@ libpmp_a_SOURCES = \
 	src/analysis/parties.c src/analysis/parties.h \
 	src/analysis/troubles.c src/analysis/troubles.h \
 	src/analysis/versions.c src/analysis/versions.h \
+	src/analysis/wakers.c src/analysis/wakers.h \
 	src/arch/accessor.h \
 	src/arch/cpu.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
@@ -93,6 +94,7 @@ libpmp_a_SOURCES = \
 	src/profile/view.c src/profile/view.h \
 	src/profile/wait.c src/profile/wait.h \
 	src/profile/waker.h \
+	src/profile/waking.c src/profile/waking.h \
 	src/read/backtrace.c src/read/backtrace.h \
 	src/read/builder.c src/read/builder.h \
 	src/read/dtrace.c \
@@ -131,6 +133,7 @@ libpmp_a_SOURCES = \
 	src/sample/skew.c src/sample/skew.h \
 	src/sample/stack_interner.c src/sample/stack_interner.h \
 	src/sample/summary.c src/sample/summary.h \
+	src/sample/wakings.c src/sample/wakings.h \
 	src/sample/watchdog.c src/sample/watchdog.h \
 	src/shell/completion.c src/shell/completion.h \
 	src/shell/prompt.c src/shell/prompt.h \
@@ -365,6 +368,7 @@ TIMING_SENSITIVE_TESTS = \
 	tests/stacks.test \
 	tests/targets.test \
 	tests/waits.test \
+	tests/wakers.test \
 	tests/weights.test \
 	tests/why.test
 
@@ -398,7 +402,8 @@ check_PROGRAMS = \
 	tests/unit/round_test \
 	tests/unit/sample_test \
 	tests/unit/statement_test \
-	tests/unit/unwind_test
+	tests/unit/unwind_test \
+	tests/unit/wakers_test
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -410,6 +415,7 @@ tests_unit_round_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_sample_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_statement_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \

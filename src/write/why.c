@@ -9,6 +9,11 @@
 /* So that all fits 24 lines, a finding that begins further down has only its first. */
 enum { LAST_DETAILED_LINE = 13, MOST_FINDINGS = 4 };
 
+/* A waker is worth naming if the waits that it ended had this share of the samples. With the larger
+ * share, there is no more need for suspects. */
+#define NOTABLE_SHARE 0.2
+#define DECISIVE_SHARE 0.5
+
 struct report {
     const struct printout *out;
     const struct profile *profile;
@@ -110,6 +115,46 @@ static void remark_on_followers(const struct report *report, const struct remark
     }
 }
 
+/* One connection or thread if there is such a one, or else one place. It may be all zeros. */
+static struct waker_group find_main_waker(const struct profile *profile,
+                                          const struct trouble *trouble,
+                                          enum waker_grouping *grouping)
+{
+    static const enum waker_grouping groupings[] = {WAKERS_BY_ORIGIN, WAKERS_BY_PLACE};
+    struct waker_group best = {0};
+    double samples = (double)trouble->own.samples;
+    for (size_t i = 0;
+         i < COUNT_OF(groupings) && (double)best.sum.samples < DECISIVE_SHARE * samples; i++) {
+        AUTO_FREE waker_list wakers =
+            wakers_gather(profile, trouble->tallies.items, trouble->tallies.count, groupings[i]);
+        if (wakers.count && wakers.items->sum.samples > best.sum.samples &&
+            (double)wakers.items->sum.samples >= NOTABLE_SHARE * samples) {
+            best = *wakers.items;
+            *grouping = groupings[i];
+        }
+    }
+    return best;
+}
+
+static void remark_on_blame(struct report *report, const struct remarks *remarks,
+                            const struct trouble *trouble, const struct parties *parties)
+{
+    enum waker_grouping grouping = WAKERS_BY_ORIGIN;
+    struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
+    bool is_decisive = waker.waking.waker.tid &&
+                       (double)waker.sum.samples >= DECISIVE_SHARE * (double)trouble->own.samples;
+    bool has_room = report->lines < LAST_DETAILED_LINE;
+    bool lacks_holder = trouble->activity == ACTIVITY_LOCK &&
+                        !remark_on_holders(remarks, parties, trouble->own.samples, !is_decisive);
+    if (lacks_holder && !is_decisive) {
+        remark(remarks, "holder", "not known");
+        report->lacks_holder = true;
+    }
+    /* Far down the screen, a waker gets only the line that it has saved. */
+    if (waker.sum.waits && (has_room || (lacks_holder && is_decisive)))
+        remark_on_waker(remarks, &waker, grouping, has_room);
+}
+
 static void write_waiting(struct report *report, const struct trouble *trouble)
 {
     const struct profile *profile = report->profile;
@@ -140,11 +185,7 @@ static void write_waiting(struct report *report, const struct trouble *trouble)
                         &parties);
     if (parties.is_server_lock && parties.names.count > 1)
         remark_on_names(&remarks, "lock", &parties);
-    if (trouble->activity == ACTIVITY_LOCK &&
-        !remark_on_holders(&remarks, &parties, trouble->own.samples)) {
-        remark(&remarks, "holder", "not known");
-        report->lacks_holder = true;
-    }
+    remark_on_blame(report, &remarks, trouble, &parties);
     remark_on_followers(report, &remarks, trouble);
     remark_on_stack(&remarks, "stack", parties.node);
 }
@@ -266,6 +307,7 @@ static void write_others(struct report *report, const struct trouble *first_unwr
     struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1,
                               &report->lines};
     size_t rows = 0, most = report->lines > LAST_DETAILED_LINE ? 1 : 3;
+    bool follows_waker = false;
     VEC_FOR (trouble, report->troubles.list) {
         double threads = mean(report, trouble->held_up.samples);
         if (trouble->behind != NO_TROUBLE || threads < 0.05 ||
@@ -286,8 +328,13 @@ static void write_others(struct report *report, const struct trouble *first_unwr
             text_add(&what, "asleep, perhaps idle, as in ");
             phrase_telling_frames(&what, report->profile, parties.node, 40);
         }
-        remark(&remarks, rows == 1 ? "also" : "", "%s x  %s", phrase_amount(threads).text,
-               what.data);
+        remark(&remarks, rows == 1 || follows_waker ? "also" : "", "%s x  %s",
+               phrase_amount(threads).text, what.data);
+        enum waker_grouping grouping = WAKERS_BY_ORIGIN;
+        struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
+        follows_waker = waker.waking.waker.tid && report->lines < LAST_DETAILED_LINE;
+        if (follows_waker)
+            remark_on_waker(&remarks, &waker, grouping, false);
     }
 }
 
