@@ -156,7 +156,7 @@ static struct entry put_tally(struct appender *appender, uint32_t id)
         put_node(appender, tally->node),
         db_intern(appender->store,
                   "SELECT id FROM context WHERE (process, thread, state, syscall, wait, activity, "
-                  "session, tid) = (?, ?, ?, ?, ?, ?, ?, ?)",
+                  "session, waiter) = (?, ?, ?, ?, ?, ?, ?, ?)",
                   "INSERT INTO context VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                   VALUES(put_string(appender, context->process),
                          put_string(appender, context->name), NUMBER(context->state),

@@ -193,7 +193,7 @@ static struct context get_context(struct loader *loader, int64_t id)
     const char *sql =
         loader->store->format < 2
             ? "SELECT process, thread, state, syscall, wait, 0, 0, 0 FROM context WHERE id = ?"
-            : "SELECT process, thread, state, syscall, wait, activity, session, tid FROM context WHERE id = ?";
+            : "SELECT process, thread, state, syscall, wait, activity, session, waiter FROM context WHERE id = ?";
     sqlite3_stmt *row = added ? fetch(loader->store, sql, id) : NULL;
     if (row)
         *context = (struct context){

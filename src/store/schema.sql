@@ -22,11 +22,11 @@ CREATE TABLE IF NOT EXISTS
   holder_session INT, holder_role INT, more INT, waker INT,
   UNIQUE(object, holder_tid, holder_name, holder_node, holder_state, holder_syscall,
     holder_awaits, deadlocked, holder_session, holder_role, more, waker));
--- Only a thread that something holds up has its id here.
+-- Only a thread that something holds up has its id here, as `waiter`.
 CREATE TABLE IF NOT EXISTS
   context(id INTEGER PRIMARY KEY, process INT, thread INT, state INT, syscall INT,
-  wait INT, activity INT, session INT, tid INT,
-  UNIQUE(process, thread, state, syscall, wait, activity, session, tid));
+  wait INT, activity INT, session INT, waiter INT,
+  UNIQUE(process, thread, state, syscall, wait, activity, session, waiter));
 
 CREATE TABLE IF NOT EXISTS
   session(id INTEGER PRIMARY KEY, connection INT, user INT, title INT, statement INT,
