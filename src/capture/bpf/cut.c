@@ -68,6 +68,7 @@ void cut_destroy(struct cut *cut)
     free(cut->tids_with_memory.items);
     free(cut->pids.items);
     free(cut->sightings.data);
+    free(cut->newcomers.items);
     free(cut->delays.items);
     free(cut->wakings.items);
     free(cut);
@@ -150,6 +151,8 @@ static void take_sightings(struct cut *cut)
         const struct sighting *seen = (const void *)at;
         bool added;
         struct cut_thread *thread = thread_map_get(&cut->threads, (pid_t)seen->tid, &added);
+        if (!thread->cut || thread->cut + 1 < cut->number)
+            VEC_PUSH(cut->newcomers, (struct thread_id){(pid_t)seen->pid, (pid_t)seen->tid});
         thread->cut = cut->number;
         thread->seen = *seen;
         thread->record = seen->record ? &cut->side.ledger->records[seen->record - 1] : NULL;
@@ -252,7 +255,7 @@ void cut_take(struct cut *cut)
     }
     int own_cpu = interrupt_and_disarm(cut, true);
 
-    cut->delays.count = cut->wakings.count = 0;
+    cut->newcomers.count = cut->delays.count = cut->wakings.count = 0;
     take_sightings(cut);
     take_records(cut, bank, own_cpu);
     FOR_RECORDS(record, cut, !bank)

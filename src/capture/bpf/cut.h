@@ -43,6 +43,7 @@ struct cut {
     pid_list tids_with_memory, pids;      /* those that have something to release */
     cpu_set_t cpus;                       /* that the targets may use */
     struct text sightings;
+    VEC(struct thread_id) newcomers;    /* those that were not in the cut before */
     VEC(struct thread_delays) delays;   /* since the cut before */
     VEC(const struct record *) wakings; /* the same */
     struct intern kernel_names;         /* from an address to a char * */

@@ -134,6 +134,10 @@ static void take_cut(struct live_capturer *self)
     cut_take(self->cut);
     priority_raise(&self->tracer.priority, self->tracer.count > 0);
     self->next_waking = self->next_delays = 0;
+    /* One that was born since the listing may be gone before the next. */
+    VEC_FOR (id, self->cut->newcomers)
+        if (list_of(self, id->pid))
+            thread_list_add(list_of(self, id->pid), id->tid);
 }
 
 /* The threads that have lately run come first, so that they are seen close to the tick. */

@@ -64,6 +64,21 @@ struct thread *thread_list_find_inner(const struct thread_list *list, pid_t inne
     return NULL;
 }
 
+static struct thread_entry make_entry(struct thread_list *list, pid_t tid)
+{
+    struct thread *thread = xcalloc(1, sizeof(*thread));
+    thread->list = list;
+    task_init(&thread->task, list->process->live.directory, tid);
+    return (struct thread_entry){(uint64_t)tid, thread};
+}
+
+void thread_list_add(struct thread_list *list, pid_t tid)
+{
+    size_t place = VEC_COUNT_UP_TO(list->threads, (uint64_t)tid);
+    if (!thread_list_find(list, tid))
+        VEC_INSERT(list->threads, place, make_entry(list, tid));
+}
+
 size_t thread_list_update(struct thread_list *list)
 {
     /* A listing can skip threads while others exit, so absence from it proves nothing. */
@@ -78,12 +93,8 @@ size_t thread_list_update(struct thread_list *list)
         if (!thread_list_find(list, *tid))
             tids.items[born++] = *tid;
     tids.count = born;
-    VEC_FOR (tid, tids) {
-        struct thread *thread = xcalloc(1, sizeof(*thread));
-        thread->list = list;
-        task_init(&thread->task, process->live.directory, *tid);
-        VEC_PUSH(list->threads, (struct thread_entry){(uint64_t)*tid, thread});
-    }
+    VEC_FOR (tid, tids)
+        VEC_PUSH(list->threads, make_entry(list, *tid));
     if (born)
         VEC_SORT(list->threads, compare_first_member);
     return born;

@@ -86,6 +86,8 @@ void thread_list_destroy(struct thread_list *list);
 bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round);
 /* Adds the threads that are new. Returns how many there were. */
 size_t thread_list_update(struct thread_list *list);
+/* Unless it is there. */
+void thread_list_add(struct thread_list *list, pid_t tid);
 /* Warns if another tracer, seen earlier, still holds the same thread. */
 void thread_list_check_tracer(struct thread_list *list);
 
