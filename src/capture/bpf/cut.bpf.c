@@ -45,7 +45,7 @@ struct task_struct {
     struct thread_info thread_info;
     unsigned __state, flags;
     void *stack;
-    int on_cpu;
+    int on_cpu, pid;
     struct sched_entity se;
     struct sched_info sched_info;
     struct mm_struct *mm;
@@ -63,6 +63,7 @@ struct hrtimer_sleeper {
 };
 struct bpf_iter_meta {
     struct seq_file *seq;
+    __u64 seq_num;
 };
 struct bpf_iter__task {
     struct bpf_iter_meta *meta;
@@ -85,6 +86,12 @@ struct mark {
     struct delays delays;
 };
 
+/* What was in a place of the iterator's order last time. It is far cheaper to reach than a mark. */
+struct regular {
+    __u64 departures;
+    __u32 kernel_id, tid, pid, unused;
+};
+
 #define MAP(name, kind, size, flags, key_type, value_type)                                         \
     struct {                                                                                       \
         __uint(type, kind);                                                                        \
@@ -100,6 +107,7 @@ MAP(ledgers, BPF_MAP_TYPE_ARRAY, 1, BPF_F_MMAPABLE, __u32, struct ledger);
 MAP(pages, BPF_MAP_TYPE_ARRAY, ALL_PAGES, BPF_F_MMAPABLE, __u32, page_bytes);
 MAP(thread_wishes, BPF_MAP_TYPE_HASH, 4096, BPF_F_NO_PREALLOC, __u32, struct wishes);
 MAP(process_wishes, BPF_MAP_TYPE_HASH, 16384, BPF_F_NO_PREALLOC, __u32, struct process_wishes);
+MAP(regulars, BPF_MAP_TYPE_ARRAY, 16384, 0, __u32, struct regular);
 MAP(timed_out, BPF_MAP_TYPE_PERCPU_ARRAY, 1, 0, __u32, __u64);
 
 #define INLINE static __always_inline
@@ -133,11 +141,10 @@ INLINE bool is_on_cpu(const struct task_struct *task)
     return ((const volatile struct task_struct *)task)->on_cpu;
 }
 
-INLINE void sight(struct sighting *sighting, const struct task_struct *task,
-                  const struct mark *mark)
+INLINE void sight(struct sighting *sighting, const struct task_struct *task, __u32 tid, __u32 pid)
 {
-    *sighting = (struct sighting){.tid = mark->tid,
-                                  .pid = mark->pid,
+    *sighting = (struct sighting){.tid = tid,
+                                  .pid = pid,
                                   .departures = departures_of(task),
                                   .run_time = task->se.sum_exec_runtime,
                                   .state = task->__state,
@@ -337,14 +344,34 @@ INLINE __u32 compare_with_pmp(const struct task_struct *task)
     return queued == arrived ? SIGHTED_DISPLACED : queued > arrived ? SIGHTED_WOKEN_LATE : 0;
 }
 
+INLINE void sight_in_order(struct sighting *sighting, const struct task_struct *task, __u32 tid,
+                           __u32 pid)
+{
+    sight(sighting, task, tid, pid);
+    if (!sighting->state)
+        sighting->flags |= compare_with_pmp(task);
+}
+
 SEC("iter.s/task")
 int list_thread(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     struct ledger *ledger = find_ledger();
-    struct mark *mark =
-        task ? bpf_task_storage_get(&marks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE) : NULL;
-    if (!ledger || !mark)
+    if (!task || !ledger)
+        return 0;
+    struct sighting sighting;
+    struct regular *regular =
+        ledger->control.only_tid ? NULL
+                                 : bpf_map_lookup_elem(&regulars, &(__u32){context->meta->seq_num});
+    if (regular && !is_on_cpu(task) && regular->kernel_id == (__u32)task->pid) {
+        sight_in_order(&sighting, task, regular->tid, regular->pid);
+        if (sighting.departures == regular->departures) {
+            bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting));
+            return 0;
+        }
+    }
+    struct mark *mark = bpf_task_storage_get(&marks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!mark)
         return 0;
     /* An exec gives a thread the id of its process. */
     if (!mark->tid || (task->group_leader == task && mark->tid != mark->pid)) {
@@ -353,12 +380,9 @@ int list_thread(struct bpf_iter__task *context)
         mark->left_at = bpf_ktime_get_ns();
         mark->wait_time = bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
     }
-    struct sighting sighting;
     bool was_on_cpu = is_on_cpu(task);
-    sight(&sighting, task, mark);
+    sight_in_order(&sighting, task, mark->tid, mark->pid);
     __u64 count = sighting.departures + 1;
-    if (!sighting.state)
-        sighting.flags |= compare_with_pmp(task);
 
     /* A quarter of the bank is kept for those that run, which cannot be copied later. */
     struct job job;
@@ -379,10 +403,13 @@ int list_thread(struct bpf_iter__task *context)
     sighting.flags |= has_delays ? SIGHTED_DELAYS : 0;
     /* If this does not fit, the kernel calls the program again for the same thread. */
     if (bpf_seq_write(context->meta->seq, &sighting, sizeof(sighting)) ||
-        (has_delays && bpf_seq_write(context->meta->seq, &mark->delays, sizeof(mark->delays))))
+        (has_delays && bpf_seq_write(context->meta->seq, &mark->delays, sizeof(mark->delays)))) {
         mark->copied = sighting.record ? 0 : mark->copied;
-    else if (has_delays)
-        mark->has_new_delays = false;
+        return 0;
+    }
+    mark->has_new_delays &= !has_delays;
+    if (regular && !(sighting.flags & SIGHTED_ON_CPU))
+        *regular = (struct regular){sighting.departures, task->pid, mark->tid, mark->pid, 0};
     return 0;
 }
 
@@ -392,7 +419,7 @@ INLINE void copy_current(void *context, struct ledger *ledger, struct task_struc
     struct job job;
     if (!is_wanted(ledger, mark) || !begin_job(&job, ledger, ledger->control.bank, 4))
         return;
-    sight(&job.record->thread, task, mark);
+    sight(&job.record->thread, task, mark->tid, mark->pid);
     job.record->thread.state = state;
     job.record->thread.flags |= flags;
     copy_thread(&job, context, task, mark, false);
@@ -505,7 +532,7 @@ INLINE void copy_waker(void *context, struct ledger *ledger, const struct task_s
     record->began_earlier = !mark->has_left;
     record->waker_kind = tell_waker(context, sleeper, self, own != NULL);
     if (own && record->waker_kind == WAKER_THREAD) {
-        sight(&record->thread, self, own);
+        sight(&record->thread, self, own->tid, own->pid);
         copy_thread(&job, context, self, own, false);
     }
     finish_job(&job, RECORD_WAKING);
@@ -523,7 +550,7 @@ int BPF_PROG(note_waking, struct task_struct *task)
     struct job job;
     if (is_armed_on(ledger, task->thread_info.cpu) && is_wanted(ledger, mark) &&
         begin_job(&job, ledger, ledger->control.bank, 4)) {
-        sight(&job.record->thread, task, mark);
+        sight(&job.record->thread, task, mark->tid, mark->pid);
         finish_job(&job, RECORD_WOKEN);
     } else if (ledger->control.wants_wakers && mark->sampled == departures_of(task) + 1) {
         mark->sampled = 0;
