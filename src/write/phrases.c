@@ -130,14 +130,14 @@ static struct spelled spell_wait(uint64_t time)
     return time < MILLISECOND ? spell_time((int64_t)time) : phrase_duration((int64_t)time);
 }
 
-void phrase_waited(struct text *text, const struct waking_sum *sum)
+void phrase_waited(struct text *text, const struct waking_sum *sum, bool with_longest)
 {
     struct spelled mean = spell_wait(sum->total / MAX(sum->waits, 1)),
                    longest = spell_wait(sum->longest);
     if (sum->waits > 1)
         text_printf(text, "%" PRIu64 " times, ", sum->waits);
     text_printf(text, "after %s%s", sum->longer_waits ? "at least " : "", mean.text);
-    if (strcmp(mean.text, longest.text) != 0)
+    if (with_longest && strcmp(mean.text, longest.text) != 0)
         text_printf(text, " on average, and once %s", longest.text);
     else if (sum->waits > 1)
         text_add(text, " on average");

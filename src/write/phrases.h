@@ -24,7 +24,7 @@ bool phrase_holder_doing(struct text *text, const struct profile *profile,
 void phrase_waker(struct text *text, const struct profile *profile, const struct waker *waker,
                   uint32_t count);
 /* "after 1.8 s", or "6 times, after 20 ms on average, and once 90 ms". */
-void phrase_waited(struct text *text, const struct waking_sum *sum);
+void phrase_waited(struct text *text, const struct waking_sum *sum, bool with_longest);
 /* "mutex table_lock at 0x4010", or "fsync /a/b". */
 void phrase_object(struct text *text, const struct profile *profile, const struct object *object,
                    uint32_t syscall);

@@ -241,7 +241,7 @@ void remark_on_waker(const struct remarks *remarks, const struct waker_group *gr
         text_printf(&text, "%s through a chain",
                     group->chained_waits < group->sum.waits ? " directly or" : "");
     text_add(&text, ", ");
-    phrase_waited(&text, &group->sum);
+    phrase_waited(&text, &group->sum, false);
     remark(remarks, "woken by", "%s", text.data);
     uint32_t statement = session_text(profile_session(profile, waker->session));
     if (in_detail && statement)

@@ -171,7 +171,7 @@ static void write_waker(const struct printout *out, const struct waker_group *gr
     AUTO_FREE struct text text = {0};
     phrase_waker(&text, out->profile, &waking->waker, group->wakers);
     text_add(&text, ", ");
-    phrase_waited(&text, &group->sum);
+    phrase_waited(&text, &group->sum, true);
     if (waking->resumed) {
         fprintf(out->stream, "  %7s  %s; the thread then waited there again\n", "-", text.data);
         return;
@@ -227,9 +227,15 @@ static void write_finding(const struct printout *out, const struct finding *find
     }
     write_rest(out, finding->stacks.count, MOST_STACKS, "stack");
     write_waiters(out, finding);
+    /* What is known comes before what is suspected. */
+    bool has_suspects =
+        finding->holdings.count && finding->holdings.items[0].holder.role == HOLDER_SUSPECT;
+    if (has_suspects)
+        write_wakers(out, finding);
     if (finding->holdings.count)
         write_holdings(out, finding);
-    write_wakers(out, finding);
+    if (!has_suspects)
+        write_wakers(out, finding);
 }
 
 void write_waits(const struct printout *out)

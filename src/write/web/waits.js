@@ -80,6 +80,10 @@ class WaitList {
         if (!worst) return `${active}, and none is seen to be held up${among}.`;
         const sentence = `${this.amount(worst.samples)} of ${active} waited for ${worst.cause}${this.spellPeak(worst)}${among}.`;
         const blamed = holdersOf(worst).find((holder) => holder.role !== 'behind' && holder.samples >= BLAME_SHARE * worst.samples);
+        // Of the wakers, only a thread has details.
+        const waker = largestFirst(worst.wakers).find(({ samples, details }) => samples >= BLAME_SHARE * worst.samples && !details.has(''));
+        if (waker && (!blamed || blamed.role === 'suspect') && worst.rank !== 0)
+            return `${sentence} Woken by ${waker.key}${this.isWholeTime ? '' : ' (not only in this span)'}.`;
         if (!blamed || worst.rank === 0) return sentence;
         return `${sentence} ${blamed.role === 'suspect' ? 'Suspect:' : 'Held by'} ${spellHolder(blamed)}.`;
     }
@@ -100,9 +104,9 @@ class WaitList {
         return [
             ...this.remarksOn(largestFirst(group.crowds), 'who', (crowd) => [times(crowd), spellCrowd(crowd)]),
             ...this.remarksOn(largestFirst(group.objects), 'on', (object) => [times(object), object.key]),
+            ...this.remarksOn(largestFirst(group.wakers), 'woken by', (waker) => [spellWaker(waker, this.isWholeTime)]),
             ...this.remarksOn(holdersOf(group), '', spellHolding),
             ...group.activity === LOCK && !group.holders.size ? [makeRemark('holder', 'not known')] : [],
-            ...this.remarksOn(largestFirst(group.wakers), 'woken by', (waker) => [spellWaker(waker, this.isWholeTime)]),
             ...this.remarksOn(largestFirst(group.stacks), 'stack', (stack) => [times(stack), makeButton(stack.key, () => this.onChoose(stack.node))]),
         ];
     }
