@@ -130,14 +130,18 @@ static void note_next_sample(const struct profile *dictionary, struct sleeper *s
 }
 
 static struct wait_span span_of_sleep(const struct sleeper *sleeper,
-                                      const struct untied_waking *waking)
+                                      const struct untied_waking *waking, bool is_server_lock)
 {
     struct wait_span span = {waking->began, waking->ended, waking->began_earlier, sleeper->samples};
-    /* The first samples were of earlier sleeps in this place, whose ends have been missed. */
-    if (!span.began_earlier && sleeper->first_time < span.began)
-        span.samples =
-            1 + (uint64_t)((double)(span.samples - 1) * (double)(sleeper->time - span.began) /
-                           (double)(sleeper->time - sleeper->first_time));
+    if (span.began_earlier || sleeper->first_time >= span.began)
+        return span;
+    /* The first samples were of earlier sleeps in this place, whose ends have been missed. Within
+     * one statement, those for a server's lock were part of the same wait. */
+    if (is_server_lock && sleeper->statement_began)
+        return (struct wait_span){sleeper->first_time, span.ended, true, span.samples};
+    span.samples =
+        1 + (uint64_t)((double)(span.samples - 1) * (double)(sleeper->time - span.began) /
+                       (double)(sleeper->time - sleeper->first_time));
     return span;
 }
 
@@ -203,10 +207,10 @@ static bool tie(struct wakings *wakings, const struct profile *dictionary, struc
         (sleeper->time < waking->began && !waking->began_earlier))
         return true;
 
-    struct wait_span sleep = span_of_sleep(sleeper, waking);
+    bool is_server_lock = awaited_by(dictionary, &sleeper->tally.context)->kind == WAIT_SERVER_LOCK;
+    struct wait_span sleep = span_of_sleep(sleeper, waking, is_server_lock);
     struct link link = {.span = span_of_wait(sleeper, sleep),
-                        .is_server_lock = awaited_by(dictionary, &sleeper->tally.context)->kind ==
-                                          WAIT_SERVER_LOCK,
+                        .is_server_lock = is_server_lock,
                         .waker = waking->waker,
                         .start = WAKER_OF_KIND(0)};
     /* No device frees a server's lock, but PostgreSQL's timers come as signals. */

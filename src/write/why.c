@@ -136,12 +136,25 @@ static struct waker_group find_main_waker(const struct profile *profile,
     return best;
 }
 
+/* Such a one only passed the lock on, in a chain whose start was not seen. */
+static bool is_among_waiters(const struct profile *profile, const struct parties *parties,
+                             const struct waker *waker)
+{
+    uint64_t connection = profile_session(profile, waker->session)->connection;
+    VEC_FOR (crowd, parties->crowds)
+        if (connection ? VEC_FIND(crowd->connections, connection)
+                       : VEC_FIND(crowd->threads, (uint64_t)waker->tid))
+            return true;
+    return false;
+}
+
 static void remark_on_blame(struct report *report, const struct remarks *remarks,
                             const struct trouble *trouble, const struct parties *parties)
 {
     enum waker_grouping grouping = WAKERS_BY_ORIGIN;
     struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
     bool is_decisive = waker.waking.waker.tid &&
+                       !is_among_waiters(report->profile, parties, waking_origin(&waker.waking)) &&
                        (double)waker.sum.samples >= DECISIVE_SHARE * (double)trouble->own.samples;
     bool has_room = report->lines < LAST_DETAILED_LINE;
     bool lacks_holder = trouble->activity == ACTIVITY_LOCK &&

@@ -146,8 +146,10 @@ static void play(unsigned rounds, const char *states)
         round_begin(&stage.driver, false);
         round_collect(&stage.driver);
         VEC_FOR (sample, stage.driver.samples)
-            if (states[sample->context.tid - A] == 'L')
+            if (states[sample->context.tid - A] == 'L') {
                 sample->context.wait = profile_add_wait(dictionary, &lock);
+                sample->session.began = 1;
+            }
         round_finish(&stage.driver);
     }
 }
@@ -245,10 +247,11 @@ TEST(a_sleep_can_end_in_the_round_that_sampled_it)
 
 TEST(a_waker_gets_no_samples_of_earlier_sleeps)
 {
-    play(10, "sr");
+    play(10, "srL");
     wake(A, B, 850, 1050);
-    play(1, "rr");
-    finds("A<B 1/2/200");
+    wake(C, B, 850, 1050); /* but one statement's wait for a server's lock is one wait */
+    play(1, "rrr");
+    finds("A<B 1/2/200, C<B 1/10/950+");
 }
 
 TEST(looks_at_the_clock_are_part_of_the_wait)
@@ -403,6 +406,16 @@ static void names_the_commit(const struct profile *profile)
          "           COMMIT\n           leaf,plain,root\n");
 }
 
+TEST(a_chain_whose_start_was_missed_names_no_holder)
+{
+    play(10, "rLLL");
+    wake(C, B, 50, 1050);
+    wake(D, C, 50, 1060);
+    play(1, "rrrr");
+    AUTO_PROFILE struct profile *run = profile_sink_make_run(&stage.sink, &stage.made.catalog);
+    says(run, "why", "  holder     not known\n  woken by   B-1002 ");
+}
+
 TEST(views_keep_the_wakers_of_the_samples_that_they_keep)
 {
     AUTO_PROFILE struct profile *run = play_commit();
@@ -515,6 +528,7 @@ RUN_TESTS(CASE(a_waking_is_tied_to_the_last_sample_of_its_sleep),
           CASE(a_chain_does_not_begin_before_the_wait),
           CASE(whoever_gave_the_committer_work_is_not_to_blame),
           CASE(endless_wakers_take_bounded_room),
+          CASE(a_chain_whose_start_was_missed_names_no_holder),
           CASE(views_keep_the_wakers_of_the_samples_that_they_keep),
           CASE(a_store_gives_the_wakers_back_until_they_are_pruned),
           CASE(a_damaged_waking_is_refused_or_harmless),
