@@ -1,6 +1,6 @@
 /*
  * wakers chain: at SIGUSR2, `opener` signals `second`, which then signals `third`.
- * wakers timeout: `dozer` times out again and again, beside a busy `bystander`.
+ * wakers timeout: `dozer` and `receiver` time out again and again, beside a busy `bystander`.
  * wakers pipe FIFO: `reader` reads a byte.
  * wakers delays: `victim` queues behind `bully` for 0.7 and 5.5 ms by turns. It needs one CPU for
  * all its threads, and the right to real-time priorities.
@@ -10,6 +10,7 @@
 #include "target.h"
 
 #include <semaphore.h>
+#include <sys/socket.h>
 
 static struct gate {
     pthread_mutex_t mutex;
@@ -82,6 +83,19 @@ static FRAME void *dozer(void *unused)
     return unused;
 }
 
+/* A socket's timeout is on the kernel's coarse timers, and a sleep's on its fine ones. */
+static FRAME void *receiver(void *unused)
+{
+    int pair[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0, "socketpair");
+    setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 50000},
+               sizeof(struct timeval));
+    about_to_run("receiver");
+    while (forever)
+        recv(pair[0], &(char){0}, 1, 0);
+    return unused;
+}
+
 static FRAME void *bystander(void *unused)
 {
     about_to_run("bystander");
@@ -146,6 +160,7 @@ int main(int argc, char **argv)
         start(third, NULL);
     } else if (strcmp(argv[1], "timeout") == 0) {
         start(dozer, NULL);
+        start(receiver, NULL);
         start(bystander, NULL);
     } else if (strcmp(argv[1], "pipe") == 0) {
         start(reader, argv[2]);

@@ -58,8 +58,11 @@ struct task_struct {
 struct task_struct___small {
     __u8 on_cpu;
 };
-struct hrtimer_sleeper {
-    struct task_struct *task;
+struct hrtimer {
+    void *base;
+};
+struct timer_list {
+    unsigned long expires;
 };
 struct bpf_iter_meta {
     struct seq_file *seq;
@@ -171,8 +174,7 @@ struct job {
     __u32 bank, most_pages;
 };
 
-/* Returns the record's place plus one, or 0. `share` is how many quarters of the bank may be used.
- */
+/* Returns the record's place plus one, or 0. It may use `share` quarters of the bank. */
 INLINE __u32 begin_job(struct job *job, struct ledger *ledger, __u32 bank, __u32 share)
 {
     if (bank >= BANKS || ledger->control.used[bank].records >= BANK_RECORDS / 4 * share)
@@ -479,14 +481,25 @@ int BPF_PROG(note_departure, bool is_preempted, struct task_struct *task)
     return 0;
 }
 
-/* A timer that is somebody's timeout has that thread after it. */
-SEC("tp_btf/hrtimer_expire_entry")
-int BPF_PROG(note_timer, void *timer)
+/* A timer of either kind that is somebody's timeout has that thread after it. */
+INLINE int note_timer(const char *timer, __u32 size)
 {
     __u64 *task = bpf_map_lookup_elem(&timed_out, &(__u32){0});
     if (task)
-        *task = (__u64)BPF_CORE_READ((struct hrtimer_sleeper *)timer, task);
+        bpf_probe_read_kernel(task, sizeof(*task), timer + size);
     return 0;
+}
+
+SEC("raw_tp/hrtimer_expire_entry")
+int BPF_PROG(note_fine_timer, const char *timer)
+{
+    return note_timer(timer, bpf_core_type_size(struct hrtimer));
+}
+
+SEC("raw_tp/timer_expire_entry")
+int BPF_PROG(note_coarse_timer, const char *timer)
+{
+    return note_timer(timer, bpf_core_type_size(struct timer_list));
 }
 
 INLINE __u64 as_number(const void *pointer)
@@ -503,18 +516,18 @@ INLINE __u64 as_number(const void *pointer)
 INLINE enum waker_kind tell_waker(const void *context, const struct task_struct *sleeper,
                                   struct task_struct *self, bool is_target)
 {
-    __u64 *timer = bpf_map_lookup_elem(&timed_out, &(__u32){0});
-    if (timer && *timer == as_number(sleeper)) {
-        *timer = 0;
-        return WAKER_TIMEOUT;
-    }
-    if (as_number(context) - as_number(self->stack) >= 2UL * KERNEL_STACK ||
-        !self->thread_pid->numbers[0].nr)
-        return WAKER_INTERRUPT;
     __s64 call = 0;
     bpf_probe_read_kernel(&call, sizeof(call),
                           (const __u64 *)as_number((void *)bpf_task_pt_regs(self)) + REGISTER_CALL);
-    return self->mm && call < 0 ? WAKER_INTERRUPT : is_target ? WAKER_THREAD : WAKER_OUTSIDER;
+    bool is_interrupt = as_number(context) - as_number(self->stack) >= 2UL * KERNEL_STACK ||
+                        !self->thread_pid->numbers[0].nr || (self->mm && call < 0);
+    /* Timers run in interrupts and in the kernel's own threads. */
+    __u64 *timer = bpf_map_lookup_elem(&timed_out, &(__u32){0});
+    if (timer && *timer == as_number(sleeper) && (is_interrupt || !self->mm)) {
+        *timer = 0;
+        return WAKER_TIMEOUT;
+    }
+    return is_interrupt ? WAKER_INTERRUPT : is_target ? WAKER_THREAD : WAKER_OUTSIDER;
 }
 
 INLINE void copy_waker(void *context, struct ledger *ledger, const struct task_struct *sleeper,
@@ -552,7 +565,8 @@ int BPF_PROG(note_waking, struct task_struct *task)
         begin_job(&job, ledger, ledger->control.bank, 4)) {
         sight(&job.record->thread, task, mark->tid, mark->pid);
         finish_job(&job, RECORD_WOKEN);
-    } else if (ledger->control.wants_wakers && mark->sampled == departures_of(task) + 1) {
+    }
+    if (ledger->control.wants_wakers && mark->sampled == departures_of(task) + 1) {
         mark->sampled = 0;
         copy_waker(ctx, ledger, task, mark);
     }

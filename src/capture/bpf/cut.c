@@ -177,8 +177,7 @@ static uint64_t order_of(const struct sighting *seen)
                                 MIN((cut)->side.ledger->control.used[bank].records, BANK_RECORDS); \
          (record) < end; (record)++)
 
-/* pmp's own CPU is cut at the moment when pmp got it, so what was woken there since still sleeps.
- */
+/* pmp's own CPU is cut as pmp got it, so what was woken there since still sleeps. */
 static void take_records(struct cut *cut, unsigned bank, int own_cpu)
 {
     FOR_RECORDS(record, cut, bank)

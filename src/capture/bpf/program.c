@@ -43,8 +43,7 @@ static bool fail_to_load(int cause, struct error *error)
                 strerror(cause));
 }
 
-/* An older kernel that takes the program may still be unable to limit its iterator to one thread.
- */
+/* An older kernel may take the program, and yet not limit its iterator to one thread. */
 static bool can_watch(const struct bpf_side *side)
 {
     AUTO_CLOSE int watch = bpf_side_watch(side, 0, INT32_MAX);
@@ -63,8 +62,12 @@ bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmp");
     if (!(loaded->object = bpf_object__open_mem(cut_bpf, sizeof(cut_bpf) - 1, &options)))
         return fail_to_load(errno, error);
-    bpf_program__set_autoload(bpf_object__find_program_by_name(loaded->object, "note_timer"),
-                              times_wakers);
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loaded->object)
+    {
+        if (strstr(bpf_program__section_name(program), "timer_expire"))
+            bpf_program__set_autoload(program, times_wakers);
+    }
     if (bpf_object__load(loaded->object) < 0 ||
         !(side->ledger = map_shared(loaded, "ledgers", sizeof(*side->ledger))) ||
         !(side->pages = map_shared(loaded, "pages", PAGES_SIZE)))
@@ -77,11 +80,11 @@ bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error
     if (!can_watch(side))
         return fail_to_load(EINVAL, error);
 
-    struct bpf_program *program;
     bpf_object__for_each_program(program, loaded->object)
     {
+        const char *section = bpf_program__section_name(program);
         if (!bpf_program__autoload(program) ||
-            !starts_with(bpf_program__section_name(program), "tp_btf/"))
+            !(starts_with(section, "tp_btf/") || starts_with(section, "raw_tp/")))
             continue;
         struct bpf_link *hook = bpf_program__attach(program);
         if (!hook)
