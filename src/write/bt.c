@@ -1,6 +1,8 @@
 /* Each thread's backtrace in each round, laid out as gdb's `thread apply all bt`. */
 #include "write/writers.h"
 
+#include "util/spell.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -32,6 +34,16 @@ static void write_frame(const struct profile *profile, uint32_t id, unsigned num
     fputc('\n', stream);
 }
 
+/* As pt-pmp's own collector marks a round. */
+static void write_time(const struct profile *profile, uint32_t round, FILE *stream)
+{
+    enum { MICROSECONDS = 1000000 };
+    int64_t time = round < profile->ticks.count ? profile->ticks.items[round].time : 0;
+    if (time > 0)
+        fprintf(stream, "\nTS %" PRId64 ".%06" PRId64 "000 %s\n", time / MICROSECONDS,
+                time % MICROSECONDS, spell_date(time).text);
+}
+
 void write_bt(const struct printout *out)
 {
     const struct profile *profile = out->profile;
@@ -46,6 +58,8 @@ void write_bt(const struct printout *out)
     VEC_FOR (entry, entries) {
         const struct context *context = &entry->tally->context;
         thread = thread && entry[-1].round == entry->round ? thread + 1 : 1;
+        if (thread == 1)
+            write_time(profile, entry->round, stream);
         fprintf(stream, "\nThread %u (LWP %d", thread, context->tid);
         if (context->name)
             fprintf(stream, " \"%s\"", profile_string(profile, context->name));
