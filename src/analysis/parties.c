@@ -42,7 +42,7 @@ static void add_to_crowd(struct gatherer *gatherer, const struct context *contex
     crowd->samples += samples;
     crowd->user = session->user ? session->user : crowd->user;
     if (session->flags & SESSION_IN_STATEMENT)
-        crowd->age = MAX(crowd->age, profile_age(gatherer->profile, context->session));
+        crowd->age = MAX(crowd->age, profile_age(gatherer->profile, context->session).length);
     crowd->are_processes |= session->flags & SESSION_IS_PROCESS;
     id_list_add(&crowd->connections, session->connection);
     id_list_add(&crowd->threads, (uint64_t)context->tid);

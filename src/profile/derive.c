@@ -171,6 +171,8 @@ static void copy_wakings(struct deriver *deriver, const uint32_t *tallies)
         waking.tally = tallies[waking.tally];
         if (waking.tally == NO_TALLY)
             continue;
+        waking.tick =
+            deriver->to->has_timeline ? (uint32_t)deriver->to->ticks.count + waking.tick : 0;
         copy_waker(deriver, &waking.waker);
         copy_waker(deriver, &waking.start);
         profile_add_waking(deriver->to, &waking, profile_waking_sum(deriver->from, id));

@@ -12,7 +12,7 @@ struct profile *profile_create(bool with_timeline)
     struct profile *profile = xcalloc(1, sizeof(*profile));
     node_table_init(&profile->nodes);
     intern_init(&profile->tallies, sizeof(struct count));
-    intern_init(&profile->sessions, sizeof(int64_t));
+    intern_init(&profile->sessions, sizeof(struct age));
     intern_init(&profile->queues, sizeof(struct queue));
     intern_init(&profile->usages, sizeof(struct usage));
     intern_init(&profile->wakings, sizeof(struct waking_sum));
@@ -93,10 +93,11 @@ uint32_t profile_add_session(struct profile *profile, const struct session *sess
     return intern_add(&profile->sessions, session, sizeof(*session));
 }
 
-void profile_note_age(struct profile *profile, uint32_t session, int64_t age)
+void profile_note_age(struct profile *profile, uint32_t session, struct age age)
 {
-    int64_t *longest = intern_value(&profile->sessions, session);
-    *longest = MAX(*longest, age);
+    struct age *longest = intern_value(&profile->sessions, session);
+    if (age.length > longest->length)
+        *longest = age;
 }
 
 uint32_t profile_add_clean(struct profile *profile, const char *string)
@@ -213,7 +214,7 @@ void profile_clear(struct profile *profile)
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         *count_of(profile, id) = (struct count){0};
     for (uint32_t id = 0; id < profile->sessions.count; id++)
-        *(int64_t *)intern_value(&profile->sessions, id) = 0;
+        *(struct age *)intern_value(&profile->sessions, id) = (struct age){0};
     intern_deinit(&profile->queues);
     intern_deinit(&profile->usages);
     intern_deinit(&profile->wakings);
@@ -279,9 +280,9 @@ const struct session *profile_session(const struct profile *profile, uint32_t id
     return intern_key(&profile->sessions, id);
 }
 
-int64_t profile_age(const struct profile *profile, uint32_t session)
+struct age profile_age(const struct profile *profile, uint32_t session)
 {
-    return *(const int64_t *)intern_value(&profile->sessions, session);
+    return *(const struct age *)intern_value(&profile->sessions, session);
 }
 
 const struct waking *profile_waking(const struct profile *profile, uint32_t id)

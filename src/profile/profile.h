@@ -110,7 +110,7 @@ struct profile {
     struct intern strings, frames, waits;
     struct node_table nodes;
     struct intern tallies;  /* each with its struct count */
-    struct intern sessions; /* each with its age: see profile_note_age() */
+    struct intern sessions; /* each with its struct age */
     struct intern queues;   /* from a struct lock_id to its struct queue */
     struct intern usages;   /* from a struct thread_id to its struct usage */
     struct intern wakings;  /* from a struct waking to its struct waking_sum */
@@ -141,9 +141,8 @@ uint32_t profile_add_stack(struct profile *profile, const frame_list *stack);
 uint32_t profile_add_tally(struct profile *profile, const struct tally *tally);
 uint32_t profile_add_wait(struct profile *profile, const struct wait *wait);
 uint32_t profile_add_session(struct profile *profile, const struct session *session);
-/* Keeps the longest time, in nanoseconds, that the session was seen after its last statement began.
- */
-void profile_note_age(struct profile *profile, uint32_t session, int64_t age);
+/* Keeps the longest. */
+void profile_note_age(struct profile *profile, uint32_t session, struct age age);
 /* Adds `string` as text_add_clean() spells it. */
 uint32_t profile_add_clean(struct profile *profile, const char *string);
 
@@ -178,8 +177,7 @@ static inline const struct node *profile_node(const struct profile *profile, uin
 const struct tally *profile_tally(const struct profile *profile, uint32_t id);
 const struct wait *profile_wait(const struct profile *profile, uint32_t id);
 const struct session *profile_session(const struct profile *profile, uint32_t id);
-/* 0 if it is not known. */
-int64_t profile_age(const struct profile *profile, uint32_t session);
+struct age profile_age(const struct profile *profile, uint32_t session);
 uint64_t profile_count(const struct profile *profile, uint32_t tally);
 const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
 const struct waking *profile_waking(const struct profile *profile, uint32_t id);

@@ -23,6 +23,12 @@ struct session {
     uint32_t flags, unused;
 };
 
+/* The longest that a session was seen after its last statement began. */
+struct age {
+    int64_t length; /* in nanoseconds; 0 if it is not known */
+    int64_t seen;   /* when that was, in microseconds since 1970 */
+};
+
 /* The string to show for its statement. */
 static inline uint32_t session_text(const struct session *session)
 {

@@ -20,5 +20,5 @@ void waking_sum_add(struct waking_sum *sum, const struct waking_sum *more)
 struct waking waking_made_anonymous(const struct waking *waking)
 {
     return (struct waking){waking->tally, waking->resumed, WAKER_OF_KIND(waking->waker.kind),
-                           WAKER_OF_KIND(0)};
+                           WAKER_OF_KIND(0), waking->tick};
 }

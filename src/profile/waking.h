@@ -20,6 +20,7 @@ struct waking {
     uint32_t resumed; /* the thread only looked at its clock, and waited on */
     struct waker waker;
     struct waker start; /* if the waker had been waiting too: the thread that began the chain */
+    uint32_t tick;      /* with a timeline, the first after the wait; otherwise 0 */
 };
 
 /* Times are in nanoseconds. */

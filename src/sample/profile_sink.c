@@ -60,6 +60,7 @@ static void count_ended_wait(struct profile_sink *sink, struct ended_wait ended)
     struct profile *profile = sink->profile;
     struct tally tally = as_counted(sink, ended.sleeper);
     ended.waking.tally = profile_add_tally(profile, &tally);
+    ended.waking.tick = (uint32_t)profile->ticks.count;
     /* The wait may have begun before the sink was last cleared. */
     ended.sum.samples = MIN(ended.sum.samples, profile->rounds + 1);
     size_t most = ended.sum.samples >= SAMPLES_OF_LONG_WAIT ? MOST_WITH_LONG_WAITS : MOST_WAKINGS;

@@ -271,10 +271,11 @@ static void put_run(struct appender *appender, const struct run *run, const int6
                          BLOB(delays.bytes, delays.size) RUN_NUMBERS(RUN_VALUE) RUN_VALUE(capture)
                              RUN_VALUE(cpu_quota) RUN_VALUE(throttled)));
     for (uint32_t id = 0; id < profile->sessions.count; id++)
-        if (appender->sessions[id] && profile_age(profile, id))
-            db_insert(appender->store, "INSERT OR REPLACE INTO age VALUES(?, ?, ?)",
+        if (appender->sessions[id] && profile_age(profile, id).length)
+            db_insert(appender->store, "INSERT OR REPLACE INTO age VALUES(?, ?, ?, ?)",
                       VALUES(NUMBER(appender->run), NUMBER(appender->sessions[id]),
-                             NUMBER(profile_age(profile, id))));
+                             NUMBER(profile_age(profile, id).length),
+                             NUMBER(profile_age(profile, id).seen)));
     for (uint32_t id = 0; id < profile->queues.count; id++) {
         const struct lock_id *lock = intern_key(&profile->queues, id);
         const struct queue *queue = intern_value(&profile->queues, id);
@@ -325,19 +326,20 @@ static void put_wakings(struct appender *appender, const struct entry *tallies, 
         const struct entry *entry = &tallies[waking.tally];
         int64_t waker = put_waker(appender, &waking.waker),
                 start = put_waker(appender, &waking.start);
-        int64_t key[] = {entry->node,    entry->context, has_traces ? waking.tally : 0,
-                         waking.resumed, waker,          start};
+        int64_t key[] = {entry->node, entry->context, has_traces ? waking.tally : 0, waking.resumed,
+                         waker,       start,          has_traces ? waking.tick : 0};
         waking_sum_add(intern_slot(&rows, key, sizeof(key), NULL),
                        profile_waking_sum(profile, *id));
     }
     for (uint32_t id = 0; id < rows.count; id++) {
         const int64_t *key = intern_key(&rows, id);
         const struct waking_sum *sum = intern_value(&rows, id);
-        db_insert(appender->store, "INSERT INTO waking VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        db_insert(appender->store,
+                  "INSERT INTO waking VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   VALUES(NUMBER(appender->run), NUMBER(key[0]), NUMBER(key[1]), NUMBER(key[2]),
-                         NUMBER(key[3]), NUMBER(key[4]), NUMBER(key[5]), NUMBER(sum->waits),
-                         NUMBER(sum->samples), NUMBER(sum->longer_waits), NUMBER(sum->total),
-                         NUMBER(sum->longest)));
+                         NUMBER(key[3]), NUMBER(key[4]), NUMBER(key[5]), NUMBER(key[6]),
+                         NUMBER(sum->waits), NUMBER(sum->samples), NUMBER(sum->longer_waits),
+                         NUMBER(sum->total), NUMBER(sum->longest)));
     }
 }
 

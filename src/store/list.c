@@ -2,7 +2,6 @@
 
 #include "store/schema.h"
 
-#define LATEST (UINT64_C(1) << 60) /* far beyond any real time, and safe to add up */
 #define RUN_READ(name) run.name = sqlite3_column_int64(row, column++);
 
 // clang-format off

@@ -284,7 +284,7 @@ static void get_wakings(struct loader *loader, const struct run *run, const uint
         return;
     DB_FOR (row, store,
             "SELECT node, context, trace, resumed, waker, start, waits, samples, longer_waits, "
-            "total, longest FROM waking WHERE run = ?",
+            "total, longest, tick FROM waking WHERE run = ?",
             VALUES(NUMBER(run->id))) {
         uint64_t trace = (uint64_t)COLUMN(row, 2);
         struct waking waking = {.tally = !traces         ? find_tally(loader, row)
@@ -293,6 +293,9 @@ static void get_wakings(struct loader *loader, const struct run *run, const uint
                                 .resumed = COLUMN(row, 3) != 0,
                                 .waker = get_waker(loader, COLUMN(row, 4)),
                                 .start = get_waker(loader, COLUMN(row, 5))};
+        if (loader->profile->has_timeline)
+            waking.tick =
+                (uint32_t)loader->profile->ticks.count + (traces ? (uint32_t)COLUMN(row, 11) : 0);
         struct waking_sum sum = {(uint64_t)COLUMN(row, 6), (uint64_t)COLUMN(row, 7),
                                  (uint64_t)COLUMN(row, 8), (uint64_t)COLUMN(row, 9),
                                  (uint64_t)COLUMN(row, 10)};
@@ -399,9 +402,11 @@ static void get_run(struct loader *loader, struct run run)
                      &queue);
     }
     if (store->format >= 2 && (loader->details & LOAD_CONNECTIONS))
-        DB_FOR (row, store, "SELECT session, longest FROM age WHERE run = ?",
+        DB_FOR (row, store, "SELECT session, longest, seen FROM age WHERE run = ?",
                 VALUES(NUMBER(run.id)))
-            profile_note_age(profile, get_session(loader, COLUMN(row, 0)), COLUMN(row, 1));
+            profile_note_age(
+                profile, get_session(loader, COLUMN(row, 0)),
+                (struct age){MIN(COLUMN(row, 1), LATEST), MAX(MIN(COLUMN(row, 2), LATEST), 0)});
     if (profile->samples - before != (uint64_t)run.samples)
         db_fail_as_corrupt(store);
     profile_add_rounds(profile, &batching);

@@ -6,6 +6,7 @@
 
 #define SCHEMA_APPLICATION_ID 0x706d7021 /* "pmp!" */
 #define SCHEMA_VERSION 2
+#define LATEST (INT64_C(1) << 60) /* far beyond any real time, and safe to add up */
 
 /* Both must be called in a transaction. The second does nothing to a store of the present format.
  */

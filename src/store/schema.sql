@@ -31,19 +31,20 @@ CREATE TABLE IF NOT EXISTS
 CREATE TABLE IF NOT EXISTS
   session(id INTEGER PRIMARY KEY, connection INT, user INT, title INT, statement INT,
   full_text INT, flags INT, UNIQUE(connection, user, title, statement, full_text, flags));
--- The longest time after its last statement began at which a run saw a session, in nanoseconds.
-CREATE TABLE IF NOT EXISTS age(run INT, session INT, longest INT,
+-- The longest time after its last statement began at which a run saw a session, in nanoseconds,
+-- and when that was.
+CREATE TABLE IF NOT EXISTS age(run INT, session INT, longest INT, seen INT,
   PRIMARY KEY(run, session)) WITHOUT ROWID;
 
--- Who ended the waits of an entry; in a run with a timeline, those of one trace. `waker` and
--- `start` are both wakers, and the latter began the chain. Idle threads have no rows.
+-- Who ended the waits of an entry; in a run with a timeline, those of one trace, by a tick.
+-- `waker` and `start` are both wakers, and the latter began the chain. Idle threads have no rows.
 CREATE TABLE IF NOT EXISTS
   waker(id INTEGER PRIMARY KEY, kind INT, tid INT, name INT, node INT, session INT,
   UNIQUE(kind, tid, name, node, session));
 CREATE TABLE IF NOT EXISTS
-  waking(run INT, node INT, context INT, trace INT, resumed INT, waker INT, start INT,
+  waking(run INT, node INT, context INT, trace INT, resumed INT, waker INT, start INT, tick INT,
   waits INT, samples INT, longer_waits INT, total INT, longest INT,
-  PRIMARY KEY(run, node, context, trace, resumed, waker, start)) WITHOUT ROWID;
+  PRIMARY KEY(run, node, context, trace, resumed, waker, start, tick)) WITHOUT ROWID;
 
 -- The format has room for the stall that a run was taken for.
 CREATE TABLE IF NOT EXISTS incident(run INT, began INT, ended INT, reason TEXT, output TEXT,

@@ -54,8 +54,8 @@ static uint32_t make_wait(const struct server_round *round, const waiter_list *w
     for (size_t i = 0; i < MIN(ids->others.count, 4UL * MOST_HOLDERS); i++) {
         struct holder holder = describe(round, ids->others.items[i], ids_are_pmps);
         if (holder.tid != own->context.tid)
-            VEC_PUSH(blockers,
-                     (struct blocker){holder, -profile_age(round->dictionary, holder.session)});
+            VEC_PUSH(blockers, (struct blocker){
+                                   holder, -profile_age(round->dictionary, holder.session).length});
     }
     /* A lock that could be granted is not, if somebody before it in the queue would be kept out. */
     bool could_be_granted = !blockers.count;
@@ -63,10 +63,10 @@ static uint32_t make_wait(const struct server_round *round, const waiter_list *w
         if (could_be_granted && other->lock.mode != waiter->lock.mode &&
             other->lock.address == waiter->lock.address &&
             postgres_modes_conflict(waiter->lock.mode, other->lock.mode))
-            VEC_PUSH(
-                blockers,
-                (struct blocker){holder_of_sample(round->dictionary, other->sample, HOLDER_AHEAD),
-                                 -profile_age(round->dictionary, other->sample->context.session)});
+            VEC_PUSH(blockers,
+                     (struct blocker){
+                         holder_of_sample(round->dictionary, other->sample, HOLDER_AHEAD),
+                         -profile_age(round->dictionary, other->sample->context.session).length});
     return blockers_make_wait(round->dictionary, *sample_object(round->dictionary, own), &blockers);
 }
 

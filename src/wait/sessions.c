@@ -57,5 +57,5 @@ uint32_t session_enter(struct profile *dictionary, const struct session_copy *co
 void session_note_time(struct profile *dictionary, uint32_t session, int64_t began, int64_t now)
 {
     if (began && now - began >= LEAST_AGE / MICROSECOND)
-        profile_note_age(dictionary, session, (now - began) * MICROSECOND);
+        profile_note_age(dictionary, session, (struct age){(now - began) * MICROSECOND, now});
 }

@@ -123,7 +123,7 @@ static void remark_on_details(const struct remarks *remarks, const struct holder
 {
     const struct profile *profile = remarks->out->profile;
     const struct session *session = profile_session(profile, holder->session);
-    int64_t age = profile_age(profile, holder->session);
+    int64_t age = profile_age(profile, holder->session).length;
     bool is_idle = session->connection && !(session->flags & SESSION_IN_STATEMENT);
     if (session_text(session) && age >= SECOND)
         remark(remarks, "", "for %s: %s", phrase_duration(age).text,
