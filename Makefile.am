@@ -82,6 +82,7 @@ libpmp_a_SOURCES = \
 	src/profile/activity.h \
 	src/profile/coarsen_waits.c src/profile/coarsen_waits.h \
 	src/profile/count.c src/profile/count.h \
+	src/profile/cut.c src/profile/cut.h \
 	src/profile/derive.c src/profile/derive.h \
 	src/profile/graph.c src/profile/graph.h \
 	src/profile/node_table.c src/profile/node_table.h \
@@ -150,6 +151,7 @@ libpmp_a_SOURCES = \
 	src/store/db.c src/store/db.h \
 	src/store/list.c \
 	src/store/load.c \
+	src/store/loader.c src/store/loader.h \
 	src/store/open.c \
 	src/store/prune.c \
 	src/store/schema.c src/store/schema.h \

@@ -22,7 +22,7 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "Counts the stacks in stores, in core files, in dumps from gdb, eu-stack, perf\n"
          "script and DTrace, in folded stacks, and in pmp's own text and bt. A dump may be\n"
          "gzipped. No SOURCE, or -, is standard input. DB@SELECTOR picks runs: last, or a\n"
-         "list of run=, label=, exe=, host=, since= and until=.\n",
+         "list of run=, label=, exe=, host=, since=, until=, from= and to=.\n",
          "  pmp report gdb.txt -f tree --min 2\n"
          "  pmp report mysqld.db@since=2h,until=1h -f waits\n"
          "  pmp report core.812 -f waits\n"

@@ -319,6 +319,12 @@ void profile_stack(const struct profile *profile, uint32_t node, frame_list *sta
     frames_reverse(stack->items, stack->count);
 }
 
+int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+    return a->tick != b->tick ? COMPARE(a->tick, b->tick) : COMPARE(a->tally, b->tally);
+}
+
 void frames_reverse(uint32_t *frames, size_t count)
 {
     for (size_t low = 0; low + 1 < count; low++, count--) {

@@ -102,6 +102,9 @@ struct moment {
     uint64_t cpu : 8; /* the thread's use of a CPU since the round before, in percent */
 };
 
+/* By their ticks. */
+int compare_moments(const void *left, const void *right);
+
 struct thread_id {
     int32_t pid, tid;
 };

@@ -53,6 +53,11 @@ struct run {
     /* Each thread, in each interval between rounds, counts once in the first, and at most once in
      * the second; but see run_has_single_delays(). */
     uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];
+
+    /* Only while it is listed, and if a selector has cut it: what it is a part of. */
+    struct {
+        int64_t first_tick, rounds, samples;
+    } whole;
 };
 
 typedef VEC(struct run) run_list;

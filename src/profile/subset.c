@@ -17,11 +17,6 @@ static struct count spread(const struct count *whole, uint64_t samples, uint64_t
     return part;
 }
 
-static int compare_ticks(const void *left, const void *right)
-{
-    return COMPARE(((const struct moment *)left)->tick, ((const struct moment *)right)->tick);
-}
-
 struct profile *profile_of_runs_with(const struct profile *profile, unsigned facts)
 {
     /* Two copies made in the same way have the same ids. */
@@ -35,7 +30,7 @@ struct profile *profile_of_runs_with(const struct profile *profile, unsigned fac
         if (!(run->lacks & facts))
             VEC_PUSH(part->runs, *run);
 
-    VEC_SORT(whole->timeline, compare_ticks);
+    VEC_SORT(whole->timeline, compare_moments);
     size_t next = 0;
     for (uint32_t i = 0; i < whole->ticks.count; i++) {
         const struct tick *tick = &whole->ticks.items[i];

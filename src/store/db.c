@@ -114,3 +114,11 @@ void db_forget_statements(struct store *store)
         sqlite3_finalize(*(sqlite3_stmt **)intern_value(&store->statements, id));
     intern_deinit(&store->statements);
 }
+
+uint32_t db_below(struct store *store, int64_t number, uint64_t limit)
+{
+    if ((uint64_t)number < limit)
+        return (uint32_t)number;
+    db_fail_as_corrupt(store);
+    return 0;
+}

@@ -45,6 +45,9 @@ bool db_next(struct store *store, sqlite3_stmt *rows);
 #define DB_FOR(row, store, sql, values)                                                            \
     for (sqlite3_stmt * (row) = db_query(store, sql, values); db_next(store, row);)
 const char *db_text(sqlite3_stmt *row, int column);
+#define COLUMN(row, column) sqlite3_column_int64(row, column)
+/* A number from the file, which is corrupt unless that is under the limit. */
+uint32_t db_below(struct store *store, int64_t number, uint64_t limit);
 
 /* The first column of the first row, or 0. */
 int64_t db_number(struct store *store, const char *sql, const struct value *values);

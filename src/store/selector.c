@@ -7,7 +7,8 @@
 
 static const char *const keys[] = {
     [SELECT_RUN] = "run=",   [SELECT_LABEL] = "label=", [SELECT_EXE] = "exe=",
-    [SELECT_HOST] = "host=", [SELECT_SINCE] = "since=", [SELECT_UNTIL] = "until="};
+    [SELECT_HOST] = "host=", [SELECT_SINCE] = "since=", [SELECT_UNTIL] = "until=",
+    [SELECT_FROM] = "from=", [SELECT_TO] = "to="};
 
 /* A build id may be cut to this many digits. */
 enum { SHORTEST_BUILD_ID = 6, MICROSECONDS = 1000000 };
@@ -36,21 +37,33 @@ static bool parse_moment(const char *text, int64_t *moment)
     return parse_date(text, moment);
 }
 
+static bool parse_ids(struct condition *condition, struct error *error)
+{
+    const char *text = condition->text, *dash = strchr(text, '-');
+    AUTO_FREE char *first = xasprintf("%.*s", (int)strcspn(text, "-"), text);
+    uint64_t ids[2];
+    if (parse_count(first, INT64_MAX, &ids[0]) ||
+        parse_count(dash ? dash + 1 : first, INT64_MAX, &ids[1]))
+        return fail_usage(error, "'%s' is not the id of a run, nor a range such as 9-11", text);
+    condition->number = (int64_t)ids[0];
+    condition->last_id = (int64_t)ids[1];
+    return ids[0] <= ids[1] || fail_usage(error, "the range %s ends before it begins", text);
+}
+
 static bool parse_condition(struct condition *condition, struct error *error)
 {
-    uint64_t id;
-    if (condition->key == SELECT_RUN) {
-        if (parse_count(condition->text, INT64_MAX, &id))
-            return fail_usage(error, "'%s' is not the id of a run", condition->text);
-        condition->number = (int64_t)id;
-    } else if (condition->key >= SELECT_SINCE) {
+    if (condition->key == SELECT_RUN)
+        return parse_ids(condition, error);
+    if (condition->key >= SELECT_SINCE) {
         if (!parse_moment(condition->text, &condition->number))
             return fail_usage(
                 error,
                 "'%s' is neither an age, such as 2h, nor a date and time, such as 2026-03-01T03:10",
                 condition->text);
         /* A time that was copied from a list of runs takes in that run. */
-        if (condition->key == SELECT_UNTIL && condition->number % MICROSECONDS == 0)
+        bool is_end = condition->key == SELECT_UNTIL ||
+                      (condition->key == SELECT_TO && !strchr(condition->text, '.'));
+        if (is_end && condition->number % MICROSECONDS == 0)
             condition->number += MICROSECONDS - 1;
     }
     return true;
@@ -69,7 +82,7 @@ bool selector_parse(struct selector *selector, const char *text, struct error *e
         if (key == COUNT_OF(keys))
             return fail_usage(
                 error,
-                "'%.*s' selects nothing; use last, run=, label=, exe=, host=, since= or until=",
+                "'%.*s' selects nothing; use last, run=, label=, exe=, host=, since=, until=, from= or to=",
                 (int)strcspn(text, ","), text);
         /* A label may have commas in it. */
         while (key == SELECT_LABEL && end && key_at(end + 1) == COUNT_OF(keys) && !is_last(end + 1))
@@ -100,7 +113,7 @@ static bool holds(const struct condition *condition, const struct profile *profi
     text_add_clean(&text, condition->text);
     switch (condition->key) {
     case SELECT_RUN:
-        return run->id == condition->number;
+        return run->id >= condition->number && run->id <= condition->last_id;
     case SELECT_LABEL:
         return strcmp(profile_string(profile, run_version(run)), text.data) == 0 ||
                (!run->label && text.length >= SHORTEST_BUILD_ID &&
@@ -111,6 +124,8 @@ static bool holds(const struct condition *condition, const struct profile *profi
         return strcmp(profile_string(profile, run->host), text.data) == 0;
     case SELECT_SINCE:
         return run->started >= condition->number;
+    case SELECT_FROM: /* the ticks of a timeline have the last word */
+        return run->started >= condition->number || !(run->lacks & FACT_ORDER);
     default:
         return run->started <= condition->number;
     }
@@ -125,4 +140,18 @@ bool selector_matches(const struct selector *selector, const struct profile *pro
         met |= (unsigned)holds(condition, profile, run) << condition->key;
     }
     return asked == met && (!selector->highest_id || run->id <= selector->highest_id);
+}
+
+bool selector_window(const struct selector *selector, int64_t *from, int64_t *to)
+{
+    int64_t earliest = INT64_MAX, latest = INT64_MIN;
+    VEC_FOR (condition, selector->conditions) {
+        if (condition->key == SELECT_FROM)
+            earliest = MIN(earliest, condition->number);
+        if (condition->key == SELECT_TO)
+            latest = MAX(latest, condition->number);
+    }
+    *from = earliest == INT64_MAX ? INT64_MIN : earliest;
+    *to = latest == INT64_MIN ? INT64_MAX : latest;
+    return earliest != INT64_MAX || latest != INT64_MIN;
 }

@@ -4,11 +4,21 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
-enum selector_key { SELECT_RUN, SELECT_LABEL, SELECT_EXE, SELECT_HOST, SELECT_SINCE, SELECT_UNTIL };
+enum selector_key {
+    SELECT_RUN,
+    SELECT_LABEL,
+    SELECT_EXE,
+    SELECT_HOST,
+    SELECT_SINCE,
+    SELECT_UNTIL,
+    SELECT_FROM,
+    SELECT_TO
+};
 
 struct condition {
     enum selector_key key;
-    int64_t number; /* an id, or microseconds since 1970 */
+    int64_t number; /* the first id, or microseconds since 1970 */
+    int64_t last_id;
     char *text;
 };
 
@@ -25,3 +35,5 @@ void selector_deinit(struct selector *selector);
 
 bool selector_matches(const struct selector *selector, const struct profile *profile,
                       const struct run *run);
+/* The times between which a timeline is to be kept. Returns false if there are no such limits. */
+bool selector_window(const struct selector *selector, int64_t *from, int64_t *to);

@@ -1,0 +1,11 @@
+/* The part of a run that some of its rounds make up. */
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * Leaves only the samples of those ticks in a profile of one run with a timeline, and the wakings
+ * and ages that belong to them. What is known only of the whole is dropped, and so is the run
+ * itself.
+ */
+void profile_cut(struct profile *profile, uint32_t first, uint32_t count);

@@ -1,0 +1,23 @@
+/* Brings what a store's runs share into a profile, each thing once and only as it is asked for. */
+#pragma once
+
+#include "store/store.h"
+
+/* Each table leads from the store's id to the profile's. */
+struct loader {
+    struct store *store;
+    struct profile *profile;
+    unsigned details;
+    struct intern strings, frames, nodes, sessions, contexts;
+};
+
+void loader_init(struct loader *loader, struct store *store, struct profile *profile,
+                 unsigned details);
+void loader_deinit(struct loader *loader);
+
+/* These take the store's id. */
+uint32_t loader_string(struct loader *loader, int64_t id);
+uint32_t loader_node(struct loader *loader, int64_t id);
+uint32_t loader_session(struct loader *loader, int64_t id);
+struct context loader_context(struct loader *loader, int64_t id);
+struct waker loader_waker(struct loader *loader, int64_t id);
