@@ -374,14 +374,14 @@ TIMING_SENSITIVE_TESTS = \
 	tests/weights.test \
 	tests/why.test
 
-# What scripts/check has `make distcheck` run.
 # Those that sample, which scripts/check --full runs once more with BPF.
-BPF_TIMING_FREE_TESTS = tests/go.test tests/layouts.test tests/names.test tests/toolchains.test \
-	tests/glibc.test
+BPF_TIMING_FREE_TESTS = tests/glibc.test tests/go.test tests/layouts.test \
+	tests/names.test tests/toolchains.test
 BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differential.test \
 	tests/mariadb.test tests/postgres.test tests/sampler.test tests/sessions.test tests/stacks.test \
 	tests/targets.test tests/waits.test tests/why.test tests/activities.test
 
+# What scripts/check has `make distcheck` run.
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
 
 TESTS = $(check_PROGRAMS) $(SHELL_TESTS)
