@@ -12,7 +12,8 @@ enum { SHALLOW = 8 };
 
 struct judge {
     const struct profile *profile;
-    char **short_names;     /* by string, as they are needed */
+    struct intern short_names; /* from a string, as they are needed */
+    uint32_t *shared_programs; /* those that every process is taken to be; or NULL */
     struct intern programs; /* from a process's name to a bit for each known program that it is */
     struct intern verdicts; /* from a struct situation */
     frame_names names, stack;
@@ -25,7 +26,7 @@ struct situation {
 
 static const char *short_name(struct judge *judge, const struct frame *frame)
 {
-    char **name = &judge->short_names[frame->name];
+    char **name = intern_slot(&judge->short_names, &frame->name, sizeof(frame->name), NULL);
     const char *raw = profile_string(judge->profile, frame->name);
     if (frame->flags & FRAME_LABEL)
         return raw;
@@ -124,11 +125,13 @@ static struct verdict decide(struct judge *judge, const struct context *context,
     if (!sleep.kind)
         return (struct verdict){ACTIVITY_RUNNING, NULL};
     make_up_stack(judge, situation, sleep);
-    const uint32_t *programs =
-        intern_slot(&judge->programs, &context->process, sizeof(uint32_t), NULL);
+    uint32_t programs =
+        judge->shared_programs
+            ? *judge->shared_programs
+            : *(uint32_t *)intern_slot(&judge->programs, &context->process, sizeof(uint32_t), NULL);
     for (size_t i = 0; known_programs[i].rules; i++)
         for (const struct activity_rule *rule = known_programs[i].rules;
-             (*programs >> i & 1) && rule->pattern; rule++)
+             (programs >> i & 1) && rule->pattern; rule++)
             if (pattern_matches_stack(rule->pattern, judge->stack.items, judge->stack.count))
                 return rule->verdict;
     return (struct verdict){ACTIVITY_WAIT, NULL};
@@ -157,23 +160,62 @@ static struct verdict judge_tally(struct judge *judge, const struct tally *tally
     return *verdict;
 }
 
-struct verdict *activity_judge(const struct profile *profile)
+static void judge_init(struct judge *judge, const struct profile *profile)
 {
-    struct judge judge = {.profile = profile,
-                          .short_names = xcalloc(profile->strings.count, sizeof(char *))};
-    intern_init(&judge.programs, sizeof(uint32_t));
-    intern_init(&judge.verdicts, sizeof(struct verdict));
+    *judge = (struct judge){.profile = profile};
+    intern_init(&judge->short_names, sizeof(char *));
+    intern_init(&judge->programs, sizeof(uint32_t));
+    intern_init(&judge->verdicts, sizeof(struct verdict));
+}
+
+static void judge_deinit(struct judge *judge)
+{
+    for (uint32_t id = 0; id < judge->short_names.count; id++)
+        free(*(char **)intern_value(&judge->short_names, id));
+    free(judge->names.items);
+    free(judge->stack.items);
+    intern_deinit(&judge->short_names);
+    intern_deinit(&judge->programs);
+    intern_deinit(&judge->verdicts);
+}
+
+struct verdict *activity_judge_more(const struct profile *profile, uint32_t *programs)
+{
+    CLEANUP(judge_deinit) struct judge judge;
+    judge_init(&judge, profile);
     recognize_programs(&judge);
+    judge.shared_programs = programs;
+    for (uint32_t id = 0; programs && id < judge.programs.count; id++)
+        *programs |= *(const uint32_t *)intern_value(&judge.programs, id);
     struct verdict *verdicts = xcalloc(profile->tallies.count, sizeof(*verdicts));
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         verdicts[id] = judge_tally(&judge, profile_tally(profile, id));
-
-    for (uint32_t id = 0; id < profile->strings.count; id++)
-        free(judge.short_names[id]);
-    free(judge.short_names);
-    free(judge.names.items);
-    free(judge.stack.items);
-    intern_deinit(&judge.programs);
-    intern_deinit(&judge.verdicts);
     return verdicts;
+}
+
+struct verdict *activity_judge(const struct profile *profile)
+{
+    return activity_judge_more(profile, NULL);
+}
+
+bool activity_name_tells_nothing(const char *name)
+{
+    return strstr(name, "+0x") ||
+           pattern_matches_name(
+               "__*|??|[*|pthread_*|futex*|syscall|sem_*|do_futex*|epoll_*|poll|ppoll|"
+               "clone*|start_thread|_start|std::*|execute_native_thread_routine|"
+               "os_event::*|WaitEventSet*|WaitLatch*|vio_*io_wait",
+               name);
+}
+
+void activity_spell_place(const struct profile *profile, const struct tally *tally,
+                          struct text *text)
+{
+    CLEANUP(judge_deinit) struct judge judge;
+    judge_init(&judge, profile);
+    list_names(&judge, tally->node);
+    size_t place = sleep_identify(profile, &tally->context, &judge.names).frames;
+    while (place < judge.names.count && activity_name_tells_nothing(judge.names.items[place]))
+        place++;
+    text_add_clean(text, place < judge.names.count ? judge.names.items[place] : "");
 }

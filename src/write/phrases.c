@@ -1,6 +1,6 @@
 #include "write/phrases.h"
 
-#include "activity/pattern.h"
+#include "activity/judge.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -173,28 +173,20 @@ void phrase_cause(struct text *text, const struct profile *profile, uint32_t cau
         text_printf(text, "%s%s", profile_string(profile, cause), table ? table : "");
 }
 
-static bool tells_nothing(const char *name)
-{
-    return strstr(name, "+0x") ||
-           pattern_matches_name(
-               "__*|??|[*|pthread_*|futex*|syscall|sem_*|do_futex*|epoll_*|poll|ppoll|"
-               "clone*|start_thread|_start|std::*|execute_native_thread_routine|"
-               "os_event::*|WaitEventSet*|WaitLatch*|vio_*io_wait",
-               name);
-}
-
 void phrase_telling_frames(struct text *text, const struct profile *profile, uint32_t node,
                            size_t columns)
 {
     bool any_tells = false;
     for (uint32_t at = node; at != NO_NODE; at = profile_node(profile, at)->parent)
-        any_tells |= !tells_nothing(profile_frame_name(profile, profile_node(profile, at)->frame));
+        any_tells |= !activity_name_tells_nothing(
+            profile_frame_name(profile, profile_node(profile, at)->frame));
     size_t start = text->length;
     bool has_gap = false;
     uint32_t last = INTERN_NONE;
     for (; node != NO_NODE; node = profile_node(profile, node)->parent) {
         uint32_t frame = profile_node(profile, node)->frame;
-        if (frame == last || (any_tells && tells_nothing(profile_frame_name(profile, frame)))) {
+        if (frame == last ||
+            (any_tells && activity_name_tells_nothing(profile_frame_name(profile, frame)))) {
             has_gap = true;
             continue;
         }
