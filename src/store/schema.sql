@@ -46,9 +46,9 @@ CREATE TABLE IF NOT EXISTS
   waits INT, samples INT, longer_waits INT, total INT, longest INT,
   PRIMARY KEY(run, node, context, trace, resumed, waker, start, tick)) WITHOUT ROWID;
 
--- The format has room for the stall that a run was taken for.
-CREATE TABLE IF NOT EXISTS incident(run INT, began INT, ended INT, reason TEXT, output TEXT,
-  PRIMARY KEY(run, began));
+-- What pmp watch kept a run for. A stall that goes on has the same `ended` as the next one's `began`.
+CREATE TABLE IF NOT EXISTS incident(run INT, began INT, ended INT, reason TEXT, output TEXT);
+CREATE INDEX IF NOT EXISTS incident_run ON incident(run, began);
 
 -- A sheet is a set of counts. A run has one of those that never varied, and one of the others.
 CREATE TABLE IF NOT EXISTS sheet(id INTEGER PRIMARY KEY, digest INT);
@@ -135,3 +135,52 @@ CREATE VIEW IF NOT EXISTS
   FROM run JOIN entry ON entry.sheet IN (run.steady_sheet, run.varying_sheet)
   JOIN context ON context.id = entry.context JOIN node ON node.id = entry.node
   GROUP BY run.id, ifnull(plain, node.id), context.id;
+
+-- This one only serves the next three.
+CREATE VIEW IF NOT EXISTS judged_entry(run_id, node_id, context, activity, samples) AS
+  SELECT run.id, (program << 32) + ifnull(plain, node.id), context.id,
+    CASE activity WHEN 1 THEN 'cpu' WHEN 2 THEN 'queued' WHEN 3 THEN 'running' WHEN 4 THEN 'lock'
+      WHEN 5 THEN 'disk' WHEN 6 THEN 'network' WHEN 7 THEN 'wait' WHEN 8 THEN 'idle'
+      ELSE CASE state WHEN 1 THEN 'running' END END,
+    entry.samples
+  FROM run JOIN entry ON entry.sheet IN (run.steady_sheet, run.varying_sheet)
+  JOIN context ON context.id = entry.context JOIN node ON node.id = entry.node;
+
+CREATE VIEW IF NOT EXISTS stack_activity(run_id, node_id, activity, samples) AS
+  SELECT run_id, node_id, activity, sum(samples) FROM judged_entry GROUP BY 1, 2, 3;
+
+CREATE VIEW IF NOT EXISTS
+  stack_wait(run_id, node_id, activity, kind, object, address, holder_tid, holder_thread,
+    holder_connection, holder_role, more_holders, deadlocked, samples) AS
+  SELECT run_id, node_id, judged_entry.activity,
+    CASE kind WHEN 1 THEN 'mutex' WHEN 2 THEN 'rwlock' WHEN 3 THEN 'lock' WHEN 4 THEN 'join'
+      WHEN 5 THEN 'condition' WHEN 6 THEN 'semaphore' WHEN 7 THEN 'futex' WHEN 8 THEN 'read'
+      WHEN 9 THEN 'write' WHEN 10 THEN 'sync' WHEN 11 THEN 'file lock' WHEN 12 THEN 'connect'
+      WHEN 13 THEN 'accept' WHEN 14 THEN 'server lock' END,
+    (SELECT text FROM string WHERE string.id = object.name),
+    nullif(address, 0), nullif(holder_tid, 0),
+    (SELECT text FROM string WHERE string.id = holder_name),
+    (SELECT nullif(connection, 0) FROM session WHERE session.id = holder_session),
+    CASE WHEN holder_tid OR holder_session THEN
+      CASE holder_role WHEN 0 THEN 'holder' WHEN 1 THEN 'ahead' WHEN 2 THEN 'suspect' END END,
+    more != 0, deadlocked, sum(samples)
+  FROM judged_entry JOIN context ON context.id = judged_entry.context
+  JOIN wait ON wait.id = context.wait JOIN object ON object.id = wait.object
+  GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12;
+
+CREATE VIEW IF NOT EXISTS
+  stack_statement(run_id, node_id, activity, connection, user, statement, full_text,
+    in_transaction, samples) AS
+  SELECT run_id, node_id, judged_entry.activity, nullif(connection, 0),
+    (SELECT text FROM string WHERE string.id = user),
+    (SELECT text FROM string WHERE string.id = statement),
+    (SELECT text FROM string WHERE string.id = full_text),
+    flags & 2 != 0, sum(samples)
+  FROM judged_entry JOIN context ON context.id = judged_entry.context
+  JOIN session ON session.id = context.session WHERE connection OR statement
+  GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
+
+CREATE VIEW IF NOT EXISTS stack_stall(run_id, began, unix_time, seconds, reason, output) AS
+  SELECT run, datetime(began / 1000000, 'unixepoch'), began / 1e6, (ended - began) / 1e6,
+    reason, output
+  FROM incident WHERE run IN (SELECT id FROM run);
