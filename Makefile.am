@@ -153,6 +153,7 @@ libpmp_a_SOURCES = \
 	src/store/load.c \
 	src/store/loader.c src/store/loader.h \
 	src/store/open.c \
+	src/store/outline.c \
 	src/store/prune.c \
 	src/store/schema.c src/store/schema.h \
 	src/store/selector.c src/store/selector.h \

@@ -69,7 +69,7 @@ static struct run *find_poorer(struct merger *merger, int64_t uid, double grade)
         run = intern_slot(&merger->present, &uid, sizeof(uid), NULL);
     }
     db_script(store, "BEGIN");
-    bool is_poorer = run->id && store_has_run(store, uid) &&
+    bool is_poorer = run->id && store_find_run(store, uid) &&
                      renaming_grade_stored(store, merger->listing, run) < grade;
     return db_finish(store) && is_poorer ? run : NULL;
 }
@@ -109,7 +109,7 @@ static bool merge_store(struct merger *merger, const struct source *source, bool
         return false;
     for (const struct run *run = runs.items;
          run < runs.items + runs.count && !from->failed && !merger->store.failed; run++) {
-        if (is_itself || store_has_run(&merger->store, run->uid)) {
+        if (is_itself || store_find_run(&merger->store, run->uid)) {
             intern_add(&merger->known, &run->uid, sizeof(run->uid));
             merger->counts[SAVE_KNOWN]++;
             if (!is_itself)
@@ -159,7 +159,7 @@ static void rename_known_runs(struct merger *merger)
             continue;
         db_script(store, "BEGIN");
         AUTO_PROFILE struct profile *profile =
-            store_has_run(store, run->uid) ? load_whole(merger, store, listing, run) : NULL;
+            store_find_run(store, run->uid) ? load_whole(merger, store, listing, run) : NULL;
         if (db_finish(store) && profile && has_offsets(profile)) {
             store_replace(store, profile);
             merger->renamed++;

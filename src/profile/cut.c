@@ -55,6 +55,7 @@ void profile_cut(struct profile *profile, uint32_t first, uint32_t count)
     profile->timeline = (__typeof__(moments)){0};
     intern_init(&profile->wakings, sizeof(struct waking_sum));
     intern_init(&stays, sizeof(struct stay));
+    size_t incidents = profile->incidents.count;
     profile_clear(profile);
 
     VEC_SORT(moments, compare_moments);
@@ -70,8 +71,13 @@ void profile_cut(struct profile *profile, uint32_t first, uint32_t count)
         profile_end_round(profile, ticks.items[tick].time);
     }
     keep_wakings(profile, &wakings, first);
-    for (uint32_t id = 0; profile->ticks.count && id < profile->sessions.count; id++)
-        profile_note_age(profile, id,
-                         age_within(ages[id], profile->ticks.items[0].time,
-                                    profile->ticks.items[profile->ticks.count - 1].time));
+    if (!profile->ticks.count)
+        return;
+    int64_t from = profile->ticks.items[0].time,
+            to = profile->ticks.items[profile->ticks.count - 1].time;
+    for (uint32_t id = 0; id < profile->sessions.count; id++)
+        profile_note_age(profile, id, age_within(ages[id], from, to));
+    for (size_t i = 0; i < incidents; i++)
+        if (profile->incidents.items[i].began <= to && profile->incidents.items[i].ended >= from)
+            profile->incidents.items[profile->incidents.count++] = profile->incidents.items[i];
 }

@@ -4,8 +4,7 @@
 #include "profile/profile.h"
 
 /*
- * Leaves only the samples of those ticks in a profile of one run with a timeline, and the wakings
- * and ages that belong to them. What is known only of the whole is dropped, and so is the run
- * itself.
+ * Leaves only the samples of those ticks in a profile of one run with a timeline, and the wakings,
+ * ages and incidents that belong to them. What is known only of the whole is dropped, as is the run.
  */
 void profile_cut(struct profile *profile, uint32_t first, uint32_t count);

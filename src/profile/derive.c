@@ -198,6 +198,12 @@ static void copy_history(const struct profile *from, const uint32_t *tallies, st
             VEC_PUSH(to->ticks,
                      (struct tick){tick->time, tick->rounds, (uint32_t)to->runs.count + tick->run});
     }
+    VEC_FOR (incident, from->incidents)
+        VEC_PUSH(to->incidents, (struct incident){incident->began, incident->ended,
+                                                  copy_string(from, incident->reason, to),
+                                                  copy_string(from, incident->output, to),
+                                                  (uint32_t)to->runs.count + incident->run,
+                                                  (uint32_t)to->runs.count + incident->last_run});
     VEC_FOR (run, from->runs)
         VEC_PUSH(to->runs, derive_run(from, *run, to));
     profile_add_rounds(to, &from->batching);

@@ -38,6 +38,7 @@ void profile_destroy(struct profile *profile)
     intern_deinit(&profile->usages);
     intern_deinit(&profile->wakings);
     free(profile->runs.items);
+    free(profile->incidents.items);
     free(profile->ticks.items);
     free(profile->timeline.items);
     free(profile);
@@ -220,7 +221,8 @@ void profile_clear(struct profile *profile)
     intern_deinit(&profile->wakings);
     profile->samples = profile->rounds = 0;
     profile->batching = batching_of(0);
-    profile->runs.count = profile->ticks.count = profile->timeline.count = 0;
+    profile->runs.count = profile->incidents.count = profile->ticks.count =
+        profile->timeline.count = 0;
 }
 
 const char *profile_string(const struct profile *profile, uint32_t id)

@@ -121,6 +121,7 @@ struct profile {
     uint64_t rounds; /* those that are complete */
     struct batching batching;
     run_list runs; /* where the samples came from; each is added after them */
+    incident_list incidents;
 
     bool has_timeline;
     VEC(struct tick) ticks;      /* those that are complete */

@@ -62,6 +62,14 @@ struct run {
 
 typedef VEC(struct run) run_list;
 
+/* A stall, or whatever else a run was kept for. */
+struct incident {
+    int64_t began, ended;    /* microseconds since 1970 */
+    uint32_t reason, output; /* strings; the latter is that of --exec, and has lines */
+    uint32_t run, last_run;  /* their places in the profile */
+};
+typedef VEC(struct incident) incident_list;
+
 /* Whether its delays count each wait for a CPU, and not means. The two kinds do not add up. */
 static inline bool run_has_single_delays(const struct run *run)
 {

@@ -406,9 +406,9 @@ static void put_history(const struct appender *appender)
     }
 }
 
-bool store_has_run(struct store *store, int64_t uid)
+int64_t store_find_run(struct store *store, int64_t uid)
 {
-    return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid))) != 0;
+    return db_number(store, "SELECT id FROM run WHERE uid = ?", VALUES(NUMBER(uid)));
 }
 
 /* An id of 0 takes the next that is free. */
@@ -428,6 +428,11 @@ static void put_all(struct store *store, const struct profile *profile, int64_t 
     int64_t sheets[2];
     put_counts(&appender, &tallies, sheets);
     put_run(&appender, run, sheets);
+    VEC_FOR (incident, profile->incidents)
+        db_insert(store, "INSERT INTO incident VALUES(?, ?, ?, ?, nullif(?, ''))",
+                  VALUES(NUMBER(appender.run), NUMBER(incident->began), NUMBER(incident->ended),
+                         TEXT(profile_string(profile, incident->reason)),
+                         TEXT(profile_string(profile, incident->output))));
     if (tallies.count)
         put_wakings(&appender, tallies.items, !(run->lacks & FACT_ORDER));
     if (!(run->lacks & FACT_ORDER)) {
@@ -439,7 +444,7 @@ static void put_all(struct store *store, const struct profile *profile, int64_t 
 bool store_append(struct store *store, const struct profile *profile)
 {
     db_script(store, "BEGIN IMMEDIATE");
-    bool is_new = !store_has_run(store, profile->runs.items[0].uid);
+    bool is_new = !store_find_run(store, profile->runs.items[0].uid);
     if (is_new)
         put_all(store, profile, 0);
     return db_finish(store) && is_new;
@@ -448,13 +453,14 @@ bool store_append(struct store *store, const struct profile *profile)
 void store_replace(struct store *store, const struct profile *profile)
 {
     static const char *const deletions[] = {
-        "DELETE FROM run WHERE id = ?",    "DELETE FROM queue WHERE run = ?",
-        "DELETE FROM tick WHERE run = ?",  "DELETE FROM trace WHERE run = ?",
-        "DELETE FROM spell WHERE run = ?", "DELETE FROM usage WHERE run = ?",
-        "DELETE FROM age WHERE run = ?",   "DELETE FROM waking WHERE run = ?"};
+        "DELETE FROM run WHERE id = ?",      "DELETE FROM queue WHERE run = ?",
+        "DELETE FROM tick WHERE run = ?",    "DELETE FROM trace WHERE run = ?",
+        "DELETE FROM spell WHERE run = ?",   "DELETE FROM usage WHERE run = ?",
+        "DELETE FROM age WHERE run = ?",     "DELETE FROM waking WHERE run = ?",
+        "DELETE FROM incident WHERE run = ?"};
     const struct run *run = &profile->runs.items[0];
     db_script(store, "BEGIN IMMEDIATE");
-    if (store_has_run(store, run->uid)) { /* another writer may have dropped it */
+    if (store_find_run(store, run->uid)) { /* another writer may have dropped it */
         for (size_t i = 0; i < COUNT_OF(deletions); i++)
             db_number(store, deletions[i], VALUES(NUMBER(run->id)));
         put_all(store, profile, run->id);

@@ -198,6 +198,7 @@ static void get_run(struct loader *loader, struct run run)
     if (profile->samples - before != (uint64_t)run.samples)
         db_fail_as_corrupt(store);
     profile_add_rounds(profile, &batching);
+    loader_incidents(loader, &run);
     VEC_PUSH(profile->runs, run);
 }
 

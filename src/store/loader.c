@@ -1,5 +1,7 @@
 #include "store/loader.h"
 
+#include "store/schema.h"
+
 #include <stdlib.h>
 
 void loader_init(struct loader *loader, struct store *store, struct profile *profile,
@@ -216,4 +218,25 @@ struct waker loader_waker(struct loader *loader, int64_t id)
                           .name = loader_string(loader, COLUMN(row, 2)),
                           .session = loader_session(loader, COLUMN(row, 3)),
                           .node = loader_node(loader, COLUMN(row, 4))};
+}
+
+void loader_incidents(struct loader *loader, const struct run *run)
+{
+    struct profile *profile = loader->profile;
+    uint32_t place = (uint32_t)profile->runs.count;
+    if (loader->store->format < 2)
+        return;
+    DB_FOR (
+        row, loader->store,
+        "SELECT began, ended, reason, CASE WHEN ? THEN output END FROM incident WHERE run = ? ORDER BY began",
+        VALUES(NUMBER(loader->details & LOAD_OUTPUTS), NUMBER(run->id))) {
+        int64_t began = COLUMN(row, 0), ended = COLUMN(row, 1);
+        if (began < 0 || ended < began || ended > LATEST / 1000)
+            db_fail_as_corrupt(loader->store);
+        AUTO_FREE struct text output = {0};
+        text_add_clean_lines(&output, db_text(row, 3));
+        VEC_PUSH(profile->incidents,
+                 (struct incident){began, ended, profile_add_clean(profile, db_text(row, 2)),
+                                   profile_add_string(profile, output.data), place, place});
+    }
 }

@@ -21,3 +21,6 @@ uint32_t loader_node(struct loader *loader, int64_t id);
 uint32_t loader_session(struct loader *loader, int64_t id);
 struct context loader_context(struct loader *loader, int64_t id);
 struct waker loader_waker(struct loader *loader, int64_t id);
+
+/* Adds those of a run, which is to be the profile's next. */
+void loader_incidents(struct loader *loader, const struct run *run);

@@ -12,6 +12,7 @@ static const char sweep[] =
     "DELETE FROM trace WHERE run NOT IN (SELECT id FROM run);"
     "DELETE FROM spell WHERE run NOT IN (SELECT id FROM run);"
     "DELETE FROM usage WHERE run NOT IN (SELECT id FROM run);"
+    "DELETE FROM incident WHERE run NOT IN (SELECT id FROM run);"
     "DELETE FROM age WHERE run NOT IN (SELECT id FROM run);"
     "DELETE FROM waking WHERE run NOT IN (SELECT id FROM run);"
     "DELETE FROM waker WHERE id NOT IN (SELECT waker FROM waking UNION SELECT start FROM waking);"

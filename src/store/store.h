@@ -29,7 +29,8 @@ bool store_append(struct store *store, const struct profile *profile);
 /* Writes a run of this store anew, under its id. What only the old one used stays until a sweep. */
 void store_replace(struct store *store, const struct profile *profile);
 void store_sweep(struct store *store);
-bool store_has_run(struct store *store, int64_t uid);
+/* The id of the run with that uid, or 0. */
+int64_t store_find_run(struct store *store, int64_t uid);
 /* Drops the unlabelled runs of that host and executable that began earlier, and what only they
  * used. */
 void store_prune(struct store *store, const char *host, const char *executable, int64_t before);
@@ -47,8 +48,16 @@ enum load_details {
     LOAD_STATEMENTS = 16,
     LOAD_FULL_TEXTS = 32,
     LOAD_WAKERS = 64,
-    LOAD_ALL = 127,
+    LOAD_OUTPUTS = 128, /* of the incidents */
+    LOAD_ALL = 255,
 };
 /* Adds runs, as they were listed for this profile. */
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
                 unsigned details);
+/*
+ * Adds just enough of many runs, fast, to tell what their threads did: a timeline, in which a run
+ * that lacks FACT_ORDER is one tick. In that, running threads have no stacks, those that stood
+ * still have a `cpu` of 0, and tallies have no counts.
+ */
+void store_outline(struct store *store, const struct run *runs, size_t count,
+                   struct profile *profile);

@@ -77,3 +77,14 @@ void text_add_clean(struct text *text, const char *string)
         string += good + 1;
     }
 }
+
+void text_add_clean_lines(struct text *text, const char *string)
+{
+    do {
+        size_t length = strcspn(string, "\n\t");
+        AUTO_FREE char *piece = xasprintf("%.*s", (int)length, string);
+        text_add_clean(text, piece);
+        string += length;
+        text_append(text, string, *string != '\0');
+    } while (*string++);
+}

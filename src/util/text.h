@@ -21,6 +21,9 @@ void text_cut(struct text *text, size_t length);
 /* Adds `string` with control characters and invalid UTF-8 spelled as \xNN. */
 void text_add_clean(struct text *text, const char *string);
 
+/* The same, but line ends and tabs stay. */
+void text_add_clean_lines(struct text *text, const char *string);
+
 static inline bool starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;
