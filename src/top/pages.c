@@ -50,8 +50,7 @@ static void spell_activities(struct text *text, const struct profile *profile, b
         if (!samples[activity] && (!with_zeros || is_unsure || activity == ACTIVITY_RUNNING))
             continue;
         text_printf(text, "%s %s %s", gap,
-                    samples[activity] ? phrase_amount((double)samples[activity] / rounds).text
-                                      : "0",
+                    samples[activity] ? spell_amount((double)samples[activity] / rounds).text : "0",
                     activity_names[activity]);
         gap = ",";
     }

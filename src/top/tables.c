@@ -176,7 +176,7 @@ static void add_statement(struct table *table, const struct profile *profile,
     AUTO_FREE struct text ids = {0};
     phrase_ids(&ids, "", &crowd->connections, CONNECTION_RANGES);
     table_add(table, "%s",
-              phrase_amount((double)group->samples / (double)MAX(profile->rounds, 1)).text);
+              spell_amount((double)group->samples / (double)MAX(profile->rounds, 1)).text);
     table_add(table, "%s", activity_names[group->typical->context.activity]);
     table_add(table, "%s", crowd->age ? phrase_duration(crowd->age).text : "");
     /* The heading stands for the noun that the phrase begins with. */

@@ -7,6 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct spelled spell_amount(double threads)
+{
+    struct spelled spelled;
+    double fraction = threads - (double)(uint64_t)(threads + 0.5);
+    bool is_round = threads >= 10 || (threads >= 0.5 && fraction < 0.05 && fraction > -0.05);
+    snprintf(spelled.text, sizeof(spelled.text), "%.*f",
+             is_round          ? 0
+             : threads < 0.095 ? 2
+                               : 1,
+             threads);
+    return spelled;
+}
+
 struct spelled spell_time(int64_t time)
 {
     struct spelled spelled;

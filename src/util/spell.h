@@ -1,4 +1,4 @@
-/* Times as people read them. The result lives until the end of the expression. */
+/* Times and amounts as people read them. The result lives until the end of the expression. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,8 @@ struct spelled {
     char text[40];
 };
 
+/* A mean number of threads, with a fraction only where that matters. */
+struct spelled spell_amount(double threads);
 /* Nanoseconds, as in "31 us" or "9.6 s". */
 struct spelled spell_time(int64_t time);
 /* Microseconds since 1970, as a local date and time that a selector takes. It has its offset

@@ -6,19 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct spelled phrase_amount(double threads)
-{
-    struct spelled spelled;
-    double fraction = threads - (double)(uint64_t)(threads + 0.5);
-    bool is_round = threads >= 10 || (threads >= 0.5 && fraction < 0.05 && fraction > -0.05);
-    snprintf(spelled.text, sizeof(spelled.text), "%.*f",
-             is_round          ? 0
-             : threads < 0.095 ? 2
-                               : 1,
-             threads);
-    return spelled;
-}
-
 struct spelled phrase_duration(int64_t time)
 {
     static const struct {
@@ -35,7 +22,7 @@ struct spelled phrase_duration(int64_t time)
         i++;
     struct spelled spelled;
     snprintf(spelled.text, sizeof(spelled.text), "%.30s %s",
-             phrase_amount(seconds / units[i].size).text, units[i].name);
+             spell_amount(seconds / units[i].size).text, units[i].name);
     return spelled;
 }
 

@@ -5,8 +5,6 @@
 #include "analysis/parties.h"
 #include "util/spell.h"
 
-/* A mean number of threads, with a fraction only where that matters. */
-struct spelled phrase_amount(double threads);
 /* As in "3 s", "40 ms" or "2.5 h". */
 struct spelled phrase_duration(int64_t time);
 

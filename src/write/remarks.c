@@ -53,7 +53,7 @@ static void remark_on_crowd(const struct remarks *remarks, const char *label,
     const struct profile *profile = remarks->out->profile;
     AUTO_FREE struct text what = {0}, who = {0};
     text_printf(&what, "%s x  %s",
-                phrase_amount((double)crowd->samples / (double)remarks->rounds).text,
+                spell_amount((double)crowd->samples / (double)remarks->rounds).text,
                 crowd->statement           ? profile_string(profile, crowd->statement)
                 : crowd->connections.count ? "(no statement)"
                 : crowd->name              ? profile_string(profile, crowd->name)
@@ -91,7 +91,7 @@ void remark_on_crowds(const struct remarks *remarks, const char *label,
             rest += crowds[i].samples;
     if (rest)
         remark(remarks, "", "%s x  %zu others",
-               phrase_amount((double)rest / (double)remarks->rounds).text, count - shown);
+               spell_amount((double)rest / (double)remarks->rounds).text, count - shown);
 }
 
 void remark_on_names(const struct remarks *remarks, const char *label,

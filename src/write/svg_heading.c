@@ -13,9 +13,8 @@ static void spell_idle(const struct printout *out, struct text *lines)
     const struct comparison *comparison = out->comparisons;
     struct spelled amounts[SIDES];
     for (enum side side = BASE; side < SIDES; side++)
-        amounts[side] =
-            phrase_amount((double)out->idle[side] /
-                          (double)(comparison->by_share ? 1 : comparison->rounds[side]));
+        amounts[side] = spell_amount((double)out->idle[side] /
+                                     (double)(comparison->by_share ? 1 : comparison->rounds[side]));
     text_printf(lines, "Idle %s are left out: %s before, %s after. --activity idle shows them.\n",
                 comparison->by_share ? "samples" : "threads",
                 out->idle[BASE] ? amounts[BASE].text : "0",

@@ -35,15 +35,15 @@ static const struct trouble *end_of_chain(const struct report *report, const str
 
 static bool is_one(double threads)
 {
-    return strcmp(phrase_amount(threads).text, "1") == 0;
+    return strcmp(spell_amount(threads).text, "1") == 0;
 }
 
 /* As in "6 of 7 active threads". */
 static void spell_subject(const struct report *report, const struct extent *extent,
                           struct text *text)
 {
-    text_printf(text, "%s of %s active %s%s", phrase_amount(extent->threads).text,
-                phrase_amount(extent->active).text, report->has_rounds ? "thread" : "sample",
+    text_printf(text, "%s of %s active %s%s", spell_amount(extent->threads).text,
+                spell_amount(extent->active).text, report->has_rounds ? "thread" : "sample",
                 is_one(extent->active) ? "" : "s");
 }
 
@@ -108,7 +108,7 @@ static void remark_on_followers(const struct report *report, const struct remark
         parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
         spell_cause(report->profile, trouble, &parties, &cause);
         remark(remarks, "held up", "%s more wait for %s:",
-               phrase_amount((double)trouble->own.samples / (double)remarks->rounds).text,
+               spell_amount((double)trouble->own.samples / (double)remarks->rounds).text,
                cause.data);
         remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1, remarks->lines}, "",
                          &parties);
@@ -281,8 +281,8 @@ static void write_running(struct report *report, const struct trouble *trouble)
         remark(&remarks, "quota", "used up in %.0f%% of its periods", 100 * cpu->throttled_share);
     if (cpu->quota > 0 || cpu->is_starved)
         remark(&remarks, "CPUs", "these threads got %s, and could have used %s",
-               phrase_amount(extent.threads * (1 - cpu->queued_share)).text,
-               phrase_amount(extent.threads).text);
+               spell_amount(extent.threads * (1 - cpu->queued_share)).text,
+               spell_amount(extent.threads).text);
     if (cpu->hot_node != NO_NODE)
         remark_on_stack(&remarks, "stack", cpu->hot_node);
 }
@@ -342,7 +342,7 @@ static void write_others(struct report *report, const struct trouble *first_unwr
             phrase_telling_frames(&what, report->profile, parties.node, 40);
         }
         remark(&remarks, rows == 1 || follows_waker ? "also" : "", "%s x  %s",
-               phrase_amount(threads).text, what.data);
+               spell_amount(threads).text, what.data);
         enum waker_grouping grouping = WAKERS_BY_ORIGIN;
         struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
         follows_waker = waker.waking.waker.tid && report->lines < LAST_DETAILED_LINE;
