@@ -16,13 +16,18 @@ libpmp_a_SOURCES = \
 	src/activity/sleep.c src/activity/sleep.h \
 	src/activity/table.c src/activity/table.h \
 	src/analysis/blame.c src/analysis/blame.h \
+	src/analysis/census.c src/analysis/census.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/comparison.c src/analysis/comparison.h \
 	src/analysis/cpu_use.c src/analysis/cpu_use.h \
+	src/analysis/detector.c src/analysis/detector.h \
 	src/analysis/findings.c src/analysis/findings.h \
+	src/analysis/loads.c src/analysis/loads.h \
 	src/analysis/matches.c src/analysis/matches.h \
 	src/analysis/parties.c src/analysis/parties.h \
+	src/analysis/stalls.c src/analysis/stalls.h \
 	src/analysis/troubles.c src/analysis/troubles.h \
+	src/analysis/usual.c src/analysis/usual.h \
 	src/analysis/versions.c src/analysis/versions.h \
 	src/analysis/wakers.c src/analysis/wakers.h \
 	src/arch/accessor.h \
@@ -62,11 +67,13 @@ libpmp_a_SOURCES = \
 	src/cli/report.c \
 	src/cli/runs.c \
 	src/cli/search.c \
+	src/cli/stalls.c \
 	src/cli/top.c \
 	src/cli/why.c \
 	src/elf/dynamic.c src/elf/dynamic.h \
 	src/elf/image.c src/elf/image.h \
 	src/elf/symtab.c src/elf/symtab.h \
+	src/job/history.c src/job/history.h \
 	src/job/live_run.c src/job/live_run.h \
 	src/job/merge.c src/job/merge.h \
 	src/job/outputs.c src/job/outputs.h \
@@ -253,6 +260,7 @@ libpmp_a_SOURCES = \
 	src/write/runs.c \
 	src/write/speedscope.c \
 	src/write/stack_lines.c src/write/stack_lines.h \
+	src/write/stalls.c src/write/stalls.h \
 	src/write/svg.c \
 	src/write/svg_heading.c src/write/svg_heading.h \
 	src/write/table.c src/write/table.h \
@@ -298,7 +306,7 @@ cut-bpf.h: cut.bpf.o
 
 WEB = src/write/web
 REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
-	$(WEB)/bands.js $(WEB)/cpu.js $(WEB)/plot.js $(WEB)/wait_groups.js $(WEB)/waits.js \
+	$(WEB)/stalls.js $(WEB)/bands.js $(WEB)/cpu.js $(WEB)/plot.js $(WEB)/wait_groups.js $(WEB)/waits.js \
 	$(WEB)/functions.js $(WEB)/facts.js $(WEB)/report.js
 WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
 src/write/markup.$(OBJEXT): web-files.h

@@ -53,6 +53,7 @@ static int run_command(struct options *options, struct error *error)
         [COMMAND_REPORT] = report_command,
         [COMMAND_DIFF] = diff_command,
         [COMMAND_REGRESSIONS] = regressions_command,
+        [COMMAND_STALLS] = stalls_command,
         [COMMAND_RUNS] = runs_command,
         [COMMAND_SEARCH] = search_command,
         [COMMAND_SHELL] = shell_command,

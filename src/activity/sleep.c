@@ -113,12 +113,22 @@ static struct sleep identify_in_dump(const frame_names *names)
     return sleep;
 }
 
+static bool is_socket(const char *file)
+{
+    return *file && !pattern_matches_name("/*|pipe:*|anon_inode:*|descriptor *", file);
+}
+
+const char *sleep_gist_of_object(uint32_t kind, const char *name)
+{
+    bool is_transfer = kind == WAIT_READ || kind == WAIT_WRITE;
+    return kind == WAIT_SERVER_LOCK ? name : is_transfer && is_socket(name) ? "socket" : "";
+}
+
 static const char *kind_of_transfer(const char *file, bool is_write, bool is_in_disk_wait)
 {
     if (is_in_disk_wait)
         return is_write ? "(file write)" : "(file read)";
-    bool is_socket = *file && !pattern_matches_name("/*|pipe:*|anon_inode:*|descriptor *", file);
-    return !is_socket ? NULL : is_write ? "(send)" : "(receive)";
+    return !is_socket(file) ? NULL : is_write ? "(send)" : "(receive)";
 }
 
 /* By what the sampler made of the call's arguments and of the lock's memory; or NULL. */

@@ -13,3 +13,5 @@ struct sleep {
 /* `names` are the short names of the stack's functions, innermost first. */
 struct sleep sleep_identify(const struct profile *profile, const struct context *context,
                             const frame_names *names);
+/* A name that gives the same activity as that one of a thing waited for, and is shared by many. */
+const char *sleep_gist_of_object(uint32_t kind, const char *name);

@@ -39,6 +39,12 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "Compares each version of each executable in a store with the one before it,\n"
          "and leads with the functions that caused a rise.\n",
          "  pmp regressions mysqld.db@since=7d --state running\n"},
+    [COMMAND_STALLS] =
+        {"stalls", 1, 1, "stalls DB[@SELECTOR]",
+         "Lists the unusual periods of a history: when, for how long, and what stood out.\n"
+         "Each line ends in a SOURCE for pmp why, report or diff. With -v, the output of\n"
+         "pmp watch --exec follows it.\n",
+         "  pmp stalls mysqld.db@since=1d\n"},
     [COMMAND_RUNS] = {"runs", 1, 1, "runs DB[@SELECTOR]",
                       "Lists the runs in a store, oldest first.\n",
                       "  pmp runs mysqld.db@since=1h\n"},

@@ -10,6 +10,7 @@ int why_command(struct options *options, struct error *error);
 int report_command(struct options *options, struct error *error);
 int diff_command(struct options *options, struct error *error);
 int regressions_command(struct options *options, struct error *error);
+int stalls_command(struct options *options, struct error *error);
 int runs_command(struct options *options, struct error *error);
 int search_command(struct options *options, struct error *error);
 int top_command(struct options *options, struct error *error);

@@ -22,9 +22,13 @@ void options_deinit(struct options *options)
 
 struct input_settings options_inputs(const struct options *options)
 {
+    bool marks_stalls = options->verb == COMMAND_SHELL;
+    VEC_FOR (output, options->outputs.list)
+        marks_stalls |= output->format->marks_stalls;
     return (struct input_settings){.sample = &options->sample,
                                    .sysroot = options->sysroot,
                                    .keeps_offsets = options->verb == COMMAND_SHELL,
+                                   .marks_stalls = marks_stalls,
                                    .verbose = options->verbose};
 }
 

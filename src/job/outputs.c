@@ -1,6 +1,7 @@
 #include "job/outputs.h"
 
 #include "analysis/compare.h"
+#include "analysis/stalls.h"
 #include "store/store.h"
 #include "util/message.h"
 #include "write/destination.h"
@@ -106,6 +107,12 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile,
             outputs_apply_view(&outputs->view, profile, output->format->shape, error);
         if (!viewed)
             return false;
+        /* Those of stored runs have been found in their store. */
+        if (output->format->marks_stalls && !viewed->incidents.count &&
+            !profile->runs.items[0].id) {
+            free(viewed->incidents.items);
+            viewed->incidents = stalls_find(profile, viewed);
+        }
         struct printout out = lay_out(outputs, model, viewed, viewed->samples);
         written &= destination_write(output->path, output->format, &out, error);
     }

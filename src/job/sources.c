@@ -1,5 +1,6 @@
 #include "job/sources.h"
 
+#include "job/history.h"
 #include "job/renaming.h"
 #include "job/requirements.h"
 #include "profile/derive.h"
@@ -90,16 +91,19 @@ void sources_deinit(source_list *sources)
     *sources = (source_list){0};
 }
 
+bool source_has_runs(const struct source *source, const run_list *runs, struct error *error)
+{
+    if (!runs->count && source->selector.conditions.count)
+        return fail(error, "%s: no run matches; pmp runs %s lists them", source->name,
+                    source->path);
+    return runs->count || fail(error, "%s: the store has no runs", source->name);
+}
+
 bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
                       run_list *runs)
 {
     store_list(store, &source->selector, profile, runs);
-    if (!store_was_sound(store))
-        return false;
-    if (!runs->count && source->selector.conditions.count)
-        return fail(store->error, "%s: no run matches; pmp runs %s lists them", source->name,
-                    source->path);
-    return runs->count || fail(store->error, "%s: the store has no runs", source->name);
+    return store_was_sound(store) && source_has_runs(source, runs, store->error);
 }
 
 unsigned input_load_details(const struct input_settings *settings)
@@ -113,6 +117,17 @@ unsigned input_load_details(const struct input_settings *settings)
            (capture->wakers ? LOAD_WAKERS : 0) | (capture->titles ? LOAD_TITLES : 0) |
            (capture->statements >= STATEMENTS_SHAPE ? LOAD_STATEMENTS : 0) |
            (capture->statements == STATEMENTS_FULL ? LOAD_FULL_TEXTS : 0);
+}
+
+/* They go by their times alone, as the runs that they lie in may not all be in the profile. */
+static void mark_stalls(const struct source *source, struct store *store, struct profile *profile)
+{
+    CLEANUP(history_deinit) struct history history;
+    history_init(&history, store, &source->selector);
+    VEC_FOR (stall, history.stalls) {
+        stall->run = stall->last_run = 0;
+        VEC_PUSH(profile->incidents, derive_incident(history.outline, *stall, profile));
+    }
 }
 
 /* `repeats` gets the grade of each run that is left out, by its uid. */
@@ -135,7 +150,12 @@ static bool read_store(const struct source *source, const struct input_settings 
         else if (!debug_options_given(&settings->sample->debug))
             *(double *)intern_slot(repeats, &run->uid, sizeof(run->uid), NULL) =
                 renaming_grade_stored(&store, profile, run);
+    size_t marked = profile->incidents.count;
     store_load(&store, runs.items, count, profile, input_load_details(settings));
+    if (settings->marks_stalls && count) {
+        profile->incidents.count = marked;
+        mark_stalls(source, &store, profile);
+    }
     return store_was_sound(&store);
 }
 

@@ -11,6 +11,7 @@ struct input_settings {
     const struct sample_settings *sample; /* what to keep, and where debug files are */
     const char *sysroot;                  /* for cores, or NULL */
     bool keeps_offsets;                   /* even with no debug files, as some may be named later */
+    bool marks_stalls; /* the incidents of a store are all that pmp stalls finds */
     bool verbose;
 };
 
@@ -31,6 +32,8 @@ bool sources_init(source_list *sources, const name_list *words, struct error *er
 void source_deinit(struct source *source);
 void sources_deinit(source_list *sources);
 
+/* Fails, and says why, if the list of its selected runs is empty. */
+bool source_has_runs(const struct source *source, const run_list *runs, struct error *error);
 /* Lists the selected runs of its open store. It fails if there are none. */
 bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
                       run_list *runs);

@@ -45,6 +45,14 @@ struct run derive_run(const struct profile *from, struct run run, struct profile
     return run;
 }
 
+struct incident derive_incident(const struct profile *from, struct incident incident,
+                                struct profile *to)
+{
+    incident.reason = copy_string(from, incident.reason, to);
+    incident.output = copy_string(from, incident.output, to);
+    return incident;
+}
+
 static void clean(struct deriver *deriver, uint32_t *id)
 {
     if (*id && !deriver->strings[*id])
@@ -198,12 +206,12 @@ static void copy_history(const struct profile *from, const uint32_t *tallies, st
             VEC_PUSH(to->ticks,
                      (struct tick){tick->time, tick->rounds, (uint32_t)to->runs.count + tick->run});
     }
-    VEC_FOR (incident, from->incidents)
-        VEC_PUSH(to->incidents, (struct incident){incident->began, incident->ended,
-                                                  copy_string(from, incident->reason, to),
-                                                  copy_string(from, incident->output, to),
-                                                  (uint32_t)to->runs.count + incident->run,
-                                                  (uint32_t)to->runs.count + incident->last_run});
+    VEC_FOR (incident, from->incidents) {
+        struct incident copy = derive_incident(from, *incident, to);
+        copy.run += (uint32_t)to->runs.count;
+        copy.last_run += (uint32_t)to->runs.count;
+        VEC_PUSH(to->incidents, copy);
+    }
     VEC_FOR (run, from->runs)
         VEC_PUSH(to->runs, derive_run(from, *run, to));
     profile_add_rounds(to, &from->batching);

@@ -28,3 +28,5 @@ struct profile *profile_derive(const struct profile *from, const struct derivati
 uint32_t derive_frame(const struct profile *from, uint32_t id, struct profile *to);
 struct frame derive_frame_value(const struct profile *from, struct frame frame, struct profile *to);
 struct run derive_run(const struct profile *from, struct run run, struct profile *to);
+struct incident derive_incident(const struct profile *from, struct incident incident,
+                                struct profile *to);

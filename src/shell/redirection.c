@@ -128,12 +128,7 @@ static const char *find_sign(struct shell *shell, const struct verb *verb, const
     return NULL;
 }
 
-static void write_output(const struct printout *out)
-{
-    fwrite(out->text->data, 1, out->text->length, out->stream);
-}
-
-static const struct format as_it_is = {.write = write_output};
+static const struct format as_it_is = {.write = printout_text};
 
 static bool take_path(struct redirection *redirection, const char *text, struct error *error)
 {

@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "activity/sleep.h"
 #include "store/loader.h"
 #include "store/schema.h"
 #include "util/clock.h"
@@ -29,6 +30,7 @@ struct outliner {
     struct intern tallies; /* from the store's node and a gist */
     uint32_t running;      /* the gist, and the tally, of all that run */
     uint32_t running_tally;
+    bool has_incidents;
     /* The gists of the contexts that were met last, each in the place that its id gives. */
     struct {
         int64_t id;
@@ -39,7 +41,7 @@ struct outliner {
 
 // clang-format off
 #define READ_GIST(session)                                                                         \
-    "SELECT state, process, syscall, kind, CASE kind WHEN ? THEN name END, " session " FROM context " \
+    "SELECT state, process, syscall, kind, " TEXT_OF("object.name") ", " session " FROM context " \
     "LEFT JOIN wait ON wait.id = wait LEFT JOIN object ON object.id = object WHERE context.id = ?"
 // clang-format on
 
@@ -52,14 +54,15 @@ static uint32_t read_gist(struct outliner *outliner, int64_t id)
         store,
         store->format < 2 ? READ_GIST("0")
                           : READ_GIST("(SELECT flags FROM session WHERE session.id = session)"),
-        VALUES(NUMBER(WAIT_SERVER_LOCK), NUMBER(id)));
+        VALUES(NUMBER(id)));
     if (!db_next(store, row))
         db_fail_as_corrupt(store);
     if (store->failed || COLUMN(row, 0) == STATE_RUNNING)
         return outliner->running;
-    struct wait wait = {.object = {.kind = db_below(store, COLUMN(row, 3), WAIT_KINDS),
-                                   .name = loader_string(loader, COLUMN(row, 4))},
+    struct wait wait = {.object.kind = db_below(store, COLUMN(row, 3), WAIT_KINDS),
                         .holder.node = NO_NODE};
+    wait.object.name =
+        profile_add_clean(loader->profile, sleep_gist_of_object(wait.object.kind, db_text(row, 4)));
     struct session session = {.flags = (uint32_t)COLUMN(row, 5) & SESSION_IN_STATEMENT};
     struct context gist = {.state = (uint16_t)db_below(store, COLUMN(row, 0), STATE_COUNT),
                            .process = loader_string(loader, COLUMN(row, 1)),
@@ -135,11 +138,25 @@ static void outline_run(struct outliner *outliner, const struct run *run)
                                          row->stay >= still ? 0 : CPU_UNKNOWN});
         }
     profile_end_tick(profile, run->started, rounds);
-    loader_incidents(&outliner->loader, run);
     VEC_PUSH(profile->runs, *run);
 }
 
-void store_outline(struct store *store, const struct run *runs, size_t count,
+static void add_run(struct outliner *outliner, struct run run, bool wants_rounds)
+{
+    struct loader *loader = &outliner->loader;
+    size_t before = loader->profile->incidents.count;
+    if (!run.whole.rounds && outliner->has_incidents)
+        loader_incidents(loader, &run);
+    bool is_recorded = loader->profile->incidents.count > before;
+    if (run.whole.rounds || (wants_rounds && !is_recorded && !(run.lacks & FACT_ORDER))) {
+        store_load(loader->store, &run, 1, loader->profile, LOAD_IDS | LOAD_CONNECTIONS);
+        return;
+    }
+    run.lacks |= is_recorded ? 0 : FACT_ORDER;
+    outline_run(outliner, &run);
+}
+
+void store_outline(struct store *store, const run_list *runs, const bool *wants_rounds,
                    struct profile *profile)
 {
     AUTO_FREE struct outliner *outliner = xcalloc(1, sizeof(*outliner));
@@ -150,11 +167,10 @@ void store_outline(struct store *store, const struct run *runs, size_t count,
         profile_add_node(profile, NO_NODE, profile_add_label(profile, LABEL_TRUNCATED))};
     outliner->running = intern_add(&outliner->gists, &running.context, sizeof(running.context));
     outliner->running_tally = profile_add_tally(profile, &running);
-    for (size_t i = 0; i < count && !store->failed; i++)
-        if (runs[i].lacks & FACT_ORDER)
-            outline_run(outliner, &runs[i]);
-        else
-            store_load(store, &runs[i], 1, profile, LOAD_IDS | LOAD_CONNECTIONS | LOAD_OUTPUTS);
+    outliner->has_incidents =
+        store->format >= 2 && db_number(store, "SELECT 1 FROM incident", NULL);
+    for (size_t i = 0; i < runs->count && !store->failed; i++)
+        add_run(outliner, runs->items[i], wants_rounds && wants_rounds[i]);
 
     for (size_t i = 0; i < SHEETS_KEPT; i++)
         free(outliner->sheets[i].rows.items);

@@ -55,9 +55,10 @@ enum load_details {
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
                 unsigned details);
 /*
- * Adds just enough of many runs, fast, to tell what their threads did: a timeline, in which a run
- * that lacks FACT_ORDER is one tick. In that, running threads have no stacks, those that stood
- * still have a `cpu` of 0, and tallies have no counts.
+ * Adds just enough of many runs, fast, to tell what their threads did: a timeline, in which each
+ * run is one tick. In that, running threads have no stacks, those that stood still have a `cpu` of
+ * 0, and tallies have no counts. A part of a run is loaded in full. So is a run with a timeline and
+ * no incidents, if `wants_rounds` is not NULL and says so; if not, it comes to lack FACT_ORDER.
  */
-void store_outline(struct store *store, const struct run *runs, size_t count,
+void store_outline(struct store *store, const run_list *runs, const bool *wants_rounds,
                    struct profile *profile);

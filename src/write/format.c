@@ -61,6 +61,7 @@ const struct format formats[] = {
      .shape = SHAPE_WAITS,
      .uses = FACT_ORDER | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS,
      .uses_if_stored = FACT_SESSIONS | FACT_STATEMENTS,
+     .marks_stalls = true,
      .hides_small = true,
      .inverts = true},
     {.name = "pprof", .extensions = {".pb.gz", ".pprof"}, .write = write_pprof, .binary = true},

@@ -12,7 +12,7 @@ struct format {
     enum view_shape shape;
     unsigned needs, uses;    /* facts: those that it cannot do without, and the others */
     unsigned uses_if_stored; /* more facts, for which no live target is to pay */
-    bool difference_skips_idle;
+    bool difference_skips_idle, marks_stalls;
     bool hides_small, inverts; /* it heeds --min, and --invert */
     bool binary, is_store;
 };

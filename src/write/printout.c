@@ -17,6 +17,12 @@ void printout_styled(const struct printout *out, const char *style, const char *
         fputs("\033[m", out->stream);
 }
 
+void printout_text(const struct printout *out)
+{
+    if (out->text->length)
+        fwrite(out->text->data, 1, out->text->length, out->stream);
+}
+
 void printout_share(const struct printout *out, uint64_t count)
 {
     double share = 100.0 * (double)count / (double)out->profile->samples;

@@ -37,6 +37,8 @@ struct printout {
 /* `style` is an ANSI attribute, or NULL. It has an effect only where colour is wanted. */
 void printout_styled(const struct printout *out, const char *style, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* Writes its `text` as it is. */
+void printout_text(const struct printout *out);
 /* Writes the share of all samples, six columns wide, coloured by its size. */
 void printout_share(const struct printout *out, uint64_t count);
 /* Writes `name`, without its middle if it would not fit the terminal after `used` columns. */

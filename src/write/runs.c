@@ -1,10 +1,12 @@
 /* Lists of runs, and of the functions that a search found in them. */
 #include "write/writers.h"
 
+#include "analysis/loads.h"
 #include "util/spell.h"
 #include "write/table.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { SHOWN_BUILD_ID = 12, MOST_RANGES = 8 };
 
@@ -12,7 +14,9 @@ void write_runs(const struct printout *out)
 {
     const struct profile *profile = out->profile;
     CLEANUP(table_deinit) struct table table;
-    table_init(&table, "><<<<>><", "run|started|host|executable|version|rounds|samples|timeline");
+    table_init(&table, "><<<<>><>>>",
+               "run|started|host|executable|version|rounds|samples|timeline|running|lock|disk");
+    AUTO_FREE struct load *loads = loads_measure(profile);
     VEC_FOR (run, profile->runs) {
         table_add(&table, "%" PRId64, run->id ? run->id : run - profile->runs.items + 1);
         table_add(&table, "%s", spell_date(run->started).text);
@@ -23,6 +27,13 @@ void write_runs(const struct printout *out)
         table_add(&table, "%" PRId64, run->rounds);
         table_add(&table, "%" PRId64, run->samples);
         table_add(&table, "%s", run->lacks & FACT_ORDER ? "no" : "yes");
+        const struct load *load = &loads[run - profile->runs.items];
+        const double means[] = {load->running, load->on_locks, load->on_disk};
+        for (size_t i = 0; i < COUNT_OF(means); i++)
+            if (!run->rounds || (run->lacks & FACT_ROUNDS))
+                table_add(&table, "%s", "");
+            else
+                table_add(&table, "%.2f", means[i]);
     }
     table_write(&table, out);
 }
