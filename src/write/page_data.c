@@ -1,7 +1,9 @@
 /* The stacks, the time and the runs' facts, as JSON for the page's script. */
 #include "write/page.h"
 
+#include "util/clock.h"
 #include "write/markup.h"
+#include "write/phrases.h"
 #include "write/time_columns.h"
 
 #include <stdlib.h>
@@ -75,12 +77,28 @@ static void write_run(struct json *json, const struct profile *profile, const st
     json_close(json, '}');
 }
 
+static void write_stall(struct json *json, const struct profile *profile,
+                        const struct incident *stall)
+{
+    json_open(json, NULL, '{');
+    json_integer(json, "from", stall->began / 1000);
+    json_integer(json, "to", stall->ended / 1000);
+    json_string(
+        json, "length",
+        phrase_duration(MIN(stall->ended - stall->began, INT64_MAX / MICROSECOND) * MICROSECOND)
+            .text);
+    json_string(json, "reason", profile_string(profile, stall->reason));
+    json_close(json, '}');
+}
+
 static void write_time(struct json *json, const struct profile *profile)
 {
     CLEANUP(columns_deinit) struct columns columns;
     columns_init(&columns, profile);
     WRITE_LIST("runs", profile->runs.count, write_run(json, profile, &profile->runs.items[i]));
     WRITE_LIST("columns", columns.columns.count, write_column(json, &columns.columns.items[i]));
+    WRITE_LIST("stalls", profile->incidents.count,
+               write_stall(json, profile, &profile->incidents.items[i]));
     WRITE_LIST("spells", columns.spells.count, {
         const struct column_spell *spell = &columns.spells.items[i];
         json_integer(json, NULL, spell->tally);

@@ -1,7 +1,7 @@
 // Joins the parts: a span, an activity or a search narrows the waits, the graph and the table.
 /* global data, IDLE, QUEUED, isRunning, isWaiting, byId, spellCount, spellShare, addKey, makeMatcher, frameName, frameOf,
    isOutermost, tallies, allSamples, makeFilter, countSamples, nodesUnder, FlameGraph, Timeline, spellSpan, ThreadBands,
-   CpuMap, FunctionPlot, findWorstStretch, WaitList, FunctionTable, showFacts */
+   CpuMap, FunctionPlot, findWorstStretch, WaitList, FunctionTable, showFacts, listStalls */
 
 const hasActivity = (test) => tallies.some(({ activity }) => test(activity));
 const timeline = new Timeline(() => refresh(true));
@@ -124,5 +124,6 @@ if (hasActivity(Boolean)) addKey(byId('flame-key'), '#f5a257', hasActivity((acti
 if (hasActivity(isWaiting)) addKey(byId('flame-key'), '#8fc0e8', 'waiting');
 if (data.frames.some(([name]) => name.endsWith('_[k]'))) addKey(byId('flame-key'), '#92cd85', 'kernel');
 showFacts();
+listStalls(timeline);
 setTheme(prefersDark.matches);
 redraw();

@@ -1,9 +1,10 @@
 // The columns of time that the charts share, and the span of those that is selected.
-/* global data, cssColour, spellMoment, prepareCanvas, pointIn, showTip */
+/* global data, cssColour, spellMoment, prepareCanvas, pointIn, showTip, stallAt, drawStalls */
 /* exported columnCount, Timeline, spellSpan */
 
 const columnCount = data.columns.length;
-const AXIS = 22;
+/** Under a chart: the marks of the stalls, and then the times. */
+const MARKS = data.stalls.length ? 10 : 0, AXIS = MARKS + 22;
 /** The columns that know their time come first. */
 const timedCount = data.columns.findLastIndex((column) => column.from > 0) + 1;
 const timedLength = timedCount ? data.columns[timedCount - 1].to - data.columns[0].from : 0;
@@ -43,13 +44,16 @@ class Timeline {
     listen(canvas, describe) {
         const clamp = (column) => Math.max(0, Math.min(columnCount - 1, column));
         const columnAt = (event) => clamp(Math.floor((pointIn(canvas, event).x - this.gutter) / this.step));
+        const markAt = (event) => MARKS && pointIn(canvas, event).y >= canvas.clientHeight - AXIS && stallAt(pointIn(canvas, event).x, this);
         canvas.addEventListener('pointerdown', (event) => {
             if (event.button || pointIn(canvas, event).x < this.gutter) return;
+            const stall = markAt(event);
+            if (stall) return this.select(stall.first, stall.last);
             canvas.setPointerCapture(event.pointerId);
             this.select(event.shiftKey ? this.anchor ?? 0 : columnAt(event), columnAt(event));
         });
         canvas.addEventListener('pointermove', (event) => {
-            const column = columnAt(event), text = describe(column, pointIn(canvas, event).y);
+            const column = columnAt(event), text = markAt(event)?.reason ?? describe(column, pointIn(canvas, event).y);
             if (canvas.hasPointerCapture(event.pointerId)) this.select(this.anchor, column);
             const { kind } = data.runs[data.columns[column].run];
             showTip(event, text && `${spellSpan(column, column + 1)}${kind && ` (${kind})`}\n${text}`);
@@ -116,7 +120,8 @@ class Timeline {
         context.textAlign = 'right';
         paint(context);
         this.drawSeams(context, height);
-        this.drawAxis(context, height);
+        drawStalls(context, this, height + 2, MARKS - 4);
+        this.drawAxis(context, height + MARKS);
         if (this.anchor !== null) this.drawSelection(context, height);
     }
 }
