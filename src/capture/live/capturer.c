@@ -132,7 +132,6 @@ static void take_cut(struct live_capturer *self)
     /* A cut that waited for its target to let go of the CPU would find it asleep too often. */
     priority_raise(&self->tracer.priority, priority_is_frugal(&self->tracer.priority));
     cut_take(self->cut);
-    priority_raise(&self->tracer.priority, self->tracer.count > 0);
     self->next_waking = self->next_delays = 0;
     /* One that was born since the listing may be gone before the next. */
     VEC_FOR (id, self->cut->newcomers)
