@@ -62,7 +62,8 @@ static void count_ended_wait(struct profile_sink *sink, struct ended_wait ended)
     ended.waking.tally = profile_add_tally(profile, &tally);
     ended.waking.tick = (uint32_t)profile->ticks.count;
     /* The wait may have begun before the sink was last cleared. */
-    ended.sum.samples = MIN(ended.sum.samples, profile->rounds + 1);
+    if (!sink->settings->is_sliced)
+        ended.sum.samples = MIN(ended.sum.samples, profile->rounds + 1);
     size_t most = ended.sum.samples >= SAMPLES_OF_LONG_WAIT ? MOST_WITH_LONG_WAITS : MOST_WAKINGS;
     if (profile->wakings.count >= most &&
         intern_find(&profile->wakings, &ended.waking, sizeof(ended.waking)) == INTERN_NONE)

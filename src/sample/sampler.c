@@ -24,6 +24,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The stacks, contexts and texts that a dictionary may have, beyond a few for each thread. */
+enum { MOST_ENTRIES = 6000 };
+
 struct sampler {
     const struct sample_settings *settings;
     struct capture_settings capture; /* those of the settings, as they hold for this run */
@@ -37,7 +40,12 @@ struct sampler {
     struct program program;
     quota_list quotas;
     uint64_t samples_of_others; /* see struct sampler_status */
-    int64_t elapsed, cpu_time;  /* of the last sampler_run(); the latter is pmp's own */
+    int64_t elapsed, cpu_time;  /* of the run; the latter is pmp's own */
+    int64_t began, cpu_before;
+    uint64_t dropped_before;
+    bool (*observe)(void *arg, const struct profile *profile, struct catalog *catalog);
+    void *observer;
+    bool is_paused; /* no new round is to be opened */
 
     int dismissal;  /* an eventfd: the worker is to exit after this round */
     int command_fd; /* readable once the command has ended, or -1 */
@@ -146,7 +154,7 @@ static int64_t next_tick(struct sampler *sampler)
 {
     const struct sample_settings *settings = sampler->settings;
     bool is_wanted = !settings->rounds || sampler->rounds + sampler->ticks.count < settings->rounds;
-    return is_wanted && settings->interval && !sampler->dismissed
+    return is_wanted && settings->interval && !sampler->dismissed && !sampler->is_paused
                ? schedule_next(&sampler->schedule, clock_now())
                : SCHEDULE_OVER;
 }
@@ -194,13 +202,18 @@ static bool run_rounds(struct sampler *sampler)
                 return true;
             is_last = take_tick(sampler);
         }
+        uint64_t before = sampler->rounds;
         sampler->busy_worker = self;
         bool complete = run_round(sampler, is_last);
         sampler->busy_worker = 0;
         if (!complete)
             return false;
-    } while (sampler->ticks.count || ((!wanted || sampler->rounds < wanted) &&
-                                      live_capturer_has_processes(sampler->capturer)));
+        if (sampler->observe && sampler->rounds > before &&
+            !sampler->observe(sampler->observer, sampler->sink.profile, &sampler->catalog))
+            sampler->is_paused = true;
+    } while (sampler->ticks.count ||
+             ((!wanted || sampler->rounds < wanted) && !sampler->is_paused &&
+              live_capturer_has_processes(sampler->capturer)));
     return true;
 }
 
@@ -293,15 +306,34 @@ static void warn_of_skew(const struct sampler *sampler)
                      geteuid() ? ", or run as root" : "");
 }
 
-bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
-                 void *arg, struct error *error)
+static void begin_run(struct sampler *sampler)
 {
-    schedule_init(&sampler->schedule, sampler->settings, clock_now());
+    sampler->began = clock_now();
+    if (!sampler->settings->is_sliced || !sampler->schedule.start)
+        schedule_init(&sampler->schedule, sampler->settings, sampler->began);
+    sampler->dropped_before = sampler->schedule.dropped;
     sampler->skew = (struct skew){0};
     quotas_deinit(&sampler->quotas);
     if (sampler->settings->capture.queueing && sampler->settings->rounds != 1)
         quotas_watch(&sampler->quotas, sampler->capturer->principal);
-    int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    sampler->cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void sampler_observe(struct sampler *sampler,
+                     bool (*observe)(void *arg, const struct profile *profile,
+                                     struct catalog *catalog),
+                     void *arg)
+{
+    sampler->observe = observe;
+    sampler->observer = arg;
+}
+
+bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
+                 void *arg, struct error *error)
+{
+    if (!sampler->settings->is_sliced || !sampler->began)
+        begin_run(sampler);
+    sampler->is_paused = false;
     int refusal;
     do {
         pthread_t worker;
@@ -318,11 +350,12 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
             interrupt_hold_suspension(false);
     } while (!sampler->finished && (sampler->ticks.count || !end_requested(sampler)));
 
-    sampler->elapsed = clock_now() - sampler->schedule.start;
-    sampler->cpu_time = MAX(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 0);
+    sampler->elapsed = clock_now() - sampler->began;
+    sampler->cpu_time = MAX(clock_read(CLOCK_PROCESS_CPUTIME_ID) - sampler->cpu_before, 0);
     if (!sampler->is_stuck)
         live_capturer_conclude(sampler->capturer);
-    warn_of_skew(sampler);
+    if (!sampler->settings->is_sliced)
+        warn_of_skew(sampler);
     return !refusal || fail(error, "cannot start the sampling thread: %s", strerror(refusal));
 }
 
@@ -331,6 +364,8 @@ struct sampler_status sampler_status(const struct sampler *sampler)
     return (struct sampler_status){.rounds = sampler->sink.profile->rounds,
                                    .samples = sampler->sink.profile->samples,
                                    .samples_of_others = sampler->samples_of_others,
+                                   .was_paused = sampler->is_paused && !sampler->is_stuck &&
+                                                 !end_requested(sampler),
                                    .has_targets = live_capturer_has_processes(sampler->capturer),
                                    .is_stuck = sampler->is_stuck};
 }
@@ -362,7 +397,7 @@ struct profile *sampler_make_run(struct sampler *sampler)
     run->capture = sampler->capturer->kind;
     run->elapsed = sampler->elapsed;
     run->cpu_time = sampler->cpu_time;
-    run->dropped_ticks = (int64_t)sampler->schedule.dropped;
+    run->dropped_ticks = (int64_t)(sampler->schedule.dropped - sampler->dropped_before);
     run->pauses = (int64_t)pauses->count;
     run->median_pause = pauses_median(pauses);
     run->longest_pause = pauses->longest;
@@ -382,4 +417,20 @@ void sampler_clear(struct sampler *sampler)
     profile_sink_clear(&sampler->sink);
     sampler->capturer->pauses = (struct pauses){0};
     sampler->rounds = sampler->samples = sampler->samples_of_others = 0;
+    sampler->began = 0;
+}
+
+bool sampler_shed_dictionary(struct sampler *sampler, bool suits)
+{
+    const struct profile *dictionary = sampler->sink.profile;
+    size_t entries = dictionary->tallies.count + dictionary->strings.count +
+                     dictionary->waits.count + dictionary->nodes.count / 8;
+    if (entries < (MOST_ENTRIES + 8 * sampler->driver.samples.count) * (suits ? 1 : 3))
+        return false;
+    round_driver_deinit(&sampler->driver);
+    profile_sink_deinit(&sampler->sink);
+    profile_sink_init(&sampler->sink, sampler->settings);
+    round_driver_init(&sampler->driver, sampler->settings, sampler->capturer, sampler->sink.profile,
+                      &sampler->sink.sink);
+    return true;
 }

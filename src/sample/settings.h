@@ -13,6 +13,9 @@ struct sample_settings {
     int64_t interval;
     int64_t duration; /* 0 for no limit */
     bool recurs;      /* it is one of many runs, and its duration is not the user's */
+    /* It is paused and cleared now and then, and its runs are joined. The schedule goes on
+     * meanwhile. */
+    bool is_sliced;
     bool no_jitter;
 
     /* Each of these costs memory or time, so it is set only if somebody will look. */

@@ -186,3 +186,20 @@ bool finder_sees_workers(const pid_list *parents)
     finder_destroy(finder);
     return family.has_workers;
 }
+
+static bool decline(void *arg, pid_t pid)
+{
+    (void)arg, (void)pid;
+    return false;
+}
+
+bool finder_sees_any(const name_list *names)
+{
+    struct finder *finder = finder_create(names, false);
+    finder_scan(finder, &(struct finder_client){decline, decline, NULL});
+    bool has_any = false;
+    VEC_FOR (wanted, finder->wanted)
+        has_any |= wanted->matched;
+    finder_destroy(finder);
+    return has_any;
+}

@@ -21,6 +21,8 @@ void finder_scan(struct finder *finder, const struct finder_client *client);
 /* Whether names[index] has matched any process yet. */
 bool finder_has_matched(const struct finder *finder, size_t index);
 
+/* Whether any process has one of those names now. */
+bool finder_sees_any(const name_list *names);
 /* Whether one of them has a child of its own name, as a server with a process for each connection.
  */
 bool finder_sees_workers(const pid_list *parents);
