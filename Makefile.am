@@ -69,6 +69,7 @@ libpmp_a_SOURCES = \
 	src/cli/search.c \
 	src/cli/stalls.c \
 	src/cli/top.c \
+	src/cli/watch.c \
 	src/cli/why.c \
 	src/elf/dynamic.c src/elf/dynamic.h \
 	src/elf/image.c src/elf/image.h \
@@ -92,6 +93,7 @@ libpmp_a_SOURCES = \
 	src/profile/cut.c src/profile/cut.h \
 	src/profile/derive.c src/profile/derive.h \
 	src/profile/graph.c src/profile/graph.h \
+	src/profile/join.c src/profile/join.h \
 	src/profile/node_table.c src/profile/node_table.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/run.h \
@@ -223,6 +225,7 @@ libpmp_a_SOURCES = \
 	src/util/json.c src/util/json.h \
 	src/util/message.c src/util/message.h \
 	src/util/parse.c src/util/parse.h \
+	src/util/regex.c src/util/regex.h \
 	src/util/spell.c src/util/spell.h \
 	src/util/text.c src/util/text.h \
 	src/util/thread_map.c src/util/thread_map.h \
@@ -235,6 +238,14 @@ libpmp_a_SOURCES = \
 	src/wait/resumed_call.c src/wait/resumed_call.h \
 	src/wait/server_waits.c src/wait/server_waits.h \
 	src/wait/sessions.c src/wait/sessions.h \
+	src/watch/classifier.c src/watch/classifier.h \
+	src/watch/episode.c src/watch/episode.h \
+	src/watch/hook.c src/watch/hook.h \
+	src/watch/ring.c src/watch/ring.h \
+	src/watch/saver.c src/watch/saver.h \
+	src/watch/triggers.c src/watch/triggers.h \
+	src/watch/watch.c src/watch/watch.h \
+	src/watch/when.c src/watch/when.h \
 	src/write/bt.c \
 	src/write/calls.c \
 	src/write/changes.c \

@@ -57,7 +57,8 @@ static int run_command(struct options *options, struct error *error)
         [COMMAND_RUNS] = runs_command,
         [COMMAND_SEARCH] = search_command,
         [COMMAND_SHELL] = shell_command,
-        [COMMAND_TOP] = top_command};
+        [COMMAND_TOP] = top_command,
+        [COMMAND_WATCH] = watch_command};
     if (options->action == ACTION_RUN)
         return commands[options->verb](options, error);
 

@@ -208,6 +208,9 @@ static incident_list join_incidents(struct survey *survey)
         if (meets && are_recorded[0] && are_recorded[1] && incident->began == last->ended &&
             incident->run != last->last_run) {
             last->ended = incident->ended;
+            last->reason = incident->ended - incident->began > last->ended - last->began
+                               ? incident->reason
+                               : last->reason;
             last->last_run = incident->last_run;
             last->output = last->output ? last->output : incident->output;
         } else if (!meets || are_recorded[0] == are_recorded[1]) {

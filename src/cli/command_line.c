@@ -146,6 +146,9 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
     }
     if (options->verb <= COMMAND_WHY && optind < argc)
         options->command = argv + optind;
+    if (options->verb == COMMAND_WATCH && optind < argc)
+        return fail_usage(error,
+                          "pmp watch starts no command; name a server with -p PID or -b NAME");
     while (!options->command && optind < argc)
         VEC_PUSH(options->words, argv[optind++]);
     return true;
@@ -156,6 +159,7 @@ bool command_line_parse(struct options *options, int argc, char **argv, struct e
     *options = (struct options){
         .sample = {.capture.choice = CHOOSE_AUTO, .interval = 100 * MILLISECOND},
         .outputs.view = {.rename = name_short, .judge = activity_judge, .brief = true},
+        .watch = {.before = 30 * SECOND, .after = 10 * SECOND},
         .fail_over = -1};
     const char *capture = getenv("PMP_CAPTURE");
     if (capture && *capture && !option_named("capture")->apply(options, capture, error))

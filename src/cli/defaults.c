@@ -57,6 +57,10 @@ static bool choose_formats(struct options *options, struct error *error)
         if (!check_output(options, output, error))
             return false;
     }
+    if (options->verb == COMMAND_WATCH &&
+        (options->outputs.list.count > 1 || outputs_have_report(&options->outputs)))
+        return fail_usage(error,
+                          "pmp watch needs one store, and writes nothing else; give -o FILE.db");
     if (!outputs_have_store(&options->outputs) && (options->every || options->outputs.save.keep))
         return fail_usage(error, "%s needs a store; add -o FILE.db",
                           options->every ? "--every" : "--keep");
@@ -84,7 +88,7 @@ static bool choose_sampling(struct options *options, struct error *error)
                fail_usage(error, "give either a target or sources");
     if (!has_target)
         return fail_usage(error, "no target; give -p PID%s",
-                          options->verb == COMMAND_TOP   ? " or -b NAME"
+                          options->verb >= COMMAND_TOP   ? " or -b NAME"
                           : options->verb == COMMAND_WHY ? ", -b NAME or a file"
                                                          : ", -b NAME or -- COMMAND");
 
@@ -95,7 +99,9 @@ static bool choose_sampling(struct options *options, struct error *error)
         sample->duration = 3 * SECOND;
 
     bool open_ended =
-        sample->duration || options->command || options->every || options->verb == COMMAND_TOP;
+        sample->duration || options->command || options->every || options->verb >= COMMAND_TOP;
+    if (options->verb == COMMAND_WATCH && !sample->interval)
+        return fail_usage(error, "pmp watch needs an interval above 0");
     if (options->has_interval && !options->has_rounds && !open_ended)
         return fail_usage(error,
                           "-i is the interval between rounds, and needs -n or -d; for a number of "
@@ -122,15 +128,17 @@ static void choose_what_to_gather(struct options *options)
     struct sample_settings *sample = &options->sample;
     const struct view *view = &options->outputs.view;
     bool stores = outputs_have_store(&options->outputs);
-    bool keeps_lines = stores || options->verb == COMMAND_SHELL || options->verb == COMMAND_SEARCH;
+    /* To read lines anew for each slice would cost pmp watch too much. They can be had later. */
+    bool keeps_lines = (stores && options->verb != COMMAND_WATCH) ||
+                       options->verb == COMMAND_SHELL || options->verb == COMMAND_SEARCH;
     unsigned facts = options->verb == COMMAND_SHELL ? ~0U : view_needs(view);
     VEC_FOR (output, options->outputs.list)
         facts |= output->format->needs | output->format->uses |
                  (options->words.count ? output->format->uses_if_stored : 0);
     if (stores && options->outputs.save.timeline)
         facts |= FACT_ORDER;
-    if (options->verb == COMMAND_TOP)
-        facts |= format_named("why")->uses;
+    if (options->verb >= COMMAND_TOP)
+        facts |= format_named("why")->uses | (options->verb == COMMAND_WATCH ? FACT_ORDER : 0);
     choose_session_facts(options, facts);
 
     sample->capture.queueing = facts & FACT_QUEUEING;
@@ -174,6 +182,9 @@ bool defaults_fill_in(struct options *options, struct error *error)
                           command->usage);
     if (options->verb == COMMAND_REPORT && !options->words.count)
         VEC_PUSH(options->words, "-");
+
+    if (options->verb == COMMAND_WATCH && !options->watch.conditions.count)
+        when_add(&options->watch.conditions, "auto", error);
 
     struct view *view = &options->outputs.view;
     options->sample.capture.thread_pattern = view->thread = options->patterns[PATTERN_THREAD];

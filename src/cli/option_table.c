@@ -2,7 +2,9 @@
 
 #include "capture/ptrace/stop_policy.h"
 #include "symbol/names.h"
+#include "util/clock.h"
 #include "util/parse.h"
+#include "util/regex.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -92,16 +94,8 @@ static bool read_pattern(struct options *options, const char *value, int which, 
 {
     if (options->patterns[which])
         return fail_usage(error, "given twice; join the patterns with |");
-    regex_t *pattern = xmalloc(sizeof(*pattern));
-    int cause = regcomp(pattern, value, REG_EXTENDED | REG_NOSUB);
-    if (!cause) {
-        options->patterns[which] = pattern;
-        return true;
-    }
-    char reason[128];
-    regerror(cause, pattern, reason, sizeof(reason));
-    free(pattern);
-    return fail_usage(error, "'%s' is not a valid regex: %s", value, reason);
+    options->patterns[which] = regex_create(value, error);
+    return options->patterns[which] != NULL;
 }
 
 #define OPTION(name)                                                                               \
@@ -234,10 +228,7 @@ OPTION(add_states)
 
 static void take_activity(struct view *view, size_t choice)
 {
-    enum activity activity = ACTIVITY_CPU + choice;
-    view->activities |= 1U << activity;
-    if (activity == ACTIVITY_RUNNING)
-        view->activities |= 1U << ACTIVITY_CPU | 1U << ACTIVITY_QUEUED;
+    view->activities |= activity_bits(ACTIVITY_CPU + choice);
 }
 
 OPTION(add_activities)
@@ -340,6 +331,35 @@ OPTION(set_keep)
     return read_span(value, &options->outputs.save.keep, error);
 }
 
+OPTION(add_condition)
+{
+    return when_add(&options->watch.conditions, value, error);
+}
+
+static bool read_margin(const char *value, int64_t *time, struct error *error)
+{
+    return read_time(value, time, error) &&
+           (*time <= 600 * SECOND || fail_usage(error, "%s is over the limit of 10m", value));
+}
+
+OPTION(set_before)
+{
+    return read_margin(value, &options->watch.before, error);
+}
+
+OPTION(set_after)
+{
+    return read_margin(value, &options->watch.after, error);
+}
+
+OPTION(set_exec)
+{
+    if (options->watch.command)
+        return fail_usage(error, "given twice; join the commands with ;");
+    options->watch.command = value;
+    return *value || fail_usage(error, "it is empty");
+}
+
 OPTION(set_fail_over)
 {
     return parse_percent(value, &options->fail_over) ||
@@ -354,43 +374,45 @@ enum {
     LISTERS = IN(REGRESSIONS) | IN(STALLS) | IN(RUNS) | IN(SEARCH),
     VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
     NAMERS = VIEWERS | IN(SEARCH),
-    ALL = VIEWERS | LISTERS,
+    WATCH = IN(WATCH),
+    ALL = VIEWERS | LISTERS | WATCH,
 };
 
 const struct option_spec option_specs[] = {
     {"Targets", 'p', "pid", NULL, "PID...", "these processes, as in -p $(pidof mysqld)", add_pids,
-     SAMPLERS},
-    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary, SAMPLERS},
+     SAMPLERS | WATCH},
+    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary, SAMPLERS | WATCH},
     {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children,
-     SAMPLERS},
-    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, NAMERS},
+     SAMPLERS | WATCH},
+    {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, NAMERS | WATCH},
 
     {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)",
      set_rounds, SAMPLERS},
     {NULL, 'i', "interval", NULL, "TIME", "between rounds: 0.5, 10ms, 1m (default 0.1)",
-     set_interval, SAMPLERS},
-    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration, SAMPLERS},
+     set_interval, SAMPLERS | WATCH},
+    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration, SAMPLERS | WATCH},
     {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval",
-     set_no_jitter, SAMPLERS},
+     set_no_jitter, SAMPLERS | WATCH},
     {NULL, 0, "capture", NULL, "HOW", "auto (default), ptrace, or bpf, which stops nobody",
-     set_capture, SAMPLERS},
+     set_capture, SAMPLERS | WATCH},
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
-     SAMPLERS},
+     SAMPLERS | WATCH},
     {NULL, 0, "queries", NULL, "[=HOW]", "read sessions' statements: shape, full, none",
-     set_queries, VIEWERS},
+     set_queries, VIEWERS | WATCH},
 
     {"Names", 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
-     NAMERS},
+     NAMERS | WATCH},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
-     set_debuginfod, NAMERS},
+     set_debuginfod, NAMERS | WATCH},
     {NULL, 0, "sysroot", NULL, "DIR", "where the files of a core's machine are", set_sysroot,
      IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
-     VIEWERS},
-    {NULL, 'k', "kernel", NULL, NULL, "show kernel frames too", set_kernel, VIEWERS},
-    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS},
-    {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread, VIEWERS},
+     VIEWERS | WATCH},
+    {NULL, 'k', "kernel", NULL, NULL, "show kernel frames too", set_kernel, VIEWERS | WATCH},
+    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS | WATCH},
+    {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread,
+     VIEWERS | WATCH},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},
     {NULL, 0, "activity", NULL, "LIST", "only cpu, queued, lock, disk, network, wait, idle",
      add_activities, VIEWERS},
@@ -407,15 +429,23 @@ const struct option_spec option_specs[] = {
      WRITERS | IN(SHELL)},
 
     {"Stores (-o FILE.db)", 0, "label", NULL, "TEXT",
-     "the version to store under (default: the build id)", set_label, STORERS},
+     "the version to store under (default: the build id)", set_label, STORERS | WATCH},
     {NULL, 0, "exe", NULL, "NAME", "the executable to store under, as for a dump", set_executable,
-     STORERS},
+     STORERS | WATCH},
     {NULL, 0, "timeline", NULL, NULL, "also store thread ids and the order of rounds", set_timeline,
-     STORERS},
+     STORERS | WATCH},
     {NULL, 0, "every", NULL, "TIME", "store a run this often, until stopped or -d is up", set_every,
-     IN(RECORD)},
+     IN(RECORD) | WATCH},
     {NULL, 0, "keep", NULL, "TIME", "drop older runs that have no label, as in 30d", set_keep,
-     IN(RECORD)},
+     IN(RECORD) | WATCH},
+
+    {"Stalls", 0, "when", NULL, "CONDITION", "auto (default), 'lock>5 for 2s', 'stack:REGEX>3'",
+     add_condition, WATCH},
+    {NULL, 0, "before", NULL, "TIME", "how much to keep before a stall (default 30s)", set_before,
+     WATCH},
+    {NULL, 0, "after", NULL, "TIME", "and after it (default 10s)", set_after, WATCH},
+    {NULL, 0, "exec", NULL, "COMMAND", "run this as a stall begins, and store its output", set_exec,
+     WATCH},
 
     {"Gate", 0, "fail-over", NULL, "PERCENT", "exit with 3 if a function rose by more than this",
      set_fail_over, IN(DIFF) | IN(REGRESSIONS)},
@@ -423,7 +453,7 @@ const struct option_spec option_specs[] = {
     {"Output", 'f', "format", NULL, "FORMAT", "one of those below (default text)", set_format,
      WRITERS | LISTERS},
     {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); its extension is the format",
-     add_output, WRITERS | LISTERS},
+     add_output, WRITERS | LISTERS | WATCH},
     {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose,
      ALL},
     {NULL, 'q', "quiet", NULL, NULL, "print errors only", set_quiet, ALL},

@@ -1,15 +1,15 @@
 #include "cli/options.h"
 
+#include "util/regex.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
 void options_deinit(struct options *options)
 {
-    for (size_t i = 0; i < PATTERN_COUNT; i++) {
-        if (options->patterns[i])
-            regfree(options->patterns[i]);
-        free(options->patterns[i]);
-    }
+    for (size_t i = 0; i < PATTERN_COUNT; i++)
+        regex_destroy(options->patterns[i]);
+    when_list_deinit(&options->watch.conditions);
     free(options->sample.capture.processes.pids.items);
     free(options->sample.capture.tids.items);
     free(options->sample.capture.processes.binaries.items);
@@ -18,6 +18,13 @@ void options_deinit(struct options *options)
     free(options->given.items);
     free(options->outputs.list.items);
     free(options->outputs.origin.filters);
+}
+
+void options_include_workers(struct options *options)
+{
+    struct process_choice *processes = &options->sample.capture.processes;
+    if (processes->pids.count && !options->sample.capture.tids.count)
+        processes->children = processes->children || finder_sees_workers(&processes->pids);
 }
 
 struct input_settings options_inputs(const struct options *options)

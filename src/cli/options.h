@@ -3,6 +3,7 @@
 
 #include "job/live_run.h"
 #include "job/sources.h"
+#include "watch/watch.h"
 
 enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
 
@@ -17,8 +18,9 @@ enum command {
     COMMAND_SEARCH,
     COMMAND_SHELL,
     COMMAND_TOP,
+    COMMAND_WATCH,
 };
-enum { COMMAND_COUNT = COMMAND_TOP + 1 };
+enum { COMMAND_COUNT = COMMAND_WATCH + 1 };
 
 struct given_option {
     const struct option_spec *spec;
@@ -33,6 +35,7 @@ struct options {
     char **command;  /* what follows --, or NULL */
     struct sample_settings sample;
     struct outputs outputs;
+    struct watch_settings watch;
     const char *sysroot; /* or NULL */
     int64_t every;
     double fail_over; /* in percent; negative if it was not given */
@@ -46,6 +49,10 @@ struct options {
 };
 
 void options_deinit(struct options *options);
+
+/* Adds --children for a server with a process for each connection: its first is idle in any stall.
+ */
+void options_include_workers(struct options *options);
 
 /* The parts of it that the jobs take. They borrow from the options. */
 struct input_settings options_inputs(const struct options *options);

@@ -5,9 +5,6 @@ int why_command(struct options *options, struct error *error)
 {
     if (options->words.count)
         return report_command(options, error);
-    /* PostgreSQL's first process is idle even in the worst stall. */
-    struct process_choice *processes = &options->sample.capture.processes;
-    if (processes->pids.count && !options->sample.capture.tids.count)
-        processes->children = processes->children || finder_sees_workers(&processes->pids);
+    options_include_workers(options);
     return record_command(options, error);
 }

@@ -23,6 +23,13 @@ static inline bool activity_is_running(unsigned activity)
     return activity >= ACTIVITY_CPU && activity <= ACTIVITY_RUNNING;
 }
 
+/* A bit for each activity that a user means by that one. */
+static inline unsigned activity_bits(enum activity activity)
+{
+    return 1U << activity |
+           (activity == ACTIVITY_RUNNING ? 1U << ACTIVITY_CPU | 1U << ACTIVITY_QUEUED : 0);
+}
+
 /* What is made of one sample. */
 struct verdict {
     enum activity activity;

@@ -69,6 +69,8 @@ struct incident {
     uint32_t run, last_run;  /* their places in the profile */
 };
 typedef VEC(struct incident) incident_list;
+/* After a "; ", this ends the reason of each piece of a stall but the last. */
+#define STALL_GOES_ON "it goes on"
 
 /* Whether its delays count each wait for a CPU, and not means. The two kinds do not add up. */
 static inline bool run_has_single_delays(const struct run *run)

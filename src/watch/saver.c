@@ -1,0 +1,128 @@
+#include "watch/saver.h"
+
+#include "job/save.h"
+#include "profile/derive.h"
+#include "profile/join.h"
+#include "target/procfs.h"
+#include "util/message.h"
+#include "write/stalls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Stalls may have twice as many under way. Rescued runs must not fill a second disk, or the memory.
+ */
+enum { MOST_CHILDREN = 8, MOST_RESCUES = 8 };
+
+static void reap(struct saver *saver, int flags)
+{
+    size_t kept = 0;
+    VEC_FOR (child, saver->children) {
+        int status = 0;
+        pid_t ended;
+        while ((ended = waitpid(*child, &status, flags)) < 0 && errno == EINTR)
+            continue;
+        saver->failures += status != 0;
+        if (!ended)
+            saver->children.items[kept++] = *child;
+    }
+    saver->children.count = kept;
+}
+
+static struct profile *join(struct profile *const *slices, size_t count,
+                            const struct profile *notes, bool with_timeline)
+{
+    struct profile *run = profile_create(with_timeline);
+    for (size_t i = 0; i < count; i++)
+        profile_absorb(run, slices[i], &(struct derivation){0});
+    profile_join_runs(run);
+    for (size_t i = 0; notes && i < notes->incidents.count; i++)
+        VEC_PUSH(run->incidents, derive_incident(notes, notes->incidents.items[i], run));
+    save_stamp(run);
+    return run;
+}
+
+static void print_lines(const struct profile *profile, const char *path, int64_t id,
+                        struct error *error)
+{
+    AUTO_FREE struct text lines = {0};
+    const struct run *run = profile->runs.items;
+    VEC_FOR (incident, profile->incidents)
+        stall_add_line(&lines, profile, incident, path,
+                       (struct stall_runs){run, run, id, id, false});
+    if (lines.length && (fputs(lines.data, stdout) < 0 || fflush(stdout) != 0) && errno != EPIPE)
+        fail(error, "cannot write to standard output: %s", strerror(errno));
+}
+
+static void store_run(const struct saver *saver, const struct profile *profile, struct error *error)
+{
+    struct outputs outputs = *saver->outputs;
+    outputs.save.timeline = profile->has_timeline;
+    const char *path = outputs.list.items[0].path;
+    struct store store;
+    store_open(&store, path, STORE_WRITE, error);
+    save_into(&store, &outputs, profile);
+    int64_t id = store_find_run(&store, profile->runs.items[0].uid);
+    bool failed = store.failed;
+    store_close(&store);
+    if (!failed) {
+        print_lines(profile, path, id, error);
+        return;
+    }
+    VEC_FOR (incident, profile->incidents) {
+        AUTO_FREE struct text line = {0};
+        stall_describe(&line, profile, incident);
+        fail(error, "not in %s: %s", path, line.data);
+    }
+    if (saver->failures < MOST_RESCUES)
+        save_rescue(&outputs, profile, path, error);
+    else
+        fail(error, "the run is lost, as %d have been saved elsewhere already", MOST_RESCUES);
+}
+
+/* Otherwise the BPF program would outlive a pmp that is killed, for as long as this child lasts. */
+static void close_all_but_streams(void)
+{
+    AUTO_FREE pid_list open = {0};
+    int folder = procfs_open(O_RDONLY | O_DIRECTORY, "self/fd");
+    procfs_list(folder, &open);
+    VEC_FOR (fd, open)
+        if (*fd > STDERR_FILENO)
+            close(*fd);
+}
+
+void saver_store(struct saver *saver, struct profile *const *slices, size_t count,
+                 const struct profile *notes, bool with_timeline)
+{
+    reap(saver, WNOHANG);
+    bool has_room = saver->children.count < (notes ? 2U : 1U) * MOST_CHILDREN;
+    pid_t child = has_room ? fork() : -1;
+    if (child < 0) {
+        message_error("a run is lost: %s",
+                      has_room ? strerror(errno) : "the store has not yet taken those before it");
+        saver->failures++;
+    } else if (child) {
+        VEC_PUSH(saver->children, child);
+    } else {
+        /* These come to the whole group, and are meant for the watching. */
+        const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            signal(numbers[i], SIG_IGN);
+        close_all_but_streams();
+        struct error error = {0};
+        struct profile *run = join(slices, count, notes, with_timeline);
+        store_run(saver, run, &error);
+        _exit(error_report(&error));
+    }
+}
+
+bool saver_finish(struct saver *saver)
+{
+    reap(saver, 0);
+    free(saver->children.items);
+    return !saver->failures;
+}

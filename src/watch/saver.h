@@ -1,0 +1,20 @@
+/*
+ * Stores runs in child processes. A store can be locked, or on the very disk that has stalled, and
+ * no round may wait for that. Call these only while no sampler runs.
+ */
+#pragma once
+
+#include "job/outputs.h"
+
+struct saver {
+    const struct outputs *outputs; /* with one store */
+    VEC(pid_t) children;
+    unsigned failures;
+};
+
+/* Joins the slices into one run, and stores it. For each of the incidents, whose strings are in
+ * `notes`, it then prints a line. `notes` may be NULL. */
+void saver_store(struct saver *saver, struct profile *const *slices, size_t count,
+                 const struct profile *notes, bool with_timeline);
+/* Waits for all. Returns whether every run was stored. */
+bool saver_finish(struct saver *saver);
