@@ -331,7 +331,7 @@ INLINE __u32 id_of(const struct task_struct *task)
     __u32 id = 0;
     bpf_probe_read_kernel(&id, sizeof(id),
                           (const char *)pid + bpf_core_field_offset(pid->numbers) +
-                              self->thread_pid->level * bpf_core_type_size(struct upid));
+                              (__u64)self->thread_pid->level * bpf_core_type_size(struct upid));
     return id;
 }
 
