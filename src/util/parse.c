@@ -111,7 +111,7 @@ bool parse_date(const char *text, int64_t *moment)
     if (*text && !scan_zone(text + (*text == ' '), &offset))
         return false;
     time_t seconds = *text ? timegm(&parts) - offset : mktime(&parts);
-    *moment = seconds * (SECOND / MICROSECOND) + (int64_t)(fraction * SECOND / MICROSECOND);
+    *moment = seconds * (SECOND / MICROSECOND) + (int64_t)(fraction * SECOND / MICROSECOND + 0.5L);
     return parts.tm_mon == month; /* there is no 30 February */
 }
 
