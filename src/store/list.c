@@ -27,7 +27,7 @@ static bool narrow(struct store *store, struct run *run, int64_t from, int64_t t
         ended = sqlite3_column_int64(row, 3);
     }
     if (first < 0 || last >= MIN(run->rounds, UINT32_MAX) || began < 0 || ended < 0 ||
-        ended > LATEST / MICROSECOND)
+        ended > LATEST)
         db_fail_as_corrupt(store);
     if (store->failed || last < first || last - first + 1 == run->rounds)
         return last >= first;
@@ -43,7 +43,8 @@ static bool narrow(struct store *store, struct run *run, int64_t from, int64_t t
     part.uid = (int64_t)((uint64_t)run->uid + ((uint64_t)first << 32 | (uint64_t)last) + 1);
     part.lacks |= FACT_USAGE;
     part.started = began;
-    part.elapsed = MIN((ended - began) * MICROSECOND + run->elapsed / run->rounds, LATEST);
+    part.elapsed =
+        MIN(ended - began, LATEST / MICROSECOND) * MICROSECOND + run->elapsed / run->rounds;
     part.rounds = last - first + 1;
     part.samples = samples;
     part.cpu_time = part.reused = part.asleep = part.stopped = part.truncated = 0;

@@ -231,7 +231,7 @@ void loader_incidents(struct loader *loader, const struct run *run)
         "SELECT began, ended, reason, CASE WHEN ? THEN output END FROM incident WHERE run = ? ORDER BY began",
         VALUES(NUMBER(loader->details & LOAD_OUTPUTS), NUMBER(run->id))) {
         int64_t began = COLUMN(row, 0), ended = COLUMN(row, 1);
-        if (began < 0 || ended < began || ended > LATEST / 1000)
+        if (began < 0 || ended < began || ended > LATEST)
             db_fail_as_corrupt(loader->store);
         AUTO_FREE struct text output = {0};
         text_add_clean_lines(&output, db_text(row, 3));
