@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* While the store is slow, an ordinary run grows by up to this. */
+#define LONGEST_DELAY (600 * SECOND)
+
 static int64_t end_of(const struct run *run)
 {
     return run->started + run->elapsed / MICROSECOND;
@@ -24,7 +27,8 @@ static void keep_as_ordinary(struct ring *ring, const struct profile *slice)
     profile_absorb(ring->ordinary, slice, &(struct derivation){0});
     const struct run *last = slice->runs.items;
     int64_t length = (end_of(last) - ring->ordinary->runs.items[0].started) * MICROSECOND;
-    if (length + last->elapsed / 2 >= ring->every)
+    if (length + last->elapsed / 2 >=
+        ring->every + (saver_is_busy(&ring->saver) ? LONGEST_DELAY : 0))
         store_ordinary(ring);
 }
 

@@ -14,9 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Stalls may have twice as many under way. Rescued runs must not fill a second disk, or the memory.
- */
-enum { MOST_CHILDREN = 8, MOST_RESCUES = 8 };
+/* Rescued runs must not fill a second disk, or the memory. */
+enum { FEW_CHILDREN = 2, MOST_CHILDREN = 16, MOST_RESCUES = 8 };
 
 static void reap(struct saver *saver, int flags)
 {
@@ -95,11 +94,17 @@ static void close_all_but_streams(void)
             close(*fd);
 }
 
+bool saver_is_busy(struct saver *saver)
+{
+    reap(saver, WNOHANG);
+    return saver->children.count >= FEW_CHILDREN;
+}
+
 void saver_store(struct saver *saver, struct profile *const *slices, size_t count,
                  const struct profile *notes, bool with_timeline)
 {
     reap(saver, WNOHANG);
-    bool has_room = saver->children.count < (notes ? 2U : 1U) * MOST_CHILDREN;
+    bool has_room = saver->children.count < MOST_CHILDREN;
     pid_t child = has_room ? fork() : -1;
     if (child < 0) {
         message_error("a run is lost: %s",

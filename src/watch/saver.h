@@ -12,6 +12,8 @@ struct saver {
     unsigned failures;
 };
 
+/* Whether a run that can wait should. */
+bool saver_is_busy(struct saver *saver);
 /* Joins the slices into one run, and stores it. For each of the incidents, whose strings are in
  * `notes`, it then prints a line. `notes` may be NULL. */
 void saver_store(struct saver *saver, struct profile *const *slices, size_t count,

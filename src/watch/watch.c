@@ -177,14 +177,15 @@ static void store_episode(struct watcher *self)
     episode_close(&self->episode, self->now);
 }
 
-/* A run waits for its command. Stalls that come in quick succession are gathered into fewer runs.
+/* A run waits for its command and for the store. Stalls that come in quick succession are gathered
+ * into fewer runs.
  */
 static void attend(struct watcher *self)
 {
     greet_stall(self);
-    bool stores =
-        run_is_due(self) && (self->ring.samples >= MOST_SAMPLES ||
-                             (!self->hook_incident && allowance_take(&self->runs, self->now, 1)));
+    bool stores = run_is_due(self) && (self->ring.samples >= MOST_SAMPLES ||
+                                       (!self->hook_incident && !saver_is_busy(&self->ring.saver) &&
+                                        allowance_take(&self->runs, self->now, 1)));
     if (!stores && !slice_is_due(self))
         return;
     if (stores && self->episode.is_stalled)
