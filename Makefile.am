@@ -338,7 +338,7 @@ pmp_orders_LDADD =
 
 dist_man_MANS = man/pmp.1
 dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md \
-	docs/store.md docs/waits.md docs/mariadb.svg
+	docs/store.md docs/waits.md docs/watch.md docs/mariadb.svg
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(completiondir)'
@@ -348,7 +348,7 @@ uninstall-local:
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = scripts/examples/pmp.cron scripts/examples/pmp@.service \
-	scripts/examples/pmp@.timer
+	scripts/examples/pmp@.timer scripts/examples/pmp-watch@.service
 
 SHELL_TESTS = $(TIMING_FREE_TESTS) $(TIMING_SENSITIVE_TESTS)
 
@@ -363,7 +363,8 @@ TIMING_FREE_TESTS = \
 	tests/formats.test \
 	tests/glibc.test \
 	tests/go.test \
-	tests/helpers.test \
+		tests/helpers.test \
+	tests/history.test \
 	tests/later.test \
 	tests/layouts.test \
 	tests/names.test \
@@ -374,7 +375,8 @@ TIMING_FREE_TESTS = \
 	tests/shell.test \
 	tests/store.test \
 	tests/terminal.test \
-	tests/toolchains.test
+	tests/toolchains.test \
+	tests/watch.test
 
 # These need pmp or its target to get a CPU, so scripts/check runs each alone.
 TIMING_SENSITIVE_TESTS = \
@@ -396,7 +398,7 @@ TIMING_SENSITIVE_TESTS = \
 
 # Those that sample, which scripts/check --full runs once more with BPF.
 BPF_TIMING_FREE_TESTS = tests/glibc.test tests/go.test tests/layouts.test \
-	tests/names.test tests/toolchains.test
+	tests/names.test tests/toolchains.test tests/watch.test
 BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differential.test \
 	tests/mariadb.test tests/postgres.test tests/sampler.test tests/sessions.test tests/stacks.test \
 	tests/targets.test tests/waits.test tests/why.test tests/activities.test
@@ -414,7 +416,8 @@ clean-local:
 
 if HAVE_CMOCKA
 check_PROGRAMS = \
-	tests/unit/compare_test \
+		tests/unit/compare_test \
+	tests/unit/detector_test \
 	tests/unit/names_test \
 	tests/unit/options_test \
 	tests/unit/policy_test \
@@ -427,6 +430,7 @@ check_PROGRAMS = \
 	tests/unit/unwind_test \
 	tests/unit/wakers_test
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_detector_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_options_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_policy_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -440,5 +444,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/jam.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

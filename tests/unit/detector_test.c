@@ -1,0 +1,143 @@
+/* The default trigger, on seeded loads whose stalls are known. */
+#include "unit.h"
+
+#include "analysis/detector.h"
+
+enum { CLIENTS = 32, A_SECOND = 10 /* rounds */, A_MINUTE = 60 * A_SECOND };
+
+/* Of a hundred rounds, each client spends so many in a commit. The stuck ones wait for a lock. */
+struct load {
+    unsigned clients, committing, stuck;
+};
+
+struct rig {
+    struct profile *profile;
+    struct census census;
+    struct detector detector;
+    struct doing commit, lock;
+    int64_t rounds, departing_rounds, departures;
+};
+
+static int set_up(void **state)
+{
+    struct rig *rig = *state = xcalloc(1, sizeof(*rig));
+    rig->profile = profile_create(false);
+    census_init(&rig->census);
+    struct tally tally = {
+        {.state = STATE_SLEEPING},
+        profile_add_node(rig->profile, NO_NODE, profile_add_label(rig->profile, "wait"))};
+    rig->commit = census_classify(&rig->census, rig->profile, &tally,
+                                  (struct verdict){ACTIVITY_DISK, "a commit"});
+    rig->lock = census_classify(&rig->census, rig->profile, &tally,
+                                (struct verdict){ACTIVITY_LOCK, "a lock"});
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct rig *rig = *state;
+    detector_deinit(&rig->detector);
+    census_deinit(&rig->census);
+    profile_destroy(rig->profile);
+    free(rig);
+    return 0;
+}
+
+static int64_t time_of(int64_t round)
+{
+    return (1000 + round) * 100000;
+}
+
+static void run(struct rig *rig, int64_t rounds, struct load load)
+{
+    for (; rounds > 0; rounds--) {
+        census_begin(&rig->census, &(struct tick){time_of(rig->rounds++), 1, 0}, NULL);
+        /* A group commit takes most clients with it. */
+        unsigned committing = random_below(2 * load.committing + 1);
+        for (unsigned client = 0; client < CLIENTS; client++) {
+            bool is_stuck = client < load.stuck;
+            struct doing doing = is_stuck                 ? rig->lock
+                                 : client >= load.clients ? (struct doing){KIND_IDLE, 0}
+                                 : load.committing >= 100 || random_below(100) < committing
+                                     ? rig->commit
+                                     : (struct doing){KIND_RUNNING, 0};
+            census_count(
+                &rig->census, doing, &(struct tally){.context.tid = (int32_t)client + 1},
+                &(struct moment){.count = 1, .cpu = !is_stuck || rig->rounds % A_SECOND == 0});
+        }
+        bool was_departing = rig->detector.is_departing;
+        rig->departing_rounds += detector_take(&rig->detector, &rig->census);
+        rig->departures += rig->detector.is_departing && !was_departing;
+    }
+}
+
+#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+static const struct load steady = {16, 40, 0};
+
+static void hours_of_a_noisy_load_raise_no_alarm(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, 120L * A_MINUTE, steady);
+    assert_int_equal(rig->departures, 0);
+}
+
+static void nor_does_a_slow_rise(void **state)
+{
+    struct rig *rig = *state;
+    for (unsigned clients = 1; clients <= CLIENTS; clients++)
+        run(rig, 10L * A_SECOND, (struct load){clients, 10 + clients, 0});
+    assert_int_equal(rig->departures, 0);
+}
+
+static void each_short_stall_is_found_with_its_times(void **state)
+{
+    struct rig *rig = *state;
+    for (int stall = 1; stall <= 100; stall++) {
+        run(rig, 6 * A_SECOND + random_below(10 * A_SECOND), steady);
+        int64_t began = rig->rounds;
+        bool is_lock = stall % 2;
+        run(rig, 2L * A_SECOND, is_lock ? (struct load){16, 40, 2} : (struct load){16, 100, 0});
+        run(rig, 2L * A_SECOND, steady);
+        const struct departure *found = &rig->detector.departure;
+        assert_int_equal(rig->departures, stall);
+        assert_int_equal(found->doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
+        assert_in_range(found->began, time_of(began - 5), time_of(began + 4));
+        assert_in_range(found->ended, time_of(began + 19), time_of(began + 26));
+    }
+}
+
+static void a_long_stall_is_never_learnt(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, steady);
+    run(rig, 60L * A_MINUTE, (struct load){16, 100, 0});
+    assert_true(rig->detector.is_departing);
+    assert_int_equal(rig->departures, 1);
+    assert_in_range(rig->detector.departure.usual, 5, 7);
+    run(rig, A_SECOND, steady);
+    assert_false(rig->detector.is_departing);
+}
+
+static void a_stall_at_the_start_is_one_with_no_usual(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, (struct load){16, 40, 8});
+    assert_true(rig->detector.is_departing);
+    assert_true(rig->detector.departure.usual < 0);
+}
+
+static void a_new_load_becomes_usual_after_ten_minutes(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, (struct load){0});
+    run(rig, 30L * A_MINUTE, steady);
+    assert_int_equal(rig->departures, 1);
+    assert_true(rig->detector.departure.became_usual);
+    assert_in_range(rig->departing_rounds, 9 * A_MINUTE, 11 * A_MINUTE);
+}
+
+RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_slow_rise),
+          RIG_TEST(each_short_stall_is_found_with_its_times),
+          RIG_TEST(a_long_stall_is_never_learnt),
+          RIG_TEST(a_stall_at_the_start_is_one_with_no_usual),
+          RIG_TEST(a_new_load_becomes_usual_after_ten_minutes))
