@@ -12,6 +12,9 @@
 #define NEARLY_ALL 0.8
 #define BUSY_LEADER 0.25
 
+/* Of so many that wait behind one another, at least the first must wait behind another trouble. */
+enum { LONGEST_QUEUE = 32 };
+
 struct trouble_key {
     struct object object;
     uint32_t activity, cause;
@@ -21,6 +24,7 @@ struct sorter {
     struct troubles *troubles;
     struct intern keys;    /* their ids are the troubles' first places */
     struct intern objects; /* from a struct object to its struct awaited */
+    struct intern stacks;  /* from a node to that of its largest tally, as a struct awaited */
 };
 
 struct awaited {
@@ -36,6 +40,11 @@ static const struct wait *wait_of(const struct profile *profile, uint32_t tally)
 static struct awaited *awaited_at(struct sorter *sorter, const struct object *object)
 {
     return intern_slot(&sorter->objects, object, sizeof(*object), NULL);
+}
+
+static struct awaited *awaited_in(struct sorter *sorter, uint32_t node)
+{
+    return intern_slot(&sorter->stacks, &node, sizeof(node), NULL);
 }
 
 /* Small locks are taken together. So are a server's of one kind, as one holder may have them all.
@@ -71,6 +80,9 @@ static void add_tally(struct sorter *sorter, uint32_t id)
     count_add(&trouble->own, profile_full_count(troubles->profile, id));
     count_add(&troubles->active, profile_full_count(troubles->profile, id));
     awaited_at(sorter, &wait->object)->trouble = place + 1;
+    struct awaited *at_stack = awaited_in(sorter, profile_tally(troubles->profile, id)->node);
+    if (context->state != STATE_RUNNING && profile_count(troubles->profile, id) > at_stack->samples)
+        *at_stack = (struct awaited){profile_count(troubles->profile, id), place + 1};
 }
 
 static bool has_cause(const struct troubles *troubles, const struct trouble *trouble,
@@ -98,7 +110,20 @@ static uint32_t find_leader(const struct troubles *troubles, const struct troubl
     return found;
 }
 
-/* The trouble that a lock's holder is in for most of the waiting, or NO_TROUBLE. */
+/* A wait that is no lock's has lost its address in the counts, and is found by its stack. */
+static uint32_t trouble_of_holder(struct sorter *sorter, const struct holder *holder)
+{
+    if (holder->state == STATE_RUNNING)
+        return NO_TROUBLE;
+    bool is_lock = wait_is_for_lock(holder->awaits.kind) || holder->awaits.kind == WAIT_SERVER_LOCK;
+    uint32_t by_object = is_lock || wait_is_for_io(holder->awaits.kind)
+                             ? awaited_at(sorter, &holder->awaits)->trouble
+                             : 0;
+    return (by_object ? by_object : awaited_in(sorter, holder->node)->trouble) - 1;
+}
+
+/* The trouble that a lock's holder is in for most of the waiting, or NO_TROUBLE. A holder that
+ * waits in the same trouble is only a link, and has no say. */
 static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
 {
     const struct troubles *troubles = sorter->troubles;
@@ -108,24 +133,29 @@ static uint32_t find_holders_trouble(struct sorter *sorter, uint32_t place)
         return leader;
     CLEANUP(intern_deinit) struct intern votes;
     intern_init(&votes, sizeof(uint64_t));
-    uint64_t seen = 0, most = 0;
+    uint64_t seen = 0, cast = 0, most = 0;
     uint32_t other = NO_TROUBLE;
     VEC_FOR (tally, trouble->tallies) {
         const struct wait *wait = wait_of(troubles->profile, *tally);
         const struct holder *holder = &wait->holder;
+        uint64_t samples = profile_count(troubles->profile, *tally);
         if (holder->node == NO_NODE || holder->role == HOLDER_SUSPECT || wait->more)
             continue;
-        seen += profile_count(troubles->profile, *tally);
-        uint32_t its = holder->awaits.kind == WAIT_OTHER
-                           ? NO_TROUBLE
-                           : awaited_at(sorter, &holder->awaits)->trouble - 1;
+        seen += samples;
+        uint32_t its = trouble_of_holder(sorter, holder);
+        if (its == place)
+            continue;
+        leader = its == NO_TROUBLE ? its : find_leader(troubles, &troubles->list.items[its]);
+        its = leader == NO_TROUBLE ? its : leader;
+        cast += samples;
         uint64_t *count = intern_slot(&votes, &its, sizeof(its), NULL);
-        if ((*count += profile_count(troubles->profile, *tally)) > most) {
+        if ((*count += samples) > most) {
             most = *count;
             other = its;
         }
     }
-    bool is_clear = most * 2 > seen && seen * 4 > trouble->own.samples;
+    bool is_clear =
+        most * 2 > cast && seen * 4 > trouble->own.samples && most * LONGEST_QUEUE >= seen;
     return is_clear && other != NO_TROUBLE && other != place && troubles->list.items[other].cause
                ? other
                : NO_TROUBLE;
@@ -216,6 +246,7 @@ void troubles_init(struct troubles *troubles, const struct profile *profile)
                                   .of_tally = xcalloc(profile->tallies.count, sizeof(uint32_t))};
     struct sorter sorter = {.troubles = troubles};
     intern_init(&sorter.objects, sizeof(struct awaited));
+    intern_init(&sorter.stacks, sizeof(struct awaited));
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         awaited_at(&sorter, &wait_of(profile, id)->object)->samples += profile_count(profile, id);
     for (uint32_t id = 0; id < profile->tallies.count; id++) {
@@ -228,6 +259,7 @@ void troubles_init(struct troubles *troubles, const struct profile *profile)
     rank(troubles);
     intern_deinit(&sorter.keys);
     intern_deinit(&sorter.objects);
+    intern_deinit(&sorter.stacks);
 }
 
 void troubles_deinit(struct troubles *troubles)
