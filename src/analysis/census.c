@@ -78,6 +78,7 @@ void census_begin(struct census *census, const struct tick *tick, const struct r
     census->rounds = MAX(tick->rounds, 1);
     census->is_run = run != NULL;
     census->threads = 0;
+    census->cpus = -1;
     census->counts.count = 0;
     thread_map_end_round(&census->stays);
 }
@@ -102,6 +103,8 @@ void census_count(struct census *census, struct doing doing, const struct tally 
 {
     double threads = (double)moment->count / (double)census->rounds;
     census->threads += threads;
+    if (!census->is_run && moment->cpu != CPU_UNKNOWN)
+        census->cpus = MAX(census->cpus, 0) + (double)moment->cpu / 100;
     if (doing.kind == KIND_IDLE)
         return;
     size_t at = 0;

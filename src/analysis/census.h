@@ -32,6 +32,7 @@ struct census {
     uint64_t rounds;
     bool is_run;
     double threads;
+    double cpus; /* that they used since the round before; negative if that is not known */
     VEC(struct headcount) counts; /* without the idle */
 };
 

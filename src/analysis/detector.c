@@ -7,18 +7,23 @@
 /* Rounds above the threshold add their time to a kind's strain, and the others take twice theirs.
  * A departure begins when it is full, and ends when none is left. */
 #define FULL_STRAIN SECOND
+#define LONGEST_LULL (150 * MILLISECOND)
 /* A rise in work is taken as a new load once it has lasted for so long, and so many steps. */
 #define LONGEST_RISE (600 * SECOND / MICROSECOND)
 #define LONGEST_GAP (900 * SECOND / MICROSECOND)
+#define LEAST_WORK 0.2 /* CPUs */
 enum { LONGEST_RISE_STEPS = 60, FEWEST_BLOCKS = 4, MANY_THREADS = 8 };
 
 enum { THREADS, STILL, MEASURES };
+/* Idle threads are not counted, so their track has the use of CPUs instead. */
+enum { WORK = KIND_IDLE };
 
 struct track {
     struct usual usual[MEASURES];
     double now[MEASURES], block[MEASURES], held[MEASURES];
 
     int64_t strain;
+    int64_t lull; /* the time since it was last above the threshold */
     bool has_fired;
     int64_t onset;
     /* The steps above the threshold since then, and their threads by place. */
@@ -54,6 +59,8 @@ static void read_census(struct detector *detector, const struct census *census)
         detector->tracks.items[count->doing.kind]->now[THREADS] += count->threads;
         detector->tracks.items[count->doing.kind]->now[STILL] += count->still;
     }
+    struct track *work = detector->tracks.items[WORK];
+    work->now[THREADS] = census->cpus < 0 ? work->usual[THREADS].median : census->cpus;
 }
 
 static void drop_block(struct detector *detector)
@@ -103,6 +110,14 @@ static bool exceeds(const struct usual *usual, double now, double least, double 
     return now - usual->median >= MAX(MAX(least, factor * usual->median), 3 * usual->spread);
 }
 
+/* Clients that mostly wait even on a good day can hardly wait more. What shows is the lost work. */
+static bool work_has_fallen(const struct detector *detector, double factor)
+{
+    const struct track *work = detector->tracks.items[WORK];
+    return work->usual[THREADS].median >= LEAST_WORK &&
+           factor * work->now[THREADS] <= work->usual[THREADS].median;
+}
+
 /* Far more threads do that than usual. A wait with no known cause may be mere idling. */
 static bool is_crowded(const struct detector *detector, const struct census *census, uint32_t kind,
                        double at_work)
@@ -116,7 +131,8 @@ static bool is_crowded(const struct detector *detector, const struct census *cen
     if (kind == KIND_RUNNING)
         return exceeds(usual, now, census->threads >= MANY_THREADS ? 3 : 0.75, 1.5);
     if (*census_cause(census, kind))
-        return exceeds(usual, now, MAX(least, share), 0.75);
+        return exceeds(usual, now, MAX(least, share), 0.75) ||
+               (work_has_fallen(detector, 3) && now >= MAX(least, usual->median));
     return exceeds(usual, now, MAX(2.5, share), 9);
 }
 
@@ -157,7 +173,12 @@ static bool strain(struct detector *detector, const struct census *census, uint3
 {
     struct track *track = detector->tracks.items[kind];
     bool is_there = track->now[THREADS] > 0, stuck = is_there && is_stuck(detector, census, kind);
-    if (!stuck && !(is_there && is_crowded(detector, census, kind, at_work))) {
+    /* Behind a slow disk, all run in the same few rounds. Those are no relief. */
+    bool is_lull = track->strain > 0 && track->lull < LONGEST_LULL && !census->is_run &&
+                   *census_cause(census, kind) && work_has_fallen(detector, 2);
+    bool is_high = stuck || (is_there && is_crowded(detector, census, kind, at_work));
+    track->lull = is_high ? 0 : track->lull + census->span;
+    if (!is_high && !is_lull) {
         track->strain -= census->is_run ? FULL_STRAIN : 2 * census->span;
         if (track->strain <= 0)
             relax(track);
