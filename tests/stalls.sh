@@ -128,3 +128,50 @@ calm_down() {
     await is_deserted
     queued=0
 }
+
+# serve_for_load mariadb|postgres: as `serve`, with the tables of sysbench or pgbench, and a connection
+# $planter. The array `plantable` then has the stalls that `plant` knows there.
+serve_for_load() {
+    serve "$1"
+    if [ "$1" = mariadb ]; then
+        sql 'CREATE DATABASE sbtest'
+        (sysbench_on oltp_read_write prepare) >/dev/null
+        plantable=(row table disk global)
+    else
+        "$postgres_bin/pgbench" -q -i -s 4 >/dev/null 2>&1
+        plantable=(row table disk)
+    fi
+    connect
+    planter=$id
+}
+
+# add_load CLIENTS: they read and write. Its id is in $load.
+add_load() {
+    if [ "$dialect" = mysql ]; then
+        spawn sysbench_on oltp_read_write --threads="$1" --rand-type=uniform --time=7200 run >sysbench.log 2>&1
+        load=$spawned
+        await grep -q 'Threads started' sysbench.log
+    else
+        load_postgres "$1"
+    fi
+}
+
+# plant STALL SECONDS: holds the load up for so long. $cause then has what pmp why should say of it.
+plant() {
+    local statement ending=COMMIT
+    case $dialect-$1 in
+    mysql-row) statement='BEGIN; SELECT COUNT(c) FROM sbtest.sbtest1 FOR UPDATE' cause='row lock' ;;
+    mysql-table) statement='LOCK TABLES sbtest.sbtest1 WRITE' ending='UNLOCK TABLES' cause='metadata lock' ;;
+    mysql-global) statement='FLUSH TABLES WITH READ LOCK' ending='UNLOCK TABLES' cause='server-wide lock' ;;
+    postgres-row) statement='BEGIN; SELECT bid FROM pgbench_branches FOR UPDATE' cause='row lock' ;;
+    postgres-table) statement='BEGIN; LOCK TABLE pgbench_history' cause='table lock' ;;
+    *-disk)
+        cause='sync to the disk|log to be written'
+        touch "$slow_disk" && sleep "$2" && rm "$slow_disk"
+        return
+        ;;
+    esac
+    complete_in "$planter" "$statement"
+    sleep "$2"
+    complete_in "$planter" "$ending"
+}
