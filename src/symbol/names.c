@@ -63,6 +63,30 @@ static bool demangle(const char *raw, bool full, struct text *plain)
     return run_demangler(cplus_demangle_v3_callback, raw, options, plain);
 }
 
+/* DTrace and perf can undo only the C++ half of Rust's old scheme:
+ * _$LT$a..B$GT$::f::h0123456789abcdef. That is done again, so that the library can undo the whole.
+ */
+static bool demangle_rest(const char *half, bool full, struct text *plain)
+{
+    static const char hash[] = "17h0123456789abcdef";
+    if (!strstr(half, "::") ||
+        !(strstr(half, "$LT$") || strstr(half, "$u") || strstr(half, "$RF$")) ||
+        strlen(half) > NAMES_LONGEST_MANGLED)
+        return false;
+    const char *last = strrchr(half, ':') + 1;
+    bool has_hash = *last == 'h' && strlen(last) == strlen(hash) - 2 &&
+                    strspn(last + 1, "0123456789abcdef") == strlen(last + 1);
+    AUTO_FREE struct text mangled = {0};
+    text_add(&mangled, "_ZN");
+    for (const char *part = half, *end; part; part = *end ? end + 2 : NULL) {
+        end = strstr(part, "::") ? strstr(part, "::") : strchr(part, '\0');
+        text_printf(&mangled, "%td%.*s", end - part, (int)(end - part), part);
+    }
+    text_printf(&mangled, "%sE", has_hash ? "" : hash);
+    return run_demangler(rust_demangle_callback, mangled.data, full && has_hash ? DMGL_VERBOSE : 0,
+                         plain);
+}
+
 /* Where @GLIBC_2.2.5 or @@GLIBC_2.3.2 starts; or the name's length. */
 static size_t version_start(const char *name)
 {
@@ -76,7 +100,7 @@ void name_full(const char *raw, struct text *shown)
 {
     AUTO_FREE struct text bare = {0}, plain = {0};
     text_append(&bare, raw, version_start(raw));
-    if (demangle(bare.data, true, &plain))
+    if (demangle(bare.data, true, &plain) || demangle_rest(bare.data, true, &plain))
         text_printf(shown, "%s%s", plain.data, raw + bare.length);
     else
         text_add(shown, raw);
@@ -109,6 +133,17 @@ static bool strip_clone_suffix(struct text *name)
     return false;
 }
 
+/* Demanglers put it in brackets, and rustc has written it in hex. */
+static void strip_llvm_suffix(struct text *name)
+{
+    const char *mark = strstr(name->data, ".llvm."), *number = mark ? mark + strlen(".llvm.") : "";
+    const char *end = number + strspn(number, "0123456789ABCDEF@");
+    bool is_enclosed =
+        mark && mark > name->data + 2 && starts_with(mark - 2, " (") && strcmp(end, ")") == 0;
+    if (mark && mark > name->data && end > number && (is_enclosed || !*end))
+        text_cut(name, (size_t)(mark - name->data) - (is_enclosed ? 2 : 0));
+}
+
 void name_short(const char *raw, struct text *shown)
 {
     AUTO_FREE struct text bare = {0}, plain = {0};
@@ -118,9 +153,10 @@ void name_short(const char *raw, struct text *shown)
         raw + length -
         (length > 4 && starts_with(raw + length - 4, "_[") && raw[length - 1] == ']' ? 4 : 0);
     text_append(&bare, raw, MIN(version_start(raw), (size_t)(mark - raw)));
+    strip_llvm_suffix(&bare);
     while (strip_clone_suffix(&bare))
         continue;
-    if (demangle(bare.data, false, &plain))
+    if (demangle(bare.data, false, &plain) || demangle_rest(bare.data, false, &plain))
         shorten(plain.data, shown);
     else if (shorten_applies(bare.data))
         shorten(bare.data, shown);

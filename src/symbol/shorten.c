@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #define ANONYMOUS "(anonymous namespace)"
+#define RUST_HASH_LENGTH strlen("::h0123456789abcdef")
 
 static bool is_word(char c)
 {
@@ -150,16 +151,39 @@ void shorten(const char *name, struct text *shown)
     text_add(shown, out.data);
 }
 
+/* As in Foo::<init> or py::<module>. Rust's f::<u8> has a type there, and gcc's ::<lambda(int)>
+ * more. */
+static bool is_name_in_brackets(const char *s)
+{
+    static const char *const types[] = {"bool>", "char>", "str>", "usize>", "isize>", NULL};
+    size_t length = strspn(s + 1, "abcdefghijklmnopqrstuvwxyz");
+    return length > 1 && s[1 + length] == '>' && !match_any(s + 1, types);
+}
+
+/* Rust's new scheme gives each crate a number: std[e28293b1aa0f68bd]::f. */
+static bool is_crate_number(const char *s)
+{
+    size_t length = *s == '[' ? strspn(s + 1, "0123456789abcdef") : 0;
+    return length >= 8 && starts_with(s + 1 + length, "]::");
+}
+
 bool shorten_applies(const char *name)
 {
     const char *s = name;
+    if (strlen(name) > RUST_HASH_LENGTH && is_rust_hash(name + strlen(name) - RUST_HASH_LENGTH))
+        return true;
     while (is_word(*s) || (*s && strchr(" ~*&", *s)) || starts_with(s, "::")) {
-        if (at_operator(name, s) || is_rust_hash(s))
+        if (at_operator(name, s))
             return true;
         s += *s == ':' ? 2 : 1;
     }
     if (s == name)
         return starts_with(s, ANONYMOUS) || (*s == '<' && strstr(s, ">::"));
-    return *s == '<' || *s == '(' || (*s == '{' && s[-1] == ':') || starts_with(s, "[abi:") ||
-           starts_with(s, "[clone ");
+    /* An interpreter puts a blank before a place or a remark: work (app.py:12), block in <main>. */
+    if (starts_with(name, "py::") || (*s == '<' && s[-1] == ':' && is_name_in_brackets(s)) ||
+        (s[-1] == ' ' && (*s == '<' || (*s == '(' && !starts_with(s, ANONYMOUS) && s[1] != '*' &&
+                                        !starts_with(name, "decltype")))))
+        return false;
+    return *s == '<' || *s == '(' || is_crate_number(s) || (*s == '{' && s[-1] == ':') ||
+           starts_with(s, "[abi:") || starts_with(s, "[clone ");
 }
