@@ -106,18 +106,31 @@ libpmp_a_SOURCES = \
 	src/profile/waker.h \
 	src/profile/waking.c src/profile/waking.h \
 	src/read/backtrace.c src/read/backtrace.h \
+	src/read/bcc.c \
+	src/read/bpftrace.c \
 	src/read/builder.c src/read/builder.h \
+	src/read/coredumpctl.c \
 	src/read/dtrace.c \
 	src/read/dump.c src/read/dump.h \
 	src/read/eu_stack.c \
 	src/read/folded.c \
 	src/read/gdb.c \
+	src/read/go_profile.c \
+	src/read/goroutines.c \
 	src/read/input.c src/read/input.h \
+	src/read/java_round.c src/read/java_round.h \
+	src/read/jstack.c \
 	src/read/layout.c src/read/layout.h \
 	src/read/line_cache.c src/read/line_cache.h \
+	src/read/lldb.c \
 	src/read/perf.c \
+	src/read/perf_line.c src/read/perf_line.h \
+	src/read/prefix.c src/read/prefix.h \
 	src/read/reader.h \
+	src/read/rust.c \
+	src/read/sanitizer.c \
 	src/read/scrub.c src/read/scrub.h \
+	src/read/strangers.c src/read/strangers.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \
 	src/runtime/exports.c src/runtime/exports.h \
@@ -360,10 +373,11 @@ TIMING_FREE_TESTS = \
 	tests/compatibility.test \
 	tests/cores.test \
 	tests/durable.test \
+	tests/dumps.test \
 	tests/formats.test \
 	tests/glibc.test \
 	tests/go.test \
-		tests/helpers.test \
+	tests/helpers.test \
 	tests/history.test \
 	tests/later.test \
 	tests/layouts.test \
@@ -416,7 +430,7 @@ clean-local:
 
 if HAVE_CMOCKA
 check_PROGRAMS = \
-		tests/unit/compare_test \
+	tests/unit/compare_test \
 	tests/unit/detector_test \
 	tests/unit/names_test \
 	tests/unit/options_test \
@@ -444,5 +458,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/jam.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

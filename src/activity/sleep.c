@@ -4,7 +4,8 @@
 
 enum { MOST_LIBC_FRAMES = 8, LONGEST_LIBC_NAME = 64 };
 
-/* System calls and the C library's functions. The first row that matches counts. */
+/* System calls, and the functions of libraries that do nothing else. The first row that matches
+ * counts. */
 static const struct {
     const char *kind, *names;
 } sleeps[] = {
@@ -12,27 +13,37 @@ static const struct {
                 "lll_lock_wait*|lll_mutex_lock*|L_lock_*"},
     {"(rwlock)", "pthread_rwlock_rdlock*|pthread_rwlock_wrlock*|pthread_rwlock_timed*|"
                  "pthread_rwlock_clock*"},
-    {"(condition)", "pthread_cond_wait*|pthread_cond_timedwait*|pthread_cond_clockwait|"
-                    "std::condition_variable::*|gthread_cond_*"},
+    {"(condition)",
+     "pthread_cond_wait*|pthread_cond_timedwait*|pthread_cond_clockwait|"
+     "std::condition_variable::*|gthread_cond_*|java.lang.ref.Reference.waitForReferencePendingList"},
     {"(semaphore)", "sem_wait*|sem_timedwait|sem_clockwait|semop|semtimedop"},
-    {"(join)", "pthread_join|pthread_clockjoin*|pthread_timedjoin*|wait4|waitpid|waitid"},
+    {"(join)",
+     "pthread_join|pthread_clockjoin*|pthread_timedjoin*|wait4|waitpid|waitid|"
+     "java.lang.ProcessHandleImpl.waitForProcessExit0|java.lang.UNIXProcess.waitForProcessExit"},
     {"(futex)", "futex|futex_wait*|futex_abstimed_wait*|futex_reltimed_wait*|do_futex_wait|"
                 "pthread_barrier_wait|runtime.futex*"},
-    {"(events)", "epoll_wait|epoll_pwait*|runtime.epollwait*|runtime/internal/syscall.EpollWait|"
-                 "internal/runtime/syscall.EpollWait|internal/runtime/syscall/linux.EpollWait"},
-    {"(accept)", "accept|accept4"},
-    {"(poll)", "poll|ppoll|select|pselect*"},
-    {"(sleep)", "nanosleep|clock_nanosleep|usleep|sleep|runtime.usleep*"},
+    {"(events)",
+     "epoll_wait|epoll_pwait*|runtime.epollwait*|runtime/internal/syscall.EpollWait|"
+     "internal/runtime/syscall.EpollWait|internal/runtime/syscall/linux.EpollWait|"
+     "sun.nio.ch.EPoll.wait|sun.nio.ch.EPollArrayWrapper.epollWait|sun.nio.ch.KQueue*|io.netty.channel.epoll.Native.epollWait*"},
+    {"(accept)", "accept|accept4|sun.nio.ch.Net.accept|sun.nio.ch.ServerSocketChannelImpl.accept0|"
+                 "java.net.PlainSocketImpl.socketAccept"},
+    {"(poll)", "poll|ppoll|select|pselect*|sun.nio.ch.Net.poll"},
+    {"(sleep)",
+     "nanosleep|clock_nanosleep|usleep|sleep|runtime.usleep*|java.lang.Thread.sleep*|time.Sleep"},
     {"(signal)", "sigwait*|do_sigwait|sigtimedwait|rt_sigtimedwait|sigsuspend|rt_sigsuspend|pause"},
     {"(aio)", "io_getevents|io_pgetevents|io_uring_enter|io_uring_get_cqe|[io_uring]"},
-    {"(sync)", "fsync|fdatasync|sync_file_range|syncfs|sync|msync|syscall.Fsync|syscall.Fdatasync"},
+    {"(sync)",
+     "fsync|fdatasync|sync_file_range|syncfs|sync|msync|syscall.Fsync|syscall.Fdatasync|"
+     "java.io.FileDescriptor.sync*|sun.nio.ch.FileDispatcherImpl.force0|sun.nio.ch.UnixFileDispatcherImpl.force0"},
     {"(file read)", "pread|preadv*|getdents"},
     {"(file write)", "pwrite|pwritev*|fallocate|ftruncate"},
     {"(file lock)", "flock"},
     {"(connect)", "connect"},
-    {"(receive)", "recv|recvfrom|recvmsg|recvmmsg"},
+    {"(receive)",
+     "recv|recvfrom|recvmsg|recvmmsg|java.net.SocketInputStream.socketRead0|sun.nio.ch.SocketDispatcher.read0"},
     {"(send)", "send|sendto|sendmsg|sendmmsg"},
-    {"(read)", "read|readv"},
+    {"(read)", "read|readv|java.io.FileInputStream.read*"},
     {"(write)", "write|writev|sendfile"},
     {"(other)", "syscall|syscall.Syscall*|syscall.RawSyscall*|runtime/internal/syscall.Syscall6|"
                 "internal/runtime/syscall.Syscall6|internal/runtime/syscall/linux.Syscall6"},
@@ -59,6 +70,11 @@ static const char *kind_of_name(const char *name)
         if (pattern_matches_name(sleeps[i].names, plain))
             return sleeps[i].kind;
     return NULL;
+}
+
+bool sleep_is_named_by(const char *name)
+{
+    return kind_of_name(name) != NULL;
 }
 
 /* A frame that a sleep can have between, or inside of, those that name it. */

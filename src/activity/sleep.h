@@ -15,3 +15,5 @@ struct sleep sleep_identify(const struct profile *profile, const struct context 
                             const frame_names *names);
 /* A name that gives the same activity as that one of a thing waited for, and is shared by many. */
 const char *sleep_gist_of_object(uint32_t kind, const char *name);
+/* Whether a thread with that innermost function is most likely asleep. */
+bool sleep_is_named_by(const char *name);

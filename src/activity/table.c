@@ -183,6 +183,14 @@ static const struct activity_rule jvm[] = {
     {"(join)|(futex)|(unknown) << CallJavaMainInNewThread|ContinueInNewThread*", IDLE},
     {0}};
 
+/* These are the frames of a thread dump. */
+static const struct activity_rule java[] = {
+    {"(lock) << java.util.concurrent.locks.LockSupport.park*", LOCK("a lock of java.util.concurrent")},
+    {"(lock)", LOCK("a Java monitor")},
+    {PASSIVE " << java.util.concurrent.ThreadPoolExecutor.getTask|java.util.concurrent.ForkJoinPool.awaitWork|"
+     "java.lang.ref.*|java.util.TimerThread.mainLoop|jdk.internal.ref.CleanerImpl.run", IDLE},
+    {0}};
+
 #define GIL LOCK("Python's global interpreter lock (GIL)")
 #define GIL_TAKERS "_PyEval_EvalFrameDefault|PyEval_RestoreThread|PyEval_AcquireThread|" \
     "PyGILState_Ensure|_Py_HandlePending|_Py_read|_Py_write"
@@ -200,6 +208,10 @@ static const struct activity_rule go[] = {
     {"(futex) << runtime.lock2", LOCK("a lock inside Go's runtime")},
     {"(futex)|(sleep) << runtime.stopm|runtime.stoplockedm|runtime.sysmon|runtime.templateThread|"
      "os/signal.signal_recv|runtime/pprof.readProfile", IDLE},
+    /* But a dump has them. */
+    {PASSIVE " << runtime.forcegchelper|runtime.bgsweep|runtime.bgscavenge|runtime.runfinq|runtime.runFinalizers|"
+     "runtime.runCleanups|runtime.gcBgMarkWorker|runtime.updateMaxProcsGoroutine|runtime.ensureSigM*|"
+     "os/signal.signal_recv|internal/poll.(*FD).Accept", IDLE},
     {0}};
 
 static const struct activity_rule any_program[] = {
@@ -233,8 +245,9 @@ const struct known_program known_programs[] = {
     {"redis-server|valkey-server|aeMain|bioProcessBackgroundJobs", redis},
     {"ngx_*", nginx},
     {"libjvm.so|JavaCalls::*|VMThread::run", jvm},
+    {"java.*|jdk.*|sun.*|java", java},
     {"_PyEval_EvalFrameDefault|PyEval_*|take_gil", python},
-    {"runtime.*", go},
+    {"runtime.*|internal/poll.*|os/signal.*", go},
     {NULL, any_program},
     {0}};
 // clang-format on

@@ -215,8 +215,10 @@ static bool read_file(const struct source *source, const struct input_settings *
         return fail(error, "cannot read %s: %s", source->name, strerror(errno));
     if (isatty(fd))
         message_note("Paste the stacks, then press Ctrl-D.");
+    struct dump_settings dump = {settings->sample->keep_ids, settings->event,
+                                 settings->weighs_by_period};
     if (file_is_core(fd) ? !read_core(fd, source->name, settings, profile, error)
-                         : !dump_read(fd, source->name, profile, settings->sample->keep_ids, error))
+                         : !dump_read(fd, source->name, profile, &dump, error))
         return false;
     const struct run *run = &profile->runs.items[profile->runs.count - 1];
     if (settings->verbose)

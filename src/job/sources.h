@@ -10,8 +10,10 @@
 struct input_settings {
     const struct sample_settings *sample; /* what to keep, and where debug files are */
     const char *sysroot;                  /* for cores, or NULL */
-    bool keeps_offsets;                   /* even with no debug files, as some may be named later */
-    bool marks_stalls; /* the incidents of a store are all that pmp stalls finds */
+    const char *event;                    /* of perf's, or NULL */
+    bool weighs_by_period;
+    bool keeps_offsets; /* even with no debug files, as some may be named later */
+    bool marks_stalls;  /* the incidents of a store are all that pmp stalls finds */
     bool verbose;
 };
 

@@ -24,10 +24,10 @@ static void exceed(struct builder *builder, uint64_t limit, const char *what)
 {
     if (!builder->failed)
         fail(builder->error, "more than the limit of %" PRIu64 " %s", limit, what);
-    builder->failed = true;
+    builder->failed = builder->is_over_limit = true;
 }
 
-static uint32_t builder_string(struct builder *builder, struct span span)
+uint32_t builder_string(struct builder *builder, struct span span)
 {
     struct intern *strings = &builder->profile->strings;
     uint32_t before = strings->count;
@@ -91,7 +91,7 @@ void builder_locate(struct builder *builder, struct span file, uint64_t line)
     *last = profile_add_frame(builder->profile, &frame);
 }
 
-static uint32_t add_stack(struct builder *builder)
+uint32_t builder_stack(struct builder *builder)
 {
     const frame_list *stack = &builder->stack;
     uint32_t node = NO_NODE;
@@ -107,17 +107,13 @@ static uint32_t add_stack(struct builder *builder)
     return node;
 }
 
-static void add_sample(struct builder *builder, uint64_t count)
+void builder_add(struct builder *builder, struct tally tally, uint64_t count)
 {
     struct profile *profile = builder->profile;
-    struct tally tally = {.context = builder->context};
     builder->lacks |= (tally.context.pid ? 0 : FACT_PIDS) | (tally.context.tid ? 0 : FACT_TIDS) |
                       (tally.context.name ? 0 : FACT_NAMES);
     if (!builder->keep_ids)
         tally.context.pid = tally.context.tid = 0;
-    if (builder->truncated || !builder->stack.count)
-        VEC_PUSH(builder->stack, profile_add_label(profile, LABEL_TRUNCATED));
-    tally.node = add_stack(builder);
     struct sighting *sighting = builder->last_sighting;
     builder->last_sighting = NULL;
     if (sighting && count == 1) {
@@ -137,8 +133,12 @@ static void add_sample(struct builder *builder, uint64_t count)
 
 void builder_end(struct builder *builder, uint64_t count)
 {
-    if (builder->open && count && !builder->failed)
-        add_sample(builder, count);
+    builder->has_frames |= builder->open && builder->stack.count > 0;
+    if (builder->open && count && !builder->failed) {
+        if (builder->truncated || !builder->stack.count)
+            VEC_PUSH(builder->stack, profile_add_label(builder->profile, LABEL_TRUNCATED));
+        builder_add(builder, (struct tally){builder->context, builder_stack(builder)}, count);
+    }
     builder->open = builder->truncated = false;
     builder->stack.count = 0;
 }

@@ -38,7 +38,8 @@ struct builder {
     unsigned lacks; /* the facts that some sample came without */
     bool has_lines;
     struct error *error; /* borrowed */
-    bool failed;         /* a limit was passed */
+    bool failed, is_over_limit;
+    bool has_frames; /* some sample had one */
 
     /* The sample that is being read. */
     struct context context;
@@ -58,6 +59,7 @@ void builder_init(struct builder *builder, struct profile *profile, bool keep_id
                   struct error *error);
 void builder_deinit(struct builder *builder);
 
+uint32_t builder_string(struct builder *builder, struct span span);
 /* A frame with no name is called [module], or failing that ??. */
 uint32_t builder_frame(struct builder *builder, const struct frame_text *text);
 
@@ -67,8 +69,13 @@ void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct s
 void builder_push(struct builder *builder, uint32_t frame);
 /* Gives the last frame its file and line, unless it has them. */
 void builder_locate(struct builder *builder, struct span file, uint64_t line);
+/* The node of the frames so far. */
+uint32_t builder_stack(struct builder *builder);
 /* Does nothing if no sample is open. A count of 0 drops it. */
 void builder_end(struct builder *builder, uint64_t count);
+
+/* For a sample that its reader has put together. */
+void builder_add(struct builder *builder, struct tally tally, uint64_t count);
 
 /* For dumps of all threads: call between two samples. A thread seen twice starts a new round. */
 void builder_meet_thread(struct builder *builder, uint64_t key);

@@ -15,8 +15,9 @@ static bool is_frame(const char *line)
            strcspn(line, BLANKS) > (size_t)(tick - line) && !(last && is_number(last + 1));
 }
 
-static enum evidence recognize(const char *line)
+static enum evidence recognize(const struct line *whole)
 {
+    const char *line = whole->text;
     return is_frame(line) ? PROVES : FOREIGN;
 }
 
@@ -39,12 +40,11 @@ static bool take(struct reading *reading, const char *record, size_t length)
     uint64_t count;
     if (is_number(record) && builder_count(builder, whole, &count)) {
         /* Frames are missing from the stack of a thread that has no user part. */
-        if (!builder->open && !reading->stacks)
+        if (!builder->open && !builder->has_frames)
             return false;
         if (!builder->open)
             builder_begin(builder, 0, 0, (struct span){0});
         builder_end(builder, count);
-        reading->stacks++;
         return true;
     }
 

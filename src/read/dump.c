@@ -2,14 +2,20 @@
 
 #include "read/backtrace.h"
 #include "read/layout.h"
+#include "read/prefix.h"
+#include "read/strangers.h"
 #include "read/syntax.h"
 #include "util/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct reader *const readers[] = {&gdb_reader,    &eu_stack_reader, &perf_reader,
-                                               &dtrace_reader, &text_reader,     &folded_reader};
+/* Of two with as much evidence, the first is taken. */
+static const struct reader *const readers[] = {
+    &gdb_reader,        &sanitizer_reader, &coredumpctl_reader, &eu_stack_reader,
+    &lldb_reader,       &rust_reader,      &jstack_reader,      &goroutines_reader,
+    &go_profile_reader, &bpftrace_reader,  &bcc_reader,         &perf_reader,
+    &dtrace_reader,     &text_reader,      &folded_reader,      NULL};
 
 /* The format is told from a window of lines. Weak evidence is weighed over a longer one. */
 enum { WINDOW_LINES = 2000, LONG_WINDOW_LINES = 200000, WINDOW_BYTES = 16 << 20 };
@@ -20,50 +26,47 @@ struct parser {
     const struct reader *reader;
     struct reading reading;
     line_list window; /* with texts of their own */
+    line_list bare;   /* those of them that have more than the prefix, without it */
 
+    struct prefix prefix;
     struct layout layout;
 
     struct text record;
-    uint64_t first; /* the number of its first line */
+    struct line first; /* its first line, but for the text */
     size_t parts;
     const char *taken; /* in place of the record: a known line, whose frame has been taken */
     bool last_was_cut, last_ended_blank;
 
-    uint64_t strangers, first_stranger;
+    struct strangers strangers;
 };
-
-static void note_stranger(struct parser *parser, uint64_t number, size_t lines)
-{
-    if (!parser->strangers)
-        parser->first_stranger = number;
-    parser->strangers += lines;
-}
 
 static void clear_window(struct parser *parser)
 {
     VEC_FOR (line, parser->window)
         free(line->text);
-    parser->window.count = 0;
+    parser->window.count = parser->bare.count = 0;
 }
 
 static const struct reader *weigh_window(struct parser *parser, bool *certain)
 {
-    size_t scores[COUNT_OF(readers)] = {0}, best = 0, quoted = 0, all_known = 0;
-    *certain = false;
-    VEC_FOR (line, parser->window) {
-        size_t quote = quote_length(line->text);
+    size_t scores[COUNT_OF(readers)] = {0}, best = 0, all_known = 0;
+    prefix_find(&parser->prefix, &parser->window, readers);
+    parser->bare.count = 0;
+    VEC_FOR (kept, parser->window) {
+        struct line line = *kept;
+        if (!prefix_strip(&parser->prefix, &line))
+            continue;
+        VEC_PUSH(parser->bare, line);
         bool known = false;
-        for (size_t i = 0; i < COUNT_OF(readers); i++) {
-            enum evidence evidence = readers[i]->recognize(line->text + quote);
+        for (size_t i = 0; readers[i]; i++) {
+            enum evidence evidence = readers[i]->recognize(&line);
             scores[i] += evidence;
             known |= evidence != FOREIGN;
         }
-        quoted += known && quote;
         all_known += known;
     }
-    for (size_t i = 0; i < COUNT_OF(readers); i++)
+    for (size_t i = 0; readers[i]; i++)
         best = scores[i] > scores[best] ? i : best;
-    parser->layout.quoted = 2 * quoted > all_known;
     *certain = input_seems_binary(parser->input) ? 2 * all_known > parser->window.count
                                                  : scores[best] >= parser->window.count;
     return scores[best] ? readers[best] : NULL;
@@ -77,6 +80,7 @@ static void detect_format(struct parser *parser)
     for (bool more = true, certain; more;) {
         while (parser->window.count < wanted && bytes < WINDOW_BYTES &&
                (more = input_next(parser->input, &line))) {
+            prefix_drop_backticks(&line);
             line.text = xstrdup(line.text);
             bytes += line.length;
             VEC_PUSH(parser->window, line);
@@ -91,7 +95,8 @@ static void detect_format(struct parser *parser)
         }
         wanted *= 10;
         if (!parser->reader && parser->window.count) {
-            note_stranger(parser, parser->window.items[0].number, parser->window.count);
+            VEC_FOR (stranger, parser->window)
+                strangers_add(&parser->strangers, stranger->text, stranger->number, 1);
             clear_window(parser);
             bytes = 0;
             wanted = WINDOW_LINES;
@@ -101,14 +106,28 @@ static void detect_format(struct parser *parser)
 
 static void flush(struct parser *parser)
 {
-    if (parser->parts && !parser->reading.builder.failed &&
-        !parser->reader->take(&parser->reading, parser->record.data, parser->record.length))
-        note_stranger(parser, parser->first, parser->parts);
+    struct reading *reading = &parser->reading;
+    const struct reader *reader = parser->reader;
+    if (parser->parts && !reading->builder.failed) {
+        reading->inset = parser->first.inset;
+        reading->has_tab = parser->first.has_tab;
+        reading->starts_paragraph = parser->first.gap > parser->layout.gap;
+        struct line whole = {.text = parser->record.data, .length = parser->record.length};
+        if (!reader->take(reading, whole.text, whole.length)) {
+            strangers_add(&parser->strangers, whole.text, parser->first.number, parser->parts);
+        } else {
+            strangers_pass(&parser->strangers, parser->parts);
+            parser->strangers.well_understood +=
+                reader->is_weak && reader->recognize(&whole) >= HINTS ? parser->parts : 0;
+        }
+    }
     parser->parts = parser->record.length = 0;
 }
 
 static bool is_continued(const struct parser *parser, const struct line *line, bool cut)
 {
+    if (!parser->reader->continues)
+        return false;
     if (parser->taken)
         return parser->reader->continues(&parser->reading, parser->taken, line->text, cut);
     if (!parser->parts || parser->parts >= MOST_PARTS || parser->record.length > INPUT_LONGEST_LINE)
@@ -124,7 +143,10 @@ static const char *take_cached(struct parser *parser, const struct line *line)
     struct cached_line *known =
         *line->text == '#' ? line_cache_find(&parser->reading.cache, line->text, line->length)
                            : NULL;
-    return backtrace_take_cached(&parser->reading, known) ? known->text : NULL;
+    if (!backtrace_take_cached(&parser->reading, known))
+        return NULL;
+    parser->strangers.understood++;
+    return known->text;
 }
 
 /* Runs on through the frames that followed last time, for as long as the file agrees. */
@@ -135,22 +157,18 @@ static void take_expected(struct parser *parser)
                                    next->number == reading->next_frame &&
                                    input_skip(parser->input, next->text, next->length);) {
         backtrace_take_cached(reading, next);
+        parser->strangers.understood++;
         parser->taken = next->text;
         parser->last_was_cut = next->length == parser->layout.cut_at;
         parser->last_ended_blank = false;
     }
 }
 
-static void feed(struct parser *parser, struct line *line)
+static void feed(struct parser *parser, const struct line *line)
 {
-    size_t quote = parser->layout.quoted ? quote_length(line->text) : 0;
-    line->text += quote;
-    line->length -= quote;
-    if (!line->length)
-        return;
-
     const char *taken = parser->taken ? take_cached(parser, line) : NULL;
-    bool cut = parser->last_was_cut && line->indent <= parser->layout.indent + 1;
+    bool cut = parser->last_was_cut && line->gap <= parser->layout.gap &&
+               line->indent <= parser->layout.indent + 1;
     if (!taken && is_continued(parser, line, cut)) {
         if (parser->taken) {
             backtrace_take_back(&parser->reading);
@@ -163,7 +181,7 @@ static void feed(struct parser *parser, struct line *line)
         flush(parser);
         if (parser->reading.builder.failed)
             return;
-        parser->first = line->number;
+        parser->first = *line;
         if (!parser->taken)
             taken = take_cached(parser, line);
     }
@@ -172,7 +190,7 @@ static void feed(struct parser *parser, struct line *line)
         text_append(&parser->record, line->text, line->length);
         parser->parts++;
     }
-    parser->last_ended_blank = line->indent + quote + line->length < line->width;
+    parser->last_ended_blank = line->ends_blank;
     parser->last_was_cut = layout_is_cut(&parser->layout, line);
 }
 
@@ -181,7 +199,10 @@ static void parser_deinit(struct parser *parser)
     clear_window(parser);
     free(parser->window.items);
     free(parser->record.data);
-    free(parser->reading.event);
+    free(parser->bare.items);
+    free(parser->reading.own);
+    free(parser->strangers.first);
+    prefix_deinit(&parser->prefix);
     line_cache_deinit(&parser->reading.cache);
     builder_deinit(&parser->reading.builder);
     input_destroy(parser->input);
@@ -193,47 +214,67 @@ static char *parse(struct parser *parser)
     detect_format(parser);
     if (!parser->reader)
         return NULL;
-    layout_measure(&parser->layout, &parser->window, parser->reader);
-    VEC_FOR (kept, parser->window) {
-        struct line line = *kept;
-        feed(parser, &line);
-    }
+    layout_measure(&parser->layout, &parser->bare, parser->reader);
+    parser->reading.own = xcalloc(1, parser->reader->own_size + 1);
+    parser->reading.has_tabs = parser->layout.has_tabs;
+    parser->reading.has_paragraphs = parser->layout.has_paragraphs;
+    VEC_FOR (line, parser->bare)
+        feed(parser, line);
     clear_window(parser);
     for (struct line line; !parser->reading.builder.failed && input_next(parser->input, &line);) {
-        feed(parser, &line);
-        take_expected(parser);
+        prefix_drop_backticks(&line);
+        if (prefix_strip(&parser->prefix, &line)) {
+            feed(parser, &line);
+            take_expected(parser);
+        }
     }
     flush(parser);
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
 }
 
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
-               struct error *error)
+static bool fail_as_empty(const struct parser *parser, const char *name, struct error *error)
 {
-    CLEANUP(parser_deinit) struct parser parser = {.input = input_create(fd)};
+    if (parser->reader && !parser->reader->is_weak)
+        return fail(error, "%s: no stacks found, though it looks like the output of %s%s", name,
+                    parser->reader->name,
+                    parser->reader == &perf_reader ? "; give that -F with ip and sym" : "");
+    return fail(
+        error,
+        "%s: no stacks found; pmp reads those of gdb, lldb, eu-stack, coredumpctl, perf script, bpftrace, bcc, DTrace, jstack, "
+        "Go, Rust and the sanitizers, folded stacks, its own text and bt, and core files%s",
+        name, input_remark(parser->input));
+}
+
+bool dump_read(int fd, const char *name, struct profile *profile,
+               const struct dump_settings *settings, struct error *error)
+{
+    CLEANUP(parser_deinit)
+    struct parser parser = {.input = input_create(fd), .reading.settings = settings};
     struct builder *builder = &parser.reading.builder;
-    builder_init(builder, profile, keep_ids, error);
+    builder_init(builder, profile, settings->keep_ids, error);
     line_cache_init(&parser.reading.cache);
     uint64_t before = profile->samples, rounds_before = profile->rounds;
     AUTO_FREE char *warning = parse(&parser);
 
+    if (builder->is_over_limit)
+        return error_prefix(error, "%s: line %" PRIu64, name, parser.first.number);
     if (builder->failed)
-        return error_prefix(error, "%s: line %" PRIu64, name, parser.first);
+        return error_prefix(error, "%s", name);
     if (!input_was_read(parser.input, error))
         return error_prefix(error, "cannot read %s", name);
-    if (profile->samples == before || !parser.reader)
-        return fail(error,
-                    "%s: no stacks found; pmp reads gdb backtraces, eu-stack, perf script, DTrace "
-                    "aggregations, folded stacks, its own text and bt, and core files%s",
-                    name, input_remark(parser.input));
+    if (!builder->has_frames || !parser.reader)
+        return fail_as_empty(&parser, name, error);
+    if (!strangers_judge(&parser.strangers, parser.reader, name, error))
+        return false;
+    if (profile->samples == before)
+        return fail_as_empty(&parser, name, error);
     if (warning)
         message_warn("%s: %s", name, warning);
-    if (parser.strangers)
-        message_warn(
-            "%s: %" PRIu64 " line%s not understood as %s and left out, first line %" PRIu64, name,
-            parser.strangers, plural(parser.strangers), parser.reader->name, parser.first_stranger);
+    if ((settings->event || settings->weighs_by_period) && parser.reader != &perf_reader)
+        message_warn("%s: --%s has no effect, as it is for perf's output", name,
+                     settings->event ? "event" : "weight");
     struct run run = {.settings = profile_add_string(profile, parser.reader->name),
-                      .lacks = builder->lacks | parser.reader->lacks,
+                      .lacks = (builder->lacks | parser.reader->lacks) & ~parser.reader->has,
                       .has_lines = builder->has_lines,
                       .rounds = (int64_t)(profile->rounds - rounds_before),
                       .samples = (int64_t)(profile->samples - before)};

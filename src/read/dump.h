@@ -4,10 +4,17 @@
 #include "profile/profile.h"
 #include "util/error.h"
 
+struct dump_settings {
+    bool keep_ids;
+    /* For perf's output. */
+    const char *event; /* NULL for the first */
+    bool weighs_by_period;
+};
+
 /*
  * Adds the samples from `fd`, which it takes over, to the profile, as one run whose settings name
- * the format. `name` is for messages. It fails if there were none or the
- * file was refused; some may have been added.
+ * the format. `name` is for messages. It fails if there were none or the file was refused; some may
+ * have been added.
  */
-bool dump_read(int fd, const char *name, struct profile *profile, bool keep_ids,
-               struct error *error);
+bool dump_read(int fd, const char *name, struct profile *profile,
+               const struct dump_settings *settings, struct error *error);

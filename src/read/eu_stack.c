@@ -15,7 +15,8 @@ static bool is_thread(const char *line, uint64_t *tid)
     return is_heading(line, "TID ", ":", tid);
 }
 
-/* #1  0x00007f1c2e8 - 1 name - module */
+/* #1  0x00007f1c2e8 - 1 name - module. pt-pmp puts the place on the same line, after three blanks.
+ */
 static bool parse_frame(const char *line, uint64_t *number, struct frame_text *frame)
 {
     *frame = (struct frame_text){0};
@@ -26,14 +27,20 @@ static bool parse_frame(const char *line, uint64_t *number, struct frame_text *f
     if (starts_with(s, " - 1") && (!s[4] || s[4] == ' '))
         s += 4;
     const char *end = s + strlen(s), *dash = NULL;
-    for (const char *at = s; (at = strstr(at, " - ")); at++)
+    const char *place = strstr(skip_blanks(s), "   ");
+    if (place && (parse_location(SPAN(skip_blanks(place), end), &frame->file, &frame->line) ||
+                  strchr(place, '/')))
+        end = place;
+    for (const char *at = s; (at = strstr(at, " - ")) && at < end; at++)
         dash = at;
-    if (dash && !strpbrk(dash, ")>")) {
+    if (dash && strcspn(dash, ")>") >= (size_t)(end - dash)) {
         frame->module = SPAN(dash + 3, end);
         end = dash;
     }
     s = skip_blanks(s);
     frame->name = SPAN(s, MAX(s, end));
+    if (span_is(frame->name, "?\?()") || span_is(frame->name, "??"))
+        frame->name.length = 0;
     return true;
 }
 
@@ -48,7 +55,7 @@ static bool is_build_id(const char *line)
     return *line == '[' && starts_with(line + 1 + strspn(line + 1, HEX_DIGITS), "]@0x");
 }
 
-static enum evidence recognize(const char *line)
+static enum evidence evidence_of(const char *line)
 {
     uint64_t number;
     struct frame_text frame;
@@ -57,11 +64,16 @@ static enum evidence recognize(const char *line)
     return parse_frame(line, &number, &frame) ? HINTS : FOREIGN;
 }
 
+static enum evidence recognize(const struct line *line)
+{
+    return evidence_of(line->text);
+}
+
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
     (void)reading;
-    if (recognize(line) || is_build_id(line) || starts_with(line, "eu-stack:") ||
-        looks_like_log(line))
+    if (evidence_of(line) || is_build_id(line) || starts_with(line, "eu-stack:") ||
+        starts_with(line, "TS ") || looks_like_log(line))
         return false;
     uint64_t number;
     struct span file;
@@ -93,7 +105,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
         if (tid && is_heading(tid, "tid ", "", &number) &&
             (int32_t)number == reading->builder.context.tid)
             backtrace_cut(reading);
-    } else {
+    } else if (!starts_with(record, "TS ")) {
         /* A file with no line is all that is known of some assembly. */
         return is_heading(record, "PID ", " - ", &reading->pid) || is_build_id(record) ||
                (reading->next_frame && strchr(record, '/') && !strchr(record, ' '));

@@ -2,7 +2,13 @@
 #include "read/reader.h"
 #include "read/syntax.h"
 
-/* Takes the last word off `line` if it is a whole number, such as 12 or 12.0. */
+#include <inttypes.h>
+
+struct folded {
+    uint64_t stacks, with_two_counts, with_fractions;
+};
+
+/* Takes the last word off `line` if it is a number, such as 12 or 2.5. */
 static bool pop_count(struct span *line, struct span *count)
 {
     size_t start = line->length;
@@ -11,27 +17,36 @@ static bool pop_count(struct span *line, struct span *count)
     const char *word = line->start + start, *end = word + strspn(word, DIGITS);
     *count = SPAN(word, end);
     if (*end == '.')
-        end += 1 + strspn(end + 1, "0");
+        end += 1 + strspn(end + 1, DIGITS);
     if (!count->length || end != line->start + line->length)
         return false;
-    while (start > 0 && (line->start[start - 1] == ' ' || line->start[start - 1] == '\t'))
-        start--;
-    line->length = start;
-    return start > 0;
+    *line = span_trim((struct span){line->start, start});
+    return line->length > 0;
+}
+
+/* The digits after the point, unless they are all zeros. */
+static const char *fraction_of(struct span count)
+{
+    const char *point = count.start + count.length;
+    return *point == '.' && point[1 + strspn(point + 1, "0")] ? point + 1 : NULL;
 }
 
 static bool parse(const char *line, struct span *frames, struct span *count)
 {
-    *frames = SPAN(line, line + strlen(line));
-    return pop_count(frames, count) && !looks_like_log(line) && !looks_like_prose(*frames, ';');
+    *frames = span_of(line);
+    if (!pop_count(frames, count))
+        return false;
+    while (frames->length > 1 && frames->start[frames->length - 1] == ';') /* an empty last frame */
+        frames->length--;
+    return !looks_like_log(line) && !looks_like_prose(*frames, ';');
 }
 
-static enum evidence recognize(const char *line)
+static enum evidence recognize(const struct line *line)
 {
     struct span frames, count;
-    if (!parse(line, &frames, &count))
-        return looks_like_piece(line, ';') ? PIECE : FOREIGN;
-    return strchr(line, ';') ? HINTS : FITS;
+    if (!parse(line->text, &frames, &count))
+        return looks_like_piece(line->text, ';') ? PIECE : FOREIGN;
+    return strchr(line->text, ';') ? HINTS : fraction_of(count) ? FOREIGN : FITS;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
@@ -56,6 +71,10 @@ static bool take(struct reading *reading, const char *record, size_t length)
     uint64_t count;
     if (!parse(record, &frames, &digits) || !builder_count(builder, digits, &count))
         return *record == '#';
+    struct folded *own = reading->own;
+    const char *fraction = fraction_of(digits);
+    own->with_fractions += fraction != NULL;
+    count += fraction && *fraction >= '5';
     builder_begin(builder, 0, 0, (struct span){0});
     for (const char *end = record + frames.length; end > record && !builder->failed;) {
         const char *joint = memrchr(record, ';', (size_t)(end - record));
@@ -65,23 +84,29 @@ static bool take(struct reading *reading, const char *record, size_t length)
         end = joint ? joint : record;
     }
     builder_end(builder, count);
-    reading->stacks++;
-    reading->stacks_with_two_counts += pop_count(&frames, &digits);
+    own->stacks++;
+    own->with_two_counts += pop_count(&frames, &digits);
     return true;
 }
 
 static char *finish(struct reading *reading)
 {
-    if (reading->stacks < 2 || reading->stacks_with_two_counts < reading->stacks)
+    const struct folded *own = reading->own;
+    if (own->stacks >= 2 && own->with_two_counts == own->stacks)
+        return xstrdup("each line has two counts, as for a differential graph; the second is used");
+    if (!own->with_fractions)
         return NULL;
-    return xstrdup("each line has two counts, as for a differential graph; the second is used");
+    return xasprintf("%" PRIu64 " count%s a fraction, which is rounded; multiply small ones first",
+                     own->with_fractions, own->with_fractions == 1 ? " has" : "s have");
 }
 
 const struct reader folded_reader = {
     .name = "folded stacks",
+    .own_size = sizeof(struct folded),
     .recognize = recognize,
     .continues = continues,
     .take = take,
     .finish = finish,
     .lacks = FACT_ORDER,
+    .is_weak = true,
 };

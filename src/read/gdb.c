@@ -77,6 +77,21 @@ static struct scan scan_values(const char *s)
     return scan;
 }
 
+/* pt-pmp's resolver writes no arguments: f(int) at a.cc:3:5, or f from /lib/a.so. */
+static bool parse_resolved(const char *name, struct frame_text *frame)
+{
+    const char *end = name + strlen(name), *at = find_last(name, " at "),
+               *from = strstr(name, " from /");
+    if (from)
+        frame->module = SPAN(from + strlen(" from "), end);
+    else if (!at || !parse_location(SPAN(at + strlen(" at "), end), &frame->file, &frame->line))
+        return false;
+    frame->name = SPAN(name, from ? from : at);
+    if (span_is(frame->name, "??"))
+        frame->name.length = 0;
+    return true;
+}
+
 /* Reads what follows a frame's number. Returns false if not even its name is whole. */
 static bool parse_frame(const char *s, struct frame_text *frame, bool *complete)
 {
@@ -88,6 +103,8 @@ static bool parse_frame(const char *s, struct frame_text *frame, bool *complete)
         s = skip_blanks(s + strlen("in "));
     }
     const char *arguments = find_arguments(s);
+    if (!arguments && frame->address && parse_resolved(s, frame))
+        return *complete = true;
     if (!arguments) { /* <signal handler called> */
         frame->name = SPAN(s, s + strlen(s));
         return *complete = *s == '<' && !frame->address && ends_with(s, ">");
@@ -159,22 +176,38 @@ static bool is_chatter(const char *line)
                                            "For help, type",
                                            "<http",
                                            "TS ",
+                                           "Missing rpms",
+                                           "Use `info auto-load",
+                                           "Continuing.",
+                                           "Starting program",
+                                           "Run till exit",
+                                           "Breakpoint ",
+                                           "Program stopped",
+                                           "A debugging session",
+                                           "Inferior ",
+                                           "Quit anyway",
+                                           "Python Exception",
+                                           "Cannot access memory",
+                                           "Couldn't get registers",
+                                           "No stack.",
                                            NULL};
     size_t digits = strspn(line, DIGITS);
     return starts_with_any(line, openings) || (digits && line[digits] == '\t') ||
            (starts_with(line, "0x") && strstr(line, " in "));
 }
 
-static enum evidence recognize(const char *line)
+static enum evidence recognize(const struct line *whole)
 {
+    const char *line = whole->text;
     uint64_t number;
     struct frame_text frame;
     bool complete;
     line = skip_prompts(line);
     const char *rest = after_frame_number(line, &number);
-    if (rest &&
-        (parse_frame(rest, &frame, &complete) || (starts_with(rest, "0x") && strstr(rest, " in "))))
+    if (rest && parse_frame(rest, &frame, &complete))
         return PROVES;
+    if (rest && starts_with(rest, "0x") && strstr(rest, " in "))
+        return HINTS;
     return is_thread(line, &number) ? PROVES : FOREIGN;
 }
 
@@ -230,17 +263,35 @@ static bool take_frame(struct reading *reading, uint64_t number, const char *tex
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     uint64_t number;
+    bool *has_greeted = reading->own;
     const char *line = skip_prompts(record), *rest = after_frame_number(line, &number);
     if (rest)
         return take_frame(reading, number, rest, (struct span){record, length});
     if (is_thread(line, &number)) {
         take_thread(reading, line, number);
+        *has_greeted = false;
         return true;
     }
+    if (starts_with(line, "TS ") || starts_with(line, "[Inferior "))
+        backtrace_end(reading);
     if (is_end_of_stack(line)) {
         backtrace_cut(reading);
         return true;
     }
+    /* Between its greeting and the first stack, gdb says much, and each version has its own words.
+     */
+
+    static const char *const greetings[] = {
+        "[New ",         "[Thread debugging", "GNU gdb",   "Reading symbols",
+        "Attaching to ", "Using host ",       "warning: ", NULL};
+    *has_greeted |= starts_with_any(line, greetings);
+    if (*has_greeted && !reading->headed && !reading->next_frame && !looks_like_log(line))
+        return true;
+    struct frame_text frame;
+    bool complete;
+    if (parse_frame(line, &frame, &complete) && complete &&
+        (frame.file.length || frame.module.length))
+        return true; /* where it stopped, in the next round */
     /* The variables of `bt full`, and the rest of a structure's. */
     return line != record || is_chatter(line) || is_variable(line) ||
            (reading->next_frame &&
@@ -249,6 +300,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
 
 const struct reader gdb_reader = {
     .name = "gdb",
+    .own_size = sizeof(bool),
     .recognize = recognize,
     .continues = continues,
     .take = take,

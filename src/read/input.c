@@ -234,10 +234,19 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
+void line_advance(struct line *line, size_t bytes)
+{
+    line->has_tab = false;
+    for (line->inset = 0; is_blank(line->text[bytes + line->inset]); line->inset++)
+        line->has_tab |= line->text[bytes + line->inset] == '\t';
+    line->text += bytes + line->inset;
+    line->length -= bytes + line->inset;
+}
+
 bool input_next(struct input *input, struct line *line)
 {
     struct text *buffer = &input->buffer;
-    while (!error_is_set(&input->error)) {
+    for (uint64_t last = input->number; !error_is_set(&input->error);) {
         char *start = buffer->data + input->next;
         char *end = memchr(buffer->data + input->searched, '\n', buffer->length - input->searched);
         input->searched = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
@@ -255,14 +264,16 @@ bool input_next(struct input *input, struct line *line)
                 end = start + scrub(start);
             input->next = input->searched;
             input->nuls = 0;
-            *line = (struct line){
-                .text = start, .width = (size_t)(end - start), .number = ++input->number};
+            *line = (struct line){.text = start,
+                                  .width = (size_t)(end - start),
+                                  .gap = input->number - last,
+                                  .ends_blank = end > start && is_blank(end[-1])};
+            line->number = ++input->number;
             while (end > start && is_blank(end[-1]))
                 *--end = '\0';
-            while (is_blank(*line->text))
-                line->text++;
-            line->indent = (size_t)(line->text - start);
-            line->length = (size_t)(end - line->text);
+            line->length = (size_t)(end - start);
+            line_advance(line, 0);
+            line->indent = line->inset;
             if (line->length)
                 return true;
         }

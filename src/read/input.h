@@ -14,7 +14,16 @@ struct line {
     size_t length;
     size_t indent, width; /* the blanks before it, and its length with all blanks */
     uint64_t number;
+    size_t gap;   /* the blank lines before it */
+    size_t inset; /* the blanks right before its text, even after a prefix */
+    bool has_tab; /* among those */
+    bool ends_blank;
 };
+
+typedef VEC(struct line) line_list;
+
+/* Drops so many bytes from its start, and the blanks after them. */
+void line_advance(struct line *line, size_t bytes);
 
 /* Takes over `fd`. */
 struct input *input_create(int fd);

@@ -18,8 +18,8 @@ static void count_widths(struct widths *widths, const struct layout *layout, con
     CLEANUP(intern_deinit) struct intern seen = {0};
     bool before_known = false;
     VEC_FOR (line, *lines) {
-        const char *text = line->text + (layout->quoted ? quote_length(line->text) : 0);
-        bool known = reader->recognize(text) > PIECE;
+        const char *text = line->text;
+        bool known = reader->recognize(line) > PIECE;
         widths->all[MIN(line->width, WIDEST + 1)]++;
         widths->widest = MAX(widths->widest, line->width);
         widths->widest_known = MAX(widths->widest_known, known ? line->width : 0);
@@ -53,9 +53,18 @@ static bool is_cut_at(const struct widths *widths, size_t width)
 
 void layout_measure(struct layout *layout, const line_list *lines, const struct reader *reader)
 {
+    size_t gapless = 0, tabbed = 0;
     layout->indent = SIZE_MAX;
-    VEC_FOR (line, *lines)
+    VEC_FOR (line, *lines) {
         layout->indent = MIN(layout->indent, line->indent);
+        gapless += !line->gap;
+        tabbed += line->has_tab;
+    }
+    layout->gap = 4 * gapless < lines->count && lines->count > 4;
+    layout->has_tabs = tabbed && tabbed < lines->count;
+    VEC_FOR (line, *lines)
+        layout->has_paragraphs |=
+            line->gap > layout->gap && line > lines->items && reader->recognize(line - 1) > PIECE;
     struct widths widths = {0};
     count_widths(&widths, layout, lines, reader);
 

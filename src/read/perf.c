@@ -1,148 +1,71 @@
-/* The output of perf script. An event is one sample, whatever its period. */
+/* The output of perf script. An event is one sample, unless its period is asked for. */
+#include "read/perf_line.h"
 #include "read/reader.h"
 #include "read/syntax.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-struct heading {
-    struct span command, event;
-    uint64_t pid, tid;
-    const char *rest;
+enum { MOST_EVENTS_LISTED = 8 };
+
+struct perf {
+    char *event; /* the kind that is counted */
+    struct intern others;
+    uint64_t other_samples;
+    bool skipping; /* the frames of another kind of event */
+    bool has_modules, has_headings;
+    bool has_own_frame; /* the stack so far is what its heading had, which a call chain replaces */
+    uint64_t count;
 };
-
-static bool is_made_of(struct span word, const char *characters)
-{
-    return word.length && strspn(word.start, characters) >= word.length;
-}
-
-static bool is_time(struct span word)
-{
-    return word.length > 3 &&
-           is_made_of(SPAN(word.start, word.start + word.length - 1), DIGITS ".") &&
-           memchr(word.start, '.', word.length);
-}
-
-static struct span word_at(const char *s)
-{
-    s = skip_blanks(s);
-    return (struct span){s, strcspn(s, BLANKS)};
-}
-
-static struct span word_after(struct span word)
-{
-    return word_at(word.start + word.length);
-}
-
-static bool ends_in_colon(struct span word)
-{
-    return word.length > 1 && word.start[word.length - 1] == ':';
-}
-
-/* What follows the command: pid/tid [cpu] time: period event: */
-static bool parse_fields(struct span word, struct heading *heading)
-{
-    if (!is_made_of(word, DIGITS "/-"))
-        return false;
-    const char *ids = word.start;
-    heading->pid = heading->tid = 0;
-    if (scan_number(&ids, 10, &heading->tid) && *ids++ == '/') {
-        heading->pid = heading->tid;
-        scan_number(&ids, 10, &heading->tid);
-    }
-    word = word_after(word);
-    if (is_made_of(word, "[]-" DIGITS) && *word.start == '[')
-        word = word_after(word);
-    bool timed = ends_in_colon(word) && is_time(word);
-    if (timed)
-        word = word_after(word);
-    heading->rest = word.start;
-    /* Without a time before it, a number here is more likely the id, after a name like "pool 2". */
-    if (is_made_of(word, DIGITS) && (timed || heading->pid))
-        word = word_after(word);
-    bool named = ends_in_colon(word) && !is_time(word);
-    heading->event = named ? word : (struct span){"", 0};
-    if (named || !word.length)
-        heading->rest = word_after(word).start;
-    return timed || named;
-}
-
-static bool parse_heading(const char *line, struct heading *heading)
-{
-    enum { LONGEST_COMMAND = 64 };
-    if (!strchr(line, ':') || looks_like_log(line))
-        return false;
-    for (struct span word = word_at(line); word.length && word.start - line < LONGEST_COMMAND;
-         word = word_after(word)) {
-        heading->command = SPAN(line, word.start + word.length);
-        if (parse_fields(word_after(word), heading))
-            return true;
-    }
-    return false;
-}
-
-/* 4005b1 main+0x11 (/usr/bin/app) */
-static bool parse_frame(const char *line, struct frame_text *frame)
-{
-    *frame = (struct frame_text){0};
-    if (!scan_number(&line, 16, &frame->address) || (*line && *line != ' ' && *line != '\t'))
-        return false;
-    const char *name = skip_blanks(line), *end = name + strlen(name), *open = end;
-    /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */
-    for (int depth = 0; open > name && end[-1] == ')' && (depth || open == end);) {
-        open--;
-        depth += (*open == ')') - (*open == '(');
-    }
-    if (*open == '(' && (open[-1] == ' ' || open[-1] == '\t')) {
-        frame->module = SPAN(open + 1, end - 1);
-        for (end = open; end > name && end[-1] == ' ';)
-            end--;
-    }
-    frame->name = without_offset(SPAN(name, end));
-    if (span_is(frame->module, "inlined"))
-        frame->module.length = 0;
-    if (span_is(frame->name, "[unknown]") && frame->module.length)
-        frame->name.length = 0;
-    return true;
-}
 
 static bool is_whole_frame(const char *line)
 {
     struct frame_text frame;
-    return parse_frame(line, &frame) && (frame.module.length || ends_with(line, "(inlined)"));
+    return perf_parse_frame(line, &frame) && (frame.module.length || ends_with(line, "(inlined)"));
 }
 
-/* file.c:12, or libc.so.6[891f0] where there is no line; either perhaps marked (inlined). */
-static bool parse_source(const char *line, struct frame_text *frame)
+static bool is_certain_heading(const char *line, size_t inset, struct perf_heading *heading)
 {
-    struct span word = word_at(line);
-    *frame = (struct frame_text){0};
-    return (!line[word.length] || span_is(word_after(word), "(inlined)")) &&
-           (parse_location(word, &frame->file, &frame->line) || line[word.length - 1] == ']' ||
-            span_is(word, ":0") || ends_with(line, ":?"));
+    return strchr(line, ':') && perf_parse_heading(line, inset, heading) && heading->is_certain;
 }
 
-static enum evidence recognize(const char *line)
+static enum evidence recognize(const struct line *line)
 {
-    struct heading heading;
-    if (parse_heading(line, &heading))
-        return heading.event.length && !*heading.rest ? PROVES : HINTS;
-    return is_whole_frame(line) ? PROVES : FOREIGN;
+    struct perf_heading heading;
+    if (perf_has_wide_address(line->text, line->inset))
+        return line->has_tab || is_whole_frame(line->text) ? PROVES : HINTS;
+    if (is_certain_heading(line->text, line->inset, &heading))
+        return heading.event.length && !heading.has_more && heading.tid ? PROVES
+               : heading.tid || heading.frame                           ? HINTS
+                                                                        : FOREIGN;
+    if (is_whole_frame(line->text))
+        return PROVES;
+    if (line->inset == 2 && perf_parse_source(line->text, &(struct frame_text){0}))
+        return FITS;
+    return strstr(line->text, "  ") && perf_parse_heading(line->text, line->inset, &heading) &&
+                   heading.frame && strcspn(heading.frame, BLANKS) >= 6 && !is_number(heading.frame)
+               ? HINTS
+               : FOREIGN;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
-    (void)reading;
     struct frame_text frame;
-    struct heading heading;
-    if (*line == '#' || is_whole_frame(record) || parse_heading(line, &heading) ||
+    struct perf_heading heading;
+    if (*line == '#' || is_whole_frame(record) || is_certain_heading(line, 0, &heading) ||
         looks_like_log(line))
         return false;
-    if (parse_heading(record, &heading))
-        return (cut || !heading.event.length) &&
-               (!parse_frame(line, &frame) || ends_with(line, ":"));
-    if (!parse_frame(record, &frame))
+    if (is_certain_heading(record, 0, &heading))
+        return (cut || (!heading.event.length && !heading.frame && reading->has_paragraphs)) &&
+               (!perf_parse_frame(line, &frame) || ends_with(line, ":"));
+    if (!perf_parse_frame(record, &frame))
         return cut && !is_whole_frame(line);
-    return cut || has_open_bracket(record) || !parse_frame(line, &frame);
+    if (cut || has_open_bracket(record))
+        return true;
+    /* Only where frames have modules can a frame be seen to lack its end. */
+    const struct perf *own = reading->own;
+    return (own->has_modules || *line == '(') && !perf_parse_frame(line, &frame) &&
+           !perf_parse_source(line, &frame);
 }
 
 /* Others, such as sched:sched_switch, may stand for time that was spent asleep. */
@@ -151,68 +74,162 @@ static bool counts_cpu_time(const char *event)
     return strstr(event, "cycles") || strstr(event, "-clock") || strstr(event, "instructions");
 }
 
-static void take_heading(struct reading *reading, const struct heading *heading)
+/* On a hybrid CPU, cpu_core/cycles/P and cpu_atom/cycles/P are both cycles:P. */
+static char *name_kind(struct span event)
 {
-    struct builder *builder = &reading->builder;
-    builder_end(builder, 1);
-    if (!reading->event)
-        reading->event = xasprintf("%.*s", (int)heading->event.length, heading->event.start);
-    reading->skipping = !span_is(heading->event, reading->event);
-    reading->other_events += reading->skipping;
-    if (reading->skipping)
-        return;
-    builder_begin(builder, heading->pid, heading->tid, heading->command);
-    if (counts_cpu_time(reading->event))
-        builder->context.activity = ACTIVITY_CPU;
+    char *name = xasprintf("%.*s", (int)event.length, event.start), *first = strchr(name, '/'),
+         *last = strrchr(name, '/');
+    if (first == last ||
+        !(starts_with(name, "cpu_") || starts_with(name, "armv") || starts_with(name, "apple_")))
+        return name;
+    char *kind =
+        xasprintf("%.*s%s%s", (int)(last - first - 1), first + 1, last[1] ? ":" : "", last + 1);
+    free(name);
+    return kind;
+}
 
-    /* Recorded without -g, the one frame is on the same line, perhaps after the period. */
+/* A name without modifiers stands for all that have some. */
+static bool is_asked_for(const char *wanted, struct span event, const char *kind)
+{
+    const char *rest = starts_with(kind, wanted) ? kind + strlen(wanted) : "?";
+    return span_is(event, wanted) || !*rest || *rest == '/' ||
+           (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWe")]);
+}
+
+static void end_sample(struct reading *reading)
+{
+    struct perf *own = reading->own;
+    builder_end(&reading->builder, own->count);
+    own->has_own_frame = false;
+}
+
+static void push_frame(struct builder *builder, const char *line, struct frame_text frame)
+{
+    AUTO_FREE char *address = NULL;
+    if (!frame.name.length && !frame.module.length) /* -F has neither sym nor dso */
+        frame.name = span_of(address = xasprintf("0x%.*s", (int)strspn(line, HEX_DIGITS), line));
+    builder_push(builder, builder_frame(builder, &frame));
+}
+
+static void take_heading(struct reading *reading, const struct perf_heading *heading)
+{
+    struct perf *own = reading->own;
+    struct builder *builder = &reading->builder;
+    const struct dump_settings *settings = reading->settings;
+    end_sample(reading);
+    AUTO_FREE char *kind = name_kind(heading->event.length ? heading->event : span_of(""));
+    if (!own->event)
+        own->event = xstrdup(kind);
+    own->skipping = settings->event ? !is_asked_for(settings->event, heading->event, kind)
+                                    : strcmp(kind, own->event) != 0;
+    own->other_samples += own->skipping;
+    if (own->skipping && own->others.count < MOST_EVENTS_LISTED)
+        intern_add(&own->others, kind, strlen(kind));
+    if (own->skipping)
+        return;
+    if (settings->weighs_by_period && !heading->has_period && !builder->failed)
+        builder->failed =
+            !fail(builder->error,
+                  "--weight period needs each event's period; give perf script -F +period");
+    own->count = settings->weighs_by_period ? MIN(heading->period, BUILDER_MOST_SAMPLES + 1) : 1;
+    builder_begin(builder, heading->pid, heading->tid, heading->command);
+    if (counts_cpu_time(kind))
+        builder->context.activity = ACTIVITY_CPU;
     struct frame_text frame;
-    const char *rest = heading->rest;
-    if (!heading->event.length && is_whole_frame(word_after(word_at(rest)).start))
-        rest = word_after(word_at(rest)).start;
-    if (*rest && parse_frame(rest, &frame) && (frame.module.length || frame.name.length))
-        builder_push(builder, builder_frame(builder, &frame));
+    own->has_own_frame = heading->frame && perf_parse_frame(heading->frame, &frame) &&
+                         (frame.name.length || frame.module.length || !reading->has_paragraphs);
+    if (own->has_own_frame)
+        push_frame(builder, heading->frame, frame);
+}
+
+/* "900" can be an address as well as a thread's id, so this goes by where the line stands. */
+static bool is_heading(const struct reading *reading, const char *record,
+                       struct perf_heading *heading)
+{
+    const struct perf *own = reading->own;
+    struct frame_text frame;
+    if (reading->has_tabs && reading->has_tab)
+        return false;
+    if (perf_has_wide_address(record, reading->inset) && reading->has_paragraphs)
+        return false;
+    if (!perf_parse_heading(record, reading->inset, heading))
+        return false;
+    if (heading->is_certain || heading->frame)
+        return true;
+    bool comes_first = reading->starts_paragraph || (!reading->builder.open && !own->skipping);
+    return comes_first && !own->has_headings && heading->command.length < 16 &&
+           (reading->has_tabs || !perf_parse_frame(record, &frame) || !frame.name.length ||
+            is_number(frame.name.start));
+}
+
+static bool take_frame(struct reading *reading, const char *record, const struct frame_text *frame)
+{
+    struct perf *own = reading->own;
+    struct builder *builder = &reading->builder;
+    bool is_wide = perf_has_wide_address(record, reading->inset);
+    /* With no heading, a sample is a paragraph. */
+    if (is_wide && !own->has_headings &&
+        (reading->starts_paragraph || (!builder->open && !own->skipping)))
+        take_heading(reading, &(struct perf_heading){0});
+    /* "Added 3 files" would pass for a frame, unless frames here have no modules. */
+    own->has_modules |= frame->module.length > 0;
+    if ((!builder->open && !own->skipping) ||
+        (own->has_modules && !is_wide && !is_whole_frame(record) && !strstr(record, " (/") &&
+         !strstr(record, "+0x")))
+        return false;
+    if (own->has_own_frame)
+        builder->stack.count = 0;
+    own->has_own_frame = false;
+    if (builder->open)
+        push_frame(builder, record, *frame);
+    return true;
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
-    struct builder *builder = &reading->builder;
-    struct heading heading;
+    struct perf *own = reading->own;
+    struct perf_heading heading;
     struct frame_text frame;
-    if (*record == '#' || strstr(record, " PERF_RECORD_"))
+    if (*record == '#' || strstr(record, "PERF_RECORD_"))
         return true;
-    if (parse_heading(record, &heading)) {
+    if (!reading->starts_paragraph && (reading->builder.stack.count || own->skipping) &&
+        perf_parse_source(record, &frame)) {
+        builder_locate(&reading->builder, frame.file, frame.line);
+    } else if (is_heading(reading, record, &heading)) {
+        own->has_headings |= heading.is_certain;
         take_heading(reading, &heading);
-    } else if (parse_frame(record, &frame)) {
-        /* "Added 3 files" would pass for a frame, unless frames here have no modules. */
-        reading->has_modules |= frame.module.length > 0;
-        if ((!builder->open && !reading->skipping) ||
-            (reading->has_modules && !is_whole_frame(record) && !strstr(record, " (/")))
-            return false;
-        if (builder->open)
-            builder_push(builder, builder_frame(builder, &frame));
-    } else if (parse_source(record, &frame)) {
-        builder_locate(builder, frame.file, frame.line);
     } else {
-        return false;
+        return perf_parse_frame(record, &frame) && take_frame(reading, record, &frame);
     }
     return true;
 }
 
 static char *finish(struct reading *reading)
 {
-    builder_end(&reading->builder, 1);
-    if (!reading->other_events)
+    struct perf *own = reading->own;
+    struct builder *builder = &reading->builder;
+    end_sample(reading);
+    AUTO_FREE char *counted = own->event;
+    AUTO_FREE struct text others = {0};
+    for (uint32_t id = 0; id < own->others.count; id++)
+        text_printf(&others, "%s%s", id ? ", " : "", (const char *)intern_key(&own->others, id));
+    intern_deinit(&own->others);
+    const char *wanted = reading->settings->event;
+    if (wanted && own->other_samples && !builder->has_frames && !builder->failed)
+        builder->failed = !fail(
+            builder->error, "it has no event %s, %s%s", wanted,
+            *others.data ? "only " : "nor any other; give perf script -F +event", others.data);
+    if (wanted || !own->other_samples)
         return NULL;
-    return xasprintf("only its first event, %.*s, is counted, and not the %" PRIu64
-                     " sample%s of others",
-                     (int)MAX(strlen(reading->event), 1) - 1, reading->event, reading->other_events,
-                     plural(reading->other_events));
+    return xasprintf("only its first event, %s, is counted, and not the %" PRIu64
+                     " sample%s of %s; --event chooses",
+                     counted, own->other_samples, plural(own->other_samples), others.data);
 }
 
 const struct reader perf_reader = {
     .name = "perf script",
+    .own_size = sizeof(struct perf),
     .recognize = recognize,
     .continues = continues,
     .take = take,

@@ -1,48 +1,64 @@
 /*
- * The formats that pmp reads. A reader is given records: lines, with their wrapped parts joined
- * again. To add one, write it and list it in dump.c.
+ * A reader knows one format. dump.c picks it, joins the lines that were wrapped back into records,
+ * and gives it those one by one.
  */
 #pragma once
 
 #include "read/builder.h"
+#include "read/dump.h"
+#include "read/input.h"
 #include "read/line_cache.h"
 
 /* How strongly a line speaks for a format. */
-enum evidence { FOREIGN, PIECE /* of a wrapped line */, FITS, HINTS = 6, PROVES = 60 };
+enum evidence {
+    FOREIGN,
+    PIECE /* of a wrapped line */,
+    FITS,
+    HINTS = 6,
+    PROVES = 60,
+    SETTLES = 6000
+};
 
-/* What readers keep from record to record. Each uses the part that it needs. */
 struct reading {
     struct builder builder;
-    /* Backtraces. */
+    const struct dump_settings *settings;
+    void *own; /* the reader's state, which is all zeros at first */
+
+    /* Of the record's first line. */
+    size_t inset;
+    bool has_tab, starts_paragraph;
+    /* Of the file: some lines but not all begin with a tab; blank lines part its stacks. */
+    bool has_tabs, has_paragraphs;
+
+    /* For backtrace.h. */
     uint64_t next_frame; /* the number that is due in this stack */
     uint64_t pid;
     uint32_t process; /* a string */
     bool headed;      /* a line has named a thread */
+    bool is_sealed;   /* no more frames belong to this stack */
     bool has_lone_frame;
     uint32_t
         lone_frame; /* a #0 under no heading, which counts only if the file has no other stack */
+    uint64_t missing_frames, dropped_frames; /* in short gaps, and after long ones */
     struct line_cache cache;
-    /* perf. */
-    char *event; /* the kind that is counted */
-    uint64_t other_events;
-    bool skipping; /* the frames of another kind of event */
-    bool has_modules;
-    /* Stacks with counts. */
-    uint64_t stacks, stacks_with_two_counts;
 };
 
 struct reader {
     const char *name;
-    enum evidence (*recognize)(const char *line);
-    /* Whether `line` is more of `record`. `cut`: that ended just where the file's lines are cut. */
+    size_t own_size;
+    enum evidence (*recognize)(const struct line *line);
+    /* Optional. Whether `line` is more of `record`. `cut`: that ended just where the file's lines
+     * are cut. */
     bool (*continues)(const struct reading *reading, const char *record, const char *line,
                       bool cut);
     /* Returns false if the record makes no sense. */
     bool (*take)(struct reading *reading, const char *record, size_t length);
-    /* Optional. Returns NULL, or a warning for the caller to free. */
+    /* Optional; it releases what `own` holds. Returns NULL, or a warning for the caller to free. */
     char *(*finish)(struct reading *reading);
-    unsigned lacks; /* facts that the format never has */
+    unsigned lacks, has; /* facts that the format never has; and that it has, unlike most */
+    bool is_weak;        /* other text can pass for it, so most lines must be understood */
 };
 
-extern const struct reader gdb_reader, eu_stack_reader, perf_reader, dtrace_reader, folded_reader,
-    text_reader;
+extern const struct reader gdb_reader, eu_stack_reader, coredumpctl_reader, lldb_reader,
+    sanitizer_reader, rust_reader, jstack_reader, goroutines_reader, go_profile_reader, perf_reader,
+    dtrace_reader, bpftrace_reader, bcc_reader, text_reader, folded_reader;

@@ -10,6 +10,14 @@ bool starts_with_any(const char *s, const char *const *prefixes)
     return false;
 }
 
+const char *find_last(const char *s, const char *part)
+{
+    const char *last = NULL;
+    for (; (s = strstr(s, part)); s++)
+        last = s;
+    return last;
+}
+
 const char *after_frame_number(const char *line, uint64_t *number)
 {
     if (line[0] != '#' || line[1] < '0' || line[1] > '9')
@@ -51,6 +59,29 @@ struct span without_offset(struct span name)
     if (end > 3 && end < name.length && memcmp(name.start + end - 3, "+0x", 3) == 0)
         name.length = end - 3;
     return name;
+}
+
+const char *find_last_group(struct span span)
+{
+    const char *open = span.start + span.length;
+    if (!span.length || open[-1] != ')')
+        return NULL;
+    for (long depth = 0; open > span.start;) {
+        open--;
+        depth += (*open == ')') - (*open == '(');
+        if (!depth)
+            return open;
+    }
+    return NULL;
+}
+
+struct span span_trim(struct span span)
+{
+    for (; span.length && strchr(BLANKS, *span.start); span.length--)
+        span.start++;
+    while (span.length && strchr(BLANKS, span.start[span.length - 1]))
+        span.length--;
+    return span;
 }
 
 bool has_open_bracket(const char *s)

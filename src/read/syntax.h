@@ -20,6 +20,11 @@ static inline bool is_number(const char *s)
     return *s && !s[strspn(s, DIGITS)];
 }
 
+static inline struct span span_of(const char *s)
+{
+    return (struct span){s, strlen(s)};
+}
+
 static inline bool span_is(struct span span, const char *string)
 {
     return span.length == strlen(string) && memcmp(span.start, string, span.length) == 0;
@@ -27,6 +32,11 @@ static inline bool span_is(struct span span, const char *string)
 
 /* `prefixes` ends with NULL. */
 bool starts_with_any(const char *s, const char *const *prefixes);
+/* Like strstr(), from the end. */
+const char *find_last(const char *s, const char *part);
+/* The ( that belongs to a final ), or NULL. */
+const char *find_last_group(struct span span);
+struct span span_trim(struct span span);
 /* Reads "#12 ", and returns what follows; or NULL. */
 const char *after_frame_number(const char *line, uint64_t *number);
 /* Reads file:line or file:line:column. */

@@ -12,11 +12,21 @@ static const char *parse(const char *line)
     return good ? frames : NULL;
 }
 
-static enum evidence recognize(const char *line)
+/* The commas of a lone C++ name are within its brackets. */
+static bool has_joint(const char *frames)
 {
+    for (const char *c = frames; *c; c += MAX(bracket_group_length(frames, c), 1))
+        if (*c == ',')
+            return true;
+    return false;
+}
+
+static enum evidence recognize(const struct line *whole)
+{
+    const char *line = whole->text;
     if (!parse(line))
         return looks_like_piece(line, ',') ? PIECE : FOREIGN;
-    return strchr(line, ',') ? HINTS : FITS;
+    return has_joint(parse(line)) ? HINTS : FITS;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
@@ -64,4 +74,5 @@ const struct reader text_reader = {
     .continues = continues,
     .take = take,
     .lacks = FACT_ORDER,
+    .is_weak = true,
 };

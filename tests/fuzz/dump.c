@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct profile *profile = profile_create(true);
     AUTO_ERROR struct error error = {0};
-    if (dump_read(as_file(data, size), "input", profile, true, &error)) {
+    struct dump_settings settings = {true, size % 7 ? NULL : "cycles", size % 11 == 0};
+    if (dump_read(as_file(data, size), "input", profile, &settings, &error)) {
         const struct format *format = formats;
         for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;

@@ -80,7 +80,8 @@ static void check_round_trip(const char *name)
         AUTO_FREE char *first = spell(original, &view, format);
         int fd = memfd_create("dump", 0);
         assert_int_equal(pwrite(fd, first, strlen(first), 0), strlen(first));
-        assert_true(dump_read(fd, name, read, true, &(struct error){0}));
+        assert_true(dump_read(fd, name, read, &(struct dump_settings){.keep_ids = true},
+                              &(struct error){0}));
         AUTO_FREE char *second = spell(read, &view, format);
         assert_string_equal(first, second);
         assert_int_equal(read->samples, original->samples);

@@ -1,0 +1,175 @@
+#include "read/perf_line.h"
+
+#include "read/syntax.h"
+
+enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
+
+struct word {
+    struct span text;
+    size_t width; /* with the blanks before it, but for the one that parts two fields */
+};
+
+static struct word word_at(const char *s, size_t inset)
+{
+    const char *start = skip_blanks(s);
+    size_t length = strcspn(start, BLANKS);
+    return (struct word){{start, length}, inset + (size_t)(start - s) + length};
+}
+
+static struct word word_after(struct word word)
+{
+    struct word next = word_at(word.text.start + word.text.length, 0);
+    next.width -= next.width > 0;
+    return next;
+}
+
+static bool is_made_of(struct word word, const char *characters)
+{
+    return word.text.length && strspn(word.text.start, characters) >= word.text.length;
+}
+
+static bool ends_in_colon(struct word word)
+{
+    return word.text.length > 1 && word.text.start[word.text.length - 1] == ':';
+}
+
+static bool is_time(struct word word)
+{
+    return word.text.length > 3 && ends_in_colon(word) && is_made_of(word, DIGITS ".:") &&
+           memchr(word.text.start, '.', word.text.length);
+}
+
+static bool is_address(struct word word)
+{
+    return word.width >= ADDRESS_WIDTH && word.text.length <= ADDRESS_WIDTH &&
+           is_made_of(word, DIGITS "abcdef");
+}
+
+static bool is_period(struct word word)
+{
+    uint64_t number;
+    return is_made_of(word, DIGITS) && !is_address(word) &&
+           (word.width >= PERIOD_WIDTH || !scan_number(&word.text.start, 10, &number) ||
+            number > LARGEST_ID);
+}
+
+static struct word read_ids(struct word word, struct perf_heading *heading)
+{
+    const char *ids = word.text.start;
+    if (!is_made_of(word, DIGITS "/-") || is_address(word) || is_period(word) ||
+        (*ids == '-' && word.text.length > 5))
+        return word;
+    if (scan_number(&ids, 10, &heading->tid) && *ids++ == '/') {
+        heading->pid = heading->tid;
+        scan_number(&ids, 10, &heading->tid);
+    }
+    word = word_after(word);
+    return word;
+}
+
+/* With +addr, there are two addresses, and a tracepoint's text comes before either. */
+static const char *find_frame(struct word word, bool is_certain)
+{
+    const char *frame = NULL;
+    for (struct word at = word; at.text.length; at = word_after(at))
+        frame = is_address(at) ? at.text.start : frame;
+    struct frame_text parsed; /* a paste can have lost the padding */
+    if (!frame && is_certain && perf_parse_frame(word.text.start, &parsed) &&
+        (parsed.name.length || parsed.module.length))
+        frame = word.text.start;
+    return frame;
+}
+
+/* Returns whether these are all the fields after the command. */
+static bool read_fields(struct word word, struct perf_heading *heading)
+{
+    const char *first = word.text.start;
+    word = read_ids(word, heading);
+    if (is_made_of(word, "[]-" DIGITS) && *word.text.start == '[')
+        word = word_after(word);
+    if (is_made_of(word, "KUHGgMEeSp") && word.text.length <= 3 && word.text.start != first)
+        word = word_after(word);
+    if (is_made_of(word, DIGITS "-") && word.text.length == strlen("2026-03-01") &&
+        word.text.start[4] == '-')
+        word = word_after(word_after(word));
+    if (is_time(word)) {
+        heading->is_certain = true;
+        word = word_after(word);
+    }
+    struct word next = word_after(word);
+    bool is_before_event = ends_in_colon(next) && !is_time(next);
+    /* A small number with no time before it is more likely the id, after a name like "pool 2". */
+    if (is_period(word) ||
+        (is_made_of(word, DIGITS) && !is_address(word) &&
+         (heading->pid || (heading->is_certain && (is_before_event || !next.text.length ||
+                                                   is_made_of(next, HEX_DIGITS)))))) {
+        const char *digits = word.text.start;
+        heading->has_period = scan_number(&digits, 10, &heading->period);
+        word = next;
+    }
+    if (ends_in_colon(word) && !is_time(word)) {
+        heading->event = (struct span){word.text.start, word.text.length - 1};
+        heading->is_certain |=
+            word.text.start != first || strpbrk(first, "-/") || strstr(first, "cycles");
+        word = word_after(word);
+    }
+    heading->frame = find_frame(word, heading->is_certain);
+    heading->has_more = word.text.length && word.text.start != heading->frame;
+    return !heading->has_more || heading->is_certain || (heading->frame && is_address(word));
+}
+
+bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *heading)
+{
+    if (looks_like_log(line) && !strstr(line, ": "))
+        return false;
+    const char *end = line;
+    for (struct word word = word_at(line, inset); end - line < LONGEST_COMMAND;
+         word = word_after(word)) {
+        *heading = (struct perf_heading){.command = SPAN(line, end)};
+        if (read_fields(word, heading))
+            return !looks_like_log(line) ||
+                   (heading->tid && heading->is_certain && *line != '#' &&
+                    !strchr(DIGITS "[", *line) && heading->event.length && !heading->has_more);
+        end = word.text.start + word.text.length;
+    }
+    return false;
+}
+
+bool perf_parse_frame(const char *line, struct frame_text *frame)
+{
+    *frame = (struct frame_text){0};
+    if (!scan_number(&line, 16, &frame->address) || (*line && *line != ' ' && *line != '\t'))
+        return false;
+    struct span name = span_of(skip_blanks(line));
+    /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */
+    const char *open = find_last_group(name);
+    if (open && (open[-1] == ' ' || open[-1] == '\t')) {
+        frame->module = SPAN(open + 1, name.start + name.length - 1);
+        name = span_trim(SPAN(name.start, open));
+    }
+    frame->name = without_offset(name);
+    if (span_is(frame->module, "inlined"))
+        frame->module.length = 0;
+    if (span_is(frame->name, "[unknown]") && frame->module.length)
+        frame->name.length = 0;
+    return true;
+}
+
+bool perf_parse_source(const char *line, struct frame_text *frame)
+{
+    struct span place = span_of(line);
+    *frame = (struct frame_text){0};
+    if (ends_with(line, " (inlined)"))
+        place.length -= strlen(" (inlined)");
+    if (memchr(line, ' ', place.length) && *line != '/')
+        return false;
+    return parse_location(place, &frame->file, &frame->line) || span_is(place, ":0") ||
+           ends_with(line, ":?") ||
+           (*line != '[' || strstr(line, "][") ? place.length && line[place.length - 1] == ']'
+                                               : false);
+}
+
+bool perf_has_wide_address(const char *line, size_t inset)
+{
+    return is_address(word_at(line, inset));
+}

@@ -1,0 +1,24 @@
+/* The lines of perf script. Its -F can leave out any field, so each is known by its shape and
+ * width. */
+#pragma once
+
+#include "read/builder.h"
+
+/* comm pid/tid [cpu] mode date time: period event: */
+struct perf_heading {
+    struct span command, event; /* the latter without its colon */
+    uint64_t pid, tid, period;
+    bool has_period;
+    bool is_certain;   /* it has a time or an event, which nothing else looks like */
+    bool has_more;     /* after the event, as a tracepoint has */
+    const char *frame; /* recorded without -g, the only one is on the same line; or NULL */
+};
+
+/* `inset` is the number of blanks that the line began with. */
+bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *heading);
+/* 4005b1 main+0x11 (/usr/bin/app) */
+bool perf_parse_frame(const char *line, struct frame_text *frame);
+/* file.c:12, or libc.so.6[891f0] where there is no line; either perhaps marked (inlined). */
+bool perf_parse_source(const char *line, struct frame_text *frame);
+/* Whether the line begins with an address that is padded as perf does it. */
+bool perf_has_wide_address(const char *line, size_t inset);

@@ -1,0 +1,186 @@
+#include "read/prefix.h"
+
+#include "read/syntax.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { MOST_WORDS = 10, LONGEST_PREFIX = 250 };
+#define ANY_NUMBER '\1'
+#define ANY_WORD '\2'
+
+/* These change within one log: its months, its days and its levels. */
+static size_t changing_word_length(const char *s)
+{
+    static const char words[] =
+        " Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun "
+        "DEBUG INFO WARN WARNING ERROR Note Warning stdout stderr ";
+    char word[12] = " ";
+    size_t length = 0;
+    while (length < sizeof(word) - 3 && isalpha((unsigned char)s[length]))
+        length++;
+    memcpy(word + 1, s, length);
+    word[length + 1] = ' ';
+    return length >= 3 && strstr(words, word) ? length : 0;
+}
+
+/* Reads the next unit of a line, and returns what stands for it in a pattern. */
+static char mask(const char **cursor)
+{
+    const char *s = *cursor;
+    size_t blanks = strspn(s, BLANKS), digits = strspn(s, DIGITS), word = changing_word_length(s);
+    /* The kernel pads its seconds, as in [   12.5]. */
+    *cursor += MAX(blanks + digits + word, 1) + (*s == '[' ? strspn(s + 1, " ") : 0);
+    return (char)(blanks ? ' ' : digits ? ANY_NUMBER : word ? ANY_WORD : *s);
+}
+
+static size_t quote_length(const char *text)
+{
+    size_t length = *text == '>' ? strspn(text, "> ") : 0;
+    while (length && text[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+void prefix_drop_backticks(struct line *line)
+{
+    if (*line->text == '`' && line->length > 2 && line->text[1] != '`' &&
+        line->text[line->length - 1] == '`') {
+        line->text[--line->length] = '\0';
+        line_advance(line, 1);
+    }
+}
+
+static bool is_fence(const char *text)
+{
+    return (*text == '`' || *text == '~') &&
+           (starts_with(text, "```") || starts_with(text, "~~~")) && !strpbrk(text, BLANKS);
+}
+
+static size_t match(const char *pattern, const char *text)
+{
+    const char *s = text;
+    for (; *pattern; pattern++)
+        if (!*s || mask(&s) != *pattern)
+            return 0;
+    return !*s || *s == ' ' || *s == '\t' || *s == '#' ? (size_t)(s - text) : 0;
+}
+
+/* rsyslog spells a tab so. */
+static void advance_past(struct line *line, size_t bytes)
+{
+    line_advance(line, bytes);
+    line->inset -= line->inset > 0;
+    if (starts_with(line->text, "#011")) {
+        line_advance(line, strlen("#011"));
+        line->has_tab = true;
+    }
+}
+
+bool prefix_strip(struct prefix *prefix, struct line *line)
+{
+    size_t quote = prefix->is_quoted ? quote_length(line->text) : 0;
+    if (quote)
+        advance_past(line, quote);
+    size_t own = prefix->pattern ? match(prefix->pattern, line->text) : 0;
+    if (own)
+        advance_past(line, own);
+    if (is_fence(line->text))
+        line_advance(line, line->length);
+    line->gap += prefix->gap;
+    prefix->gap = line->length ? 0 : line->gap + 1;
+    return line->length > 0;
+}
+
+static enum evidence best_evidence(const struct line *line, const struct reader *const *readers)
+{
+    enum evidence best = FOREIGN;
+    for (; line->length && *readers && best < PROVES; readers++) {
+        enum evidence evidence = (*readers)->recognize(line);
+        best = MAX(best, evidence);
+    }
+    return best > PIECE ? best : FOREIGN;
+}
+
+/* A time of day is enough, and so is the bar or the bracket after a container's name. */
+static bool is_surely_prefix(const char *pattern, size_t length)
+{
+    static const char time[] = {ANY_NUMBER, ':', ANY_NUMBER, ':', ANY_NUMBER, '\0'};
+    return strstr(pattern, time) || pattern[length - 1] == '|' ||
+           (*pattern == '[' && pattern[length - 1] == ']');
+}
+
+struct votes {
+    double gain;
+    size_t lines;
+};
+
+/* Counts what each run of the line's first words would gain as a prefix. */
+static void try_words(const struct line *line, const struct reader *const *readers,
+                      struct intern *patterns)
+{
+    char pattern[LONGEST_PREFIX + 1] = "";
+    int whole = -1;
+    const char *s = line->text;
+    for (size_t length = 0, words = 0; *s && length < LONGEST_PREFIX && words < MOST_WORDS;) {
+        pattern[length++] = mask(&s);
+        if (*s != ' ' && *s != '\t')
+            continue;
+        words++;
+        bool is_sure = is_surely_prefix(pattern, length);
+        bool is_stamp = words == 1 && strspn(line->text, DIGITS) >= 9 &&
+                        strspn(line->text, DIGITS ".") == (size_t)(s - line->text);
+        if (!is_sure && !is_stamp && !strchr(":]", pattern[length - 1]))
+            continue;
+        struct line rest = *line;
+        advance_past(&rest, (size_t)(s - line->text));
+        whole = whole < 0 ? (int)best_evidence(line, readers) : whole;
+        enum evidence evidence = best_evidence(&rest, readers);
+        evidence =
+            evidence < HINTS ? FOREIGN : evidence; /* any log has lines that end in a number */
+        struct votes *votes = intern_slot(patterns, pattern, length, NULL);
+        /* Of two that are as good, the longer is right if it is surely one too. */
+        double bonus = is_sure && (words == 1 || strchr(":]|", pattern[length - 1]) ||
+                                   pattern[length - 1] == ANY_NUMBER)
+                           ? 0.01 * (double)words
+                           : 0;
+        votes->gain += evidence ? (double)evidence - whole + bonus : whole >= HINTS ? -whole : 0;
+        votes->lines += evidence != FOREIGN;
+    }
+}
+
+void prefix_find(struct prefix *prefix, const line_list *lines, const struct reader *const *readers)
+{
+    prefix_deinit(prefix);
+    size_t quoted = 0, known = 0;
+
+    CLEANUP(intern_deinit) struct intern patterns;
+    intern_init(&patterns, sizeof(struct votes));
+    VEC_FOR (line, *lines) {
+        struct line rest = *line;
+        if (quote_length(rest.text))
+            advance_past(&rest, quote_length(rest.text));
+        if (*rest.text != '#')
+            try_words(&rest, readers, &patterns);
+        known += best_evidence(&rest, readers) >= HINTS;
+        quoted += rest.text != line->text;
+    }
+    /* A few lines can begin with > by themselves, as when a name is wrapped. */
+    prefix->is_quoted = 2 * quoted > known;
+    double best = 0;
+    for (uint32_t id = 0; id < patterns.count; id++) {
+        const struct votes *votes = intern_value(&patterns, id);
+        /* The log's lines around a bare dump are not that dump. */
+        if (votes->gain > best && 2 * votes->lines > known) {
+            best = votes->gain;
+            free(prefix->pattern);
+            prefix->pattern = xstrdup(intern_key(&patterns, id));
+        }
+    }
+}
+
+void prefix_deinit(struct prefix *prefix)
+{
+    free(prefix->pattern);
+    *prefix = (struct prefix){0};
+}

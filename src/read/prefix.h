@@ -1,0 +1,20 @@
+/* What a log, a mail or Markdown has put before each line of a dump. */
+#pragma once
+
+#include "read/reader.h"
+
+/* All zeros is none. */
+struct prefix {
+    bool is_quoted;
+    char *pattern; /* of a log's; see mask() */
+    size_t gap;    /* lines that have had nothing else, since the last that had */
+};
+
+/* Finds it from the first lines, as that under which they are best understood. */
+void prefix_find(struct prefix *prefix, const line_list *lines,
+                 const struct reader *const *readers);
+void prefix_deinit(struct prefix *prefix);
+/* Takes it off the line, if that has it. Returns false if nothing is left. */
+bool prefix_strip(struct prefix *prefix, struct line *line);
+/* Before all that: Markdown can have each line between two. This changes the text for good. */
+void prefix_drop_backticks(struct line *line);

@@ -1,0 +1,73 @@
+/* Rust's backtraces, short or full, from a panic or from std::backtrace. Each is one sample. */
+#include "read/backtrace.h"
+#include "read/syntax.h"
+
+/* 12: name, or 12: 0x55bf9c72c83a - name */
+static bool parse_frame(const char *line, uint64_t *number, struct frame_text *frame)
+{
+    *frame = (struct frame_text){0};
+    if (!strspn(line, DIGITS) || !scan_number(&line, 10, number) || !starts_with(line, ": "))
+        return false;
+    line = skip_blanks(line + 1);
+    if (starts_with(line, "0x") && scan_number(&line, 16, &frame->address))
+        line += starts_with(line, " - ") ? strlen(" - ") : 0;
+    frame->name = strcmp(line, "<unknown>") == 0 ? (struct span){0} : span_of(line);
+    /* The causes of an error are numbered in the same way. */
+    return frame->address || !strchr(line, ' ') || strstr(line, "::");
+}
+
+static bool parse_place(const char *line, struct frame_text *frame)
+{
+    return starts_with(line, "at ") &&
+           parse_location(span_of(line + strlen("at ")), &frame->file, &frame->line);
+}
+
+static enum evidence recognize(const struct line *line)
+{
+    uint64_t number;
+    struct frame_text frame;
+    if (strcasecmp(line->text, "stack backtrace:") == 0 ||
+        (parse_place(line->text, &frame) && strstr(line->text, ".rs:")))
+        return PROVES;
+    return parse_frame(line->text, &number, &frame) && strstr(line->text, "::") ? HINTS : FOREIGN;
+}
+
+/* All else is the panic's message, and the program's own text. */
+static bool take(struct reading *reading, const char *record, size_t length)
+{
+    (void)length;
+    struct builder *builder = &reading->builder;
+    uint32_t *thread = reading->own;
+    uint64_t number;
+    struct frame_text frame;
+    if (parse_frame(record, &number, &frame)) {
+        if (number == 0) {
+            backtrace_begin(reading, 0, span_of(profile_string(builder->profile, *thread)));
+            *thread = NO_STRING;
+        }
+        return backtrace_frame(reading, number, builder_frame(builder, &frame));
+    }
+    if (parse_place(record, &frame)) {
+        builder_locate(builder, frame.file, frame.line);
+    } else if (starts_with(record, "thread '") && strstr(record, " panicked at ")) {
+        const char *name = record + strlen("thread '");
+        *thread = builder_string(builder, (struct span){name, strcspn(name, "'")});
+        backtrace_end(reading);
+    } else if (builder->open && !reading->starts_paragraph && reading->inset &&
+               strstr(record, "::") && !looks_like_log(record)) {
+        /* An inlined call's caller has no number of its own. */
+        builder_push(builder,
+                     builder_frame(builder, &(struct frame_text){
+                                                .name = span_of(record + strspn(record, "- "))}));
+    }
+    return true;
+}
+
+const struct reader rust_reader = {
+    .name = "Rust",
+    .own_size = sizeof(uint32_t),
+    .recognize = recognize,
+    .take = take,
+    .finish = backtrace_finish,
+    .lacks = FACT_ORDER,
+};

@@ -1,0 +1,25 @@
+/* The lines of a dump that were not understood, and whether they are too many to trust the rest. */
+#pragma once
+
+#include "read/reader.h"
+
+/* All zeros is none. A log's dated lines are taken to be no part of the dump. */
+struct strangers {
+    uint64_t all, first_number;
+    char *first;
+    uint64_t understood, well_understood;
+    uint64_t undated, like_frames;
+    uint64_t inner;    /* the undated ones between two lines that were understood */
+    uint64_t trailing; /* and those since the last such line */
+};
+
+void strangers_add(struct strangers *strangers, const char *text, uint64_t number, uint64_t lines);
+static inline void strangers_pass(struct strangers *strangers, uint64_t lines)
+{
+    strangers->inner += strangers->understood ? strangers->trailing : 0;
+    strangers->trailing = 0;
+    strangers->understood += lines;
+}
+/* Fails if what was read is a guess; otherwise warns of them, if there are any. */
+bool strangers_judge(const struct strangers *strangers, const struct reader *reader,
+                     const char *name, struct error *error);
