@@ -10,6 +10,7 @@ _pmp_offers() {
     -b | --binary) cat /proc/[0-9]*/comm 2>/dev/null ;;
     -f | --format) "$pmp" --help | sed -n '/^Formats:/,/^$/ { s/^Formats://; s/ \+/\n/g; p }' ;;
     --capture) printf '%s\n' auto ptrace bpf ;;
+    --weight) printf '%s\n' count period ;;
     --stop) printf '%s\n' running each none ;;
     --names) printf '%s\n' short full raw ;;
     --state) printf '%s\n' running sleeping disk stopped ;;

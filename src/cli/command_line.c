@@ -7,6 +7,7 @@
 #include "symbol/names.h"
 #include "util/clock.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
 
@@ -106,6 +107,26 @@ static bool refuse_word(const char *word, bool first, struct error *error)
         first ? "unknown command" : "unexpected argument", word);
 }
 
+/* pt-pmp's -s and -k take a value. */
+static bool refuse_habit(const struct option_spec *last, const char *value, struct error *error)
+{
+    if (last->letter == 's')
+        return fail_usage(
+            error,
+            "-s shows source lines, and takes no value; for pt-pmp's interval, use -i %s with -n",
+            value);
+    return fail_usage(
+        error, "-k shows kernel frames, and takes no value; for pt-pmp's -k, use --save-samples %s",
+        value);
+}
+
+static bool is_habit(const struct options *options, const struct option_spec *last,
+                     const char *value)
+{
+    return last && options->verb == COMMAND_RECORD && (int)command_named(value) == COMMAND_COUNT &&
+           (last->letter == 'k' || (last->letter == 's' && isdigit((unsigned char)*value)));
+}
+
 static bool take_word(struct options *options, const char *word, bool first, struct error *error)
 {
     if (first && (int)command_named(word) < COMMAND_COUNT)
@@ -127,6 +148,11 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
          (code = getopt_long(argc, argv, grammar.letters.data, grammar.words.items, NULL)) != -1;
          at = optind) {
         bool is_long = starts_with(argv[at], "--");
+        if (code == PLAIN_WORD && is_habit(options, last, optarg))
+            return refuse_habit(last, optarg, error);
+        if (code == '?' && !is_long && last && argv[at][1] == last->letter &&
+            is_habit(options, last, argv[at] + 2))
+            return refuse_habit(last, argv[at] + 2, error);
         if (code == PLAIN_WORD && !takes_ids(last)) {
             if (!take_word(options, optarg, at == 1, error))
                 return false;

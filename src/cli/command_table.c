@@ -19,10 +19,11 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "  pmp why mysqld.db@last\n"},
     [COMMAND_REPORT] =
         {"report", 0, SIZE_MAX, "report [SOURCE...]",
-         "Counts the stacks in stores, in core files, in dumps from gdb, eu-stack, perf\n"
-         "script and DTrace, in folded stacks, and in pmp's own text and bt. A dump may be\n"
-         "gzipped. No SOURCE, or -, is standard input. DB@SELECTOR picks runs: last, or a\n"
-         "list of run=, label=, exe=, host=, since=, until=, from= and to=.\n",
+         "Counts the stacks in stores, core files and dumps: those of gdb, lldb, eu-stack,\n"
+         "coredumpctl, perf script, bpftrace, bcc, DTrace, jstack, Go, Rust and the\n"
+         "sanitizers; folded stacks; and pmp's own text and bt. A dump may be gzipped. No\n"
+         "SOURCE, or -, is standard input. DB@SELECTOR picks runs: last, or a list of\n"
+         "run=, label=, exe=, host=, since=, until=, from= and to=.\n",
          "  pmp report gdb.txt -f tree --min 2\n"
          "  pmp report mysqld.db@since=2h,until=1h -f waits\n"
          "  pmp report core.812 -f waits\n"

@@ -3,6 +3,7 @@
 #include "cli/command_table.h"
 #include "cli/option_table.h"
 #include "util/clock.h"
+#include "util/message.h"
 
 #include <unistd.h>
 
@@ -48,6 +49,7 @@ static bool choose_formats(struct options *options, struct error *error)
         choose_formats_for_why(options);
     if (!options->outputs.list.count)
         VEC_PUSH(options->outputs.list, (struct output){.path = "-"});
+    bool uses_flag = false;
     VEC_FOR (output, options->outputs.list) {
         bool by_flag = options->format && options->outputs.list.count == 1;
         if (!output->format && !by_flag)
@@ -56,7 +58,15 @@ static bool choose_formats(struct options *options, struct error *error)
             output->format = options->format ? options->format : formats;
         if (!check_output(options, output, error))
             return false;
+        uses_flag |= output->format == options->format;
     }
+    if (options->format && !uses_flag && !options->quiet)
+        message_warn(
+            "-f %s has no effect, as each file's extension gives its format; add -o - for standard output",
+            options->format->name);
+    if (options->saved_samples)
+        VEC_PUSH(options->outputs.list,
+                 (struct output){options->saved_samples, format_named("bt")});
     if (options->verb == COMMAND_WATCH &&
         (options->outputs.list.count > 1 || outputs_have_report(&options->outputs)))
         return fail_usage(error,

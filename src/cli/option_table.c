@@ -195,6 +195,27 @@ OPTION(set_sysroot)
     return check_folder(value, error);
 }
 
+OPTION(set_event)
+{
+    options->event = value;
+    return *value || fail_usage(error, "it is empty");
+}
+
+OPTION(set_weight)
+{
+    static const char *const names[] = {"count", "period"};
+    size_t choice;
+    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    options->weighs_by_period = choice == 1;
+    return good;
+}
+
+OPTION(set_saved_samples)
+{
+    options->saved_samples = value;
+    return *value || fail_usage(error, "the file name is empty");
+}
+
 OPTION(set_thread)
 {
     return read_pattern(options, value, PATTERN_THREAD, error);
@@ -407,6 +428,11 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "sysroot", NULL, "DIR", "where the files of a core's machine are", set_sysroot,
      IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
+    {"Output of perf script", 0, "event", NULL, "NAME", "the event to count (default: the first)",
+     set_event, IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
+    {NULL, 0, "weight", NULL, "HOW", "count (default), or period", set_weight,
+     IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
+
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
      VIEWERS | WATCH},
     {NULL, 'k', "kernel", NULL, NULL, "show kernel frames too", set_kernel, VIEWERS | WATCH},
@@ -454,6 +480,8 @@ const struct option_spec option_specs[] = {
      WRITERS | LISTERS},
     {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); its extension is the format",
      add_output, WRITERS | LISTERS | WATCH},
+    {NULL, 0, "save-samples", NULL, "FILE", "also write each backtrace here, as pt-pmp does",
+     set_saved_samples, IN(RECORD) | IN(WHY)},
     {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose,
      ALL},
     {NULL, 'q', "quiet", NULL, NULL, "print errors only", set_quiet, ALL},

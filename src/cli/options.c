@@ -34,6 +34,8 @@ struct input_settings options_inputs(const struct options *options)
         marks_stalls |= output->format->marks_stalls;
     return (struct input_settings){.sample = &options->sample,
                                    .sysroot = options->sysroot,
+                                   .event = options->event,
+                                   .weighs_by_period = options->weighs_by_period,
                                    .keeps_offsets = options->verb == COMMAND_SHELL,
                                    .marks_stalls = marks_stalls,
                                    .verbose = options->verbose};

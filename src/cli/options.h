@@ -36,7 +36,8 @@ struct options {
     struct sample_settings sample;
     struct outputs outputs;
     struct watch_settings watch;
-    const char *sysroot; /* or NULL */
+    const char *sysroot, *event, *saved_samples; /* or NULL */
+    bool weighs_by_period;
     int64_t every;
     double fail_over; /* in percent; negative if it was not given */
     bool verbose, quiet;
