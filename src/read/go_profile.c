@@ -25,8 +25,9 @@ static bool parse_frame(const char *line, struct frame_text *frame)
 
 static enum evidence recognize(const struct line *line)
 {
-    return is_heading(line->text) || starts_with(line->text, "goroutine profile: total ") ? PROVES
-                                                                                          : FOREIGN;
+    struct frame_text frame;
+    return is_heading(line->text) || (parse_frame(line->text, &frame) && frame.line) ? PROVES
+                                                                                     : FOREIGN;
 }
 
 static bool take(struct reading *reading, const char *record, size_t length)
