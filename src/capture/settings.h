@@ -34,6 +34,7 @@ struct capture_settings {
 
     /* Each of these costs time, so it is set only if somebody will look. */
     bool follow_names; /* notice that a sleeper has been renamed */
+    bool is_thrifty;   /* it is always on, so threads that have long slept are read in part */
     bool waits;        /* read the files behind calls, and the holders of locks */
     bool kernel;       /* read kernel stacks */
     bool queueing;     /* tell the running threads that have a CPU from those that wait for one */

@@ -157,6 +157,7 @@ static void choose_what_to_gather(struct options *options)
     /* A search tells the runs apart, and needs no ids for that. */
     sample->timeline |= options->verb == COMMAND_SEARCH;
     sample->capture.follow_names = sample->keep_ids || (facts & FACT_NAMES);
+    sample->capture.is_thrifty = options->verb == COMMAND_WATCH;
     sample->capture.waits = facts & FACT_WAITS;
     sample->capture.wakers = facts & FACT_WAKERS;
     sample->usage = sample->capture.delays = facts & FACT_USAGE;

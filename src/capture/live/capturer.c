@@ -5,6 +5,7 @@
 #include "capture/live/thread_reader.h"
 #include "util/clock.h"
 #include "util/message.h"
+#include "util/parse.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,6 +20,8 @@ enum { MOST_READY_BYTES = 16 << 20, MOST_OPEN_ROUNDS = 4096, BATCH_BYTES = 1024 
 #define FRESH_ROUND (500 * MICROSECOND)
 /* For how many rounds a thread that has run is read before the others. */
 enum { LIVELY_ROUNDS = 64 };
+/* After a thread has queued for a CPU, others are thought to for so many rounds. */
+enum { CALM_ROUNDS = 4 };
 /* Another pmp holds a thread for microseconds, so a refusal is met with a few more tries. */
 enum { MOST_REFUSALS = 4 };
 
@@ -36,6 +39,8 @@ struct live_capturer {
     struct thread_reader reader;
     struct tracer tracer;
     bool warned_of_refusal;
+    long cpus;                       /* of the host */
+    uint64_t queued_round;           /* the last in which a thread waited for one */
     struct cut *cut;                 /* NULL unless threads are copied by BPF */
     size_t next_waking, next_delays; /* in that */
 
@@ -139,6 +144,19 @@ static void take_cut(struct live_capturer *self)
             thread_list_add(list_of(self, id->pid), id->tid);
 }
 
+/* The host's count of runnable threads leaves out those that a quota holds back, but some of those
+ * would have been seen to queue. */
+static bool has_free_cpus(struct live_capturer *self)
+{
+    char text[128];
+    const char *count = procfs_read(text, sizeof(text), "loadavg") > 0 ? strchr(text, '/') : NULL;
+    while (count && count > text && count[-1] != ' ')
+        count--;
+    uint64_t runnable;
+    return count && scan_number(&count, 10, &runnable) && (long)runnable <= self->cpus &&
+           self->backlog.newest > self->queued_round + CALM_ROUNDS;
+}
+
 /* The threads that have lately run come first, so that they are seen close to the tick. */
 static void open_round(struct live_capturer *self, bool is_last)
 {
@@ -147,6 +165,7 @@ static void open_round(struct live_capturer *self, bool is_last)
     uint64_t oldest = backlog->rounds.items[0].number;
     self->round_began = clock_now();
     self->reader.waited = 0;
+    self->reader.has_free_cpus = self->settings->is_thrifty && !self->cut && has_free_cpus(self);
     self->next_turn = self->queue.count = 0;
     update_lists(self, oldest);
     VEC_FOR (entry, self->lists) {
@@ -244,6 +263,8 @@ static void end_turn(struct live_capturer *self, const struct thread *thread, ui
     struct open_round *round = backlog_round(&self->backlog, number);
     round->open_turns--;
     round->found_threads |= !thread->is_gone && !thread->list->process->process.space.needs_reset;
+    if (capture && capture->state == STATE_RUNNING && capture->activity == ACTIVITY_QUEUED)
+        self->queued_round = number;
     if (capture)
         backlog_add(&self->backlog, number, capture);
 }
@@ -566,6 +587,7 @@ struct capturer *live_capturer_create(const struct capture_settings *settings,
     self->capturer.wakes_sleepers = settings->stop == STOP_EACH;
     self->settings = settings;
     self->alarm = INT64_MAX;
+    self->cpus = settings->is_thrifty ? sysconf(_SC_NPROCESSORS_ONLN) : 0;
     self->reader = (struct thread_reader){.settings = settings, .tracer = &self->tracer};
     tracer_init(&self->tracer, &self->capturer.pauses);
     /* First, as the processes may take all descriptors that are left. */

@@ -24,6 +24,9 @@
 
 /* How often to start over with a thread, before it is counted with what there is. */
 enum { MOST_READINGS = 16 };
+/* Where thrift is wanted, a thread that has long slept is read in full only once in so many rounds.
+ */
+enum { DORMANT_ROUNDS = 16 };
 /* For how long a round may wait for threads to fall asleep again. */
 #define ROUND_PATIENCE (20 * MILLISECOND)
 /* How often a thread is waited for in vain to go back to a transfer. */
@@ -492,8 +495,17 @@ static enum outcome read_once(struct reading *reading)
         return DONE;
     }
 
+    bool is_dormant = has_not_run && settings->is_thrifty && thread->is_screened &&
+                      thread->lively_until < reading->turn->round &&
+                      (reading->turn->round + (uint64_t)thread->task.tid) % DORMANT_ROUNDS;
+    if (is_dormant && reading->reader->has_free_cpus && thread->asleep.state == STATE_SLEEPING &&
+        !state_has_changed(reading)) {
+        add_capture(reading, CAPTURE_UNCHANGED, STATE_SLEEPING);
+        return DONE;
+    }
+
     /* Another thread can rename a sleeper. */
-    if (thread->is_screened && settings->follow_names && reading->number == 1)
+    if (thread->is_screened && settings->follow_names && reading->number == 1 && !is_dormant)
         thread->is_screened = task_is_named(&thread->task, thread->name);
     if (!thread->is_screened && !can_skip_stat(reading) && !screen(reading))
         return DONE;

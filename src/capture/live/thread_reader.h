@@ -9,6 +9,7 @@ struct thread_reader {
     struct tracer *tracer;
     int64_t waited;        /* in this round, for threads to fall asleep again */
     bool notes_slow_reads; /* there are several processes, which one must not hold up */
+    bool has_free_cpus; /* a thread that is woken now runs at once, and so changes its counters */
 };
 
 /*
