@@ -4,6 +4,8 @@
 #include "profile/coarsen_waits.h"
 #include "util/clock.h"
 
+#include <stdlib.h>
+
 /* Beyond so many distinct wakings, new ones do not say which thread it was. The long waits, which
  * are what a stall is made of, have room kept for them. */
 enum { MOST_WAKINGS = 10000, MOST_WITH_LONG_WAITS = 20000, SAMPLES_OF_LONG_WAIT = 5 };
@@ -85,19 +87,29 @@ static void count_queues(struct profile *profile, const struct sample_round *rou
     }
 }
 
+/* Most threads are as they were a round ago, and in the same place; or else like their neighbours.
+ */
+static uint32_t find_tally(struct profile_sink *sink, size_t place, struct tally tally)
+{
+    if (place == sink->last_round.count)
+        VEC_PUSH(sink->last_round, (struct counted){.tally.node = NO_NODE, .id = NO_TALLY});
+    struct counted *last = &sink->last_round.items[place];
+    if (last->id == NO_TALLY || memcmp(&last->tally, &tally, sizeof(tally)) != 0) {
+        bool is_alike = place && memcmp(&last[-1].tally, &tally, sizeof(tally)) == 0;
+        *last = (struct counted){tally,
+                                 is_alike ? last[-1].id : profile_add_tally(sink->profile, &tally)};
+    }
+    return last->id;
+}
+
 static void take_round(struct sample_sink *base, const struct sample_round *round)
 {
     struct profile_sink *sink = (struct profile_sink *)base;
     struct profile *profile = sink->profile;
-    struct tally before;
-    uint32_t id = NO_TALLY;
     for (size_t i = 0; i < round->count; i++) {
         const struct sample *sample = &round->samples[i];
-        struct tally tally = as_counted(sink, (struct tally){sample->context, sample->stack});
-        /* A server's idle threads are neighbours, and all alike. */
-        if (id == NO_TALLY || memcmp(&tally, &before, sizeof(tally)) != 0)
-            id = profile_add_tally(profile, &tally);
-        before = tally;
+        uint32_t id =
+            find_tally(sink, i, as_counted(sink, (struct tally){sample->context, sample->stack}));
         /* A streak may have begun before the sink was last cleared. */
         profile_add_sample(profile, id, MIN(sample->streak, profile->rounds + 1),
                            count_usage(sink, round, sample));
@@ -127,6 +139,7 @@ void profile_sink_init(struct profile_sink *sink, const struct sample_settings *
 void profile_sink_deinit(struct profile_sink *sink)
 {
     profile_destroy(sink->profile);
+    free(sink->last_round.items);
 }
 
 struct profile *profile_sink_make_run(const struct profile_sink *sink, struct catalog *catalog)

@@ -11,10 +11,16 @@ struct run_stats {
     uint64_t truncated;
 };
 
+struct counted {
+    struct tally tally;
+    uint32_t id;
+};
+
 struct profile_sink {
     struct sample_sink sink;
     const struct sample_settings *settings;
     struct profile *profile; /* the counts; it is also the samples' dictionary */
+    VEC(struct counted) last_round;
     struct run_stats stats;
     struct run run; /* so far, only its start and its histograms */
 };
