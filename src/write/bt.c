@@ -40,7 +40,7 @@ static void write_time(const struct profile *profile, uint32_t round, FILE *stre
     enum { MICROSECONDS = 1000000 };
     int64_t time = round < profile->ticks.count ? profile->ticks.items[round].time : 0;
     if (time > 0)
-        fprintf(stream, "\nTS %" PRId64 ".%06" PRId64 "000 %s\n", time / MICROSECONDS,
+        fprintf(stream, "TS %" PRId64 ".%06" PRId64 "000 %s\n", time / MICROSECONDS,
                 time % MICROSECONDS, spell_date(time).text);
 }
 
