@@ -261,6 +261,19 @@ const steps = {
         assert.doesNotMatch((await tableRows(page)).join(), /my_net_read_packet/);
     },
 
+    async stalls(page) {
+        await says(page, '#stalls', /for 2.2 min: 6 threads in update_table, usually 0/);
+        await page.click('#stalls button');
+        assert.deepEqual(await page.evaluate(() => timeline.span), [3, 6]);
+        await says(page, '#verdict', /^6 of [\d.]+ active threads waited for /);
+        await page.click('#everything');
+        const { width, height } = await page.locator('#bands').boundingBox(), gutter = await page.evaluate(() => timeline.gutter);
+        assert.ok((await coloursAt(page, '#bands', 0.45)).slice(-10).some(isRed));
+        assert.ok(!(await coloursAt(page, '#bands', 0.15)).slice(-10).some(isRed));
+        await page.click('#bands', { position: { x: gutter + 0.45 * (width - gutter), y: height - 27 } });
+        assert.deepEqual(await page.evaluate(() => timeline.span), [3, 6]);
+    },
+
     async names(page) {
         const isSvg = page.url().endsWith('.svg');
         const shown = (await page.locator(isSvg ? '#boxes title' : '#functions td').allTextContents()).join('\n');
