@@ -417,6 +417,10 @@ BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differenti
 	tests/mariadb.test tests/postgres.test tests/sampler.test tests/sessions.test tests/stacks.test \
 	tests/targets.test tests/waits.test tests/why.test tests/activities.test
 
+# Those that are worth their time once more, under the sanitizers.
+SANITIZED_TIMING_SENSITIVE_TESTS = tests/bpf.test tests/harmless.test tests/sampler.test \
+	tests/sessions.test tests/targets.test tests/waits.test tests/wakers.test tests/why.test
+
 # What scripts/check has `make distcheck` run.
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
 
