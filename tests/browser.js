@@ -1,5 +1,5 @@
 // browser.js STEPS FILE: opens the file in Chromium and takes those steps. Used by pictures.test.
-/* global flame, timeline, counts, redraw */
+/* global AXIS, flame, timeline, counts, redraw */
 'use strict';
 const assert = require('node:assert/strict');
 const { chromium } = require('playwright-core');
@@ -43,7 +43,7 @@ function coloursAt(page, selector, part) {
         const x = Math.round(timeline.gutter + at * (canvas.width - timeline.gutter));
         const copy = new OffscreenCanvas(1, canvas.height).getContext('2d');
         copy.drawImage(canvas, -x, 0);
-        const { data } = copy.getImageData(0, 0, 1, canvas.height - 22);
+        const { data } = copy.getImageData(0, 0, 1, canvas.height - AXIS);
         return Array.from({ length: data.length / 4 }, (_, y) => [...data.slice(4 * y, 4 * y + 3)]);
     }, part);
 }

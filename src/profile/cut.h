@@ -5,6 +5,7 @@
 
 /*
  * Leaves only the samples of those ticks in a profile of one run with a timeline, and the wakings,
- * ages and incidents that belong to them. What is known only of the whole is dropped, as is the run.
+ * ages and incidents that belong to them. What is known only of the whole is dropped, as is the
+ * run.
  */
 void profile_cut(struct profile *profile, uint32_t first, uint32_t count);

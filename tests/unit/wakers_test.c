@@ -256,6 +256,7 @@ TEST(a_waker_gets_no_samples_of_earlier_sleeps)
 
 TEST(looks_at_the_clock_are_part_of_the_wait)
 {
+    stage.sink.profile->has_timeline = false; /* with one, each round has its own wakings */
     play(10, "sr");
     wake(A, WAKER_TIMEOUT, 90, 1050)->began_earlier = true;
     play(10, "sr");
@@ -334,6 +335,7 @@ TEST(whoever_gave_the_committer_work_is_not_to_blame)
 
 TEST(endless_wakers_take_bounded_room)
 {
+    stage.sink.profile->has_timeline = false; /* with one, each round has its own wakings */
     enum { MANY = 10500 };
     for (int i = 0; i < MANY; i++) {
         play(1, "s");
