@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
 	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(SQLITE_CFLAGS) \
-	$(NCURSES_CFLAGS) $(BPF_CFLAGS)
+	$(NCURSES_CFLAGS) $(BPF_CFLAGS) $(CAPSTONE_CFLAGS)
 AM_CFLAGS = $(PMP_CFLAGS)
 ARFLAGS = cr
 LDADD = libpmp.a $(UNWIND_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) \
-	$(SQLITE_LIBS) $(READLINE_LIBS) $(NCURSES_LIBS) $(BPF_LIBS)
+	$(SQLITE_LIBS) -lreadline $(NCURSES_LIBS) $(BPF_LIBS) $(CAPSTONE_LIBS)
 
 bin_PROGRAMS = pmp
 pmp_SOURCES = src/main.c
@@ -32,9 +32,8 @@ libpmp_a_SOURCES = \
 	src/analysis/wakers.c src/analysis/wakers.h \
 	src/arch/accessor.h \
 	src/arch/cpu.h \
+	src/arch/instruction.h \
 	src/arch/syscalls.c src/arch/syscalls.h \
-	src/arch/x86_64.c \
-	src/arch/x86_64_accessor.c \
 	src/capture/call_table.c src/capture/call_table.h \
 	src/capture/capture.c src/capture/capture.h \
 	src/capture/capturer.h \
@@ -296,6 +295,11 @@ libpmp_a_SOURCES = \
 	src/write/why.c \
 	src/write/writers.h
 
+if X86_64
+libpmp_a_SOURCES += src/arch/x86_64.c src/arch/x86_64_accessor.c src/arch/x86_64_decoder.c \
+	src/arch/x86_64_decoder.h src/arch/x86_64_instruction.c
+endif
+
 # The names of the system calls, from the kernel's headers.
 src/arch/syscalls.$(OBJEXT): syscall-list.h
 CLEANFILES = cut.bpf.o cut-bpf.h syscall-list.h schema-sql.h web-files.h
@@ -323,7 +327,7 @@ endif
 src/capture/bpf/program.$(OBJEXT): cut-bpf.h
 cut.bpf.o: src/capture/bpf/cut.bpf.c src/capture/bpf/shared.h src/profile/waker.h
 	$(AM_V_GEN)$(BPF_CC) -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(abs_srcdir)=. -std=gnu11 -Wall -Wextra \
-		-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src -idirafter /usr/include/$(MULTIARCH) \
+		-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src $(BPF_INCLUDES) -DFOR_$(host_cpu) \
 		-c $(srcdir)/src/capture/bpf/cut.bpf.c -o $@
 cut-bpf.h: cut.bpf.o
 	$(AM_V_GEN)$(EMBED); { printf 'static _Alignas(8) '; embed cut_bpf $(abs_builddir)/cut.bpf.o; } >$@.tmp && mv $@.tmp $@
@@ -339,6 +343,13 @@ web-files.h: $(WEB_FILES)
 		embed web_svg_js $(WEB)/matcher.js $(WEB)/svg.js; \
 		embed web_report_html $(WEB)/report.html; embed web_report_css $(WEB)/report.css; \
 		embed web_report_js $(REPORT_JS); } >$@.tmp && mv $@.tmp $@
+
+# For scripts that compile the sources in their own way: these print a line each.
+describe:
+	@echo $(libpmp_a_SOURCES)
+	@echo $(AM_CPPFLAGS)
+	@echo $(LDADD) $(LIBS)
+.PHONY: describe
 
 # Each function of the demo is to be a frame of its own.
 noinst_PROGRAMS = pmp-demo pmp-orders

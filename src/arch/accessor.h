@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ORIGIN_MOST_LOADS = 2, ACCESSOR_MOST_FIELDS = 4 };
+enum { ORIGIN_MOST_LOADS = 2, ACCESSOR_MOST_FIELDS = 4, ACCESSOR_MOST_INSTRUCTIONS = 32 };
 
 /* A value: the root plus offsets[0]; then for each load, the word there plus the next offset. */
 struct origin {
@@ -27,6 +27,26 @@ struct accessor {
     size_t count;                              /* of all that it reads */
     struct origin result;                      /* unknown unless it returns with no call or jump */
 };
+
+static inline struct origin origin_plus(struct origin origin, int64_t amount)
+{
+    origin.offsets[origin.loads] =
+        (int64_t)((uint64_t)origin.offsets[origin.loads] + (uint64_t)amount);
+    return origin;
+}
+
+static inline struct origin origin_load(struct origin address)
+{
+    return address.loads++ < ORIGIN_MOST_LOADS ? address : (struct origin){0};
+}
+
+static inline void accessor_add_field(struct accessor *accessor, struct origin address,
+                                      unsigned size)
+{
+    if (accessor->count < ACCESSOR_MOST_FIELDS)
+        accessor->fields[accessor->count] = (struct field){address, size};
+    accessor->count++;
+}
 
 /* Follows the code at `address` in a module, past each conditional branch, as far as it can. */
 void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,

@@ -1,8 +1,8 @@
 #include "arch/cpu.h"
 
+#include "arch/x86_64_decoder.h"
 #include "util/alloc.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 #include <ucontext.h>
 
@@ -62,10 +62,11 @@ static int32_t int32_at(const unsigned char *bytes)
 bool cpu_follows_indirect_call(const struct code_window *code)
 {
     const unsigned char *end = code->bytes + CODE_BEFORE;
-    for (int length = 2; length <= 7; length++) {
-        struct instruction call;
-        if (end[-length] == 0xff && cpu_decode(end - length, (size_t)length, 0, &call) &&
-            call.goes == GOES_CALL && call.length == (unsigned)length)
+    /* Every new return address comes here, so it does without the decoder. */
+    for (size_t length = 1; length <= 6; length++) {
+        const unsigned char *modrm = end - length;
+        if (modrm[-1] == 0xff && (*modrm & 0x38) == 0x10 &&
+            x86_operand_length(modrm, length) == length)
             return true;
     }
     return false;
@@ -141,124 +142,4 @@ bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address,
             return true;
     }
     return false;
-}
-
-static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
-}
-
-static bool is_offset_from(const ZydisDecodedOperand *operand, ZydisRegister base)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == base &&
-           operand->mem.index == ZYDIS_REGISTER_NONE;
-}
-
-static void add_effect(struct instruction *out, unsigned kind, int64_t amount)
-{
-    if (out->effect_count < COUNT_OF(out->effects))
-        out->effects[out->effect_count++] = (struct effect){kind, amount};
-}
-
-/* Returns false unless this is one of the plain ways to move SP and FP. */
-static bool decode_move(ZydisMnemonic mnemonic, const ZydisDecodedOperand *to,
-                        const ZydisDecodedOperand *from, struct instruction *out)
-{
-    const ZydisRegister sp = ZYDIS_REGISTER_RSP, fp = ZYDIS_REGISTER_RBP;
-    bool mov = mnemonic == ZYDIS_MNEMONIC_MOV, lea = mnemonic == ZYDIS_MNEMONIC_LEA;
-    bool by_constant = is_register(to, sp) && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-    int64_t offset = from->type == ZYDIS_OPERAND_TYPE_MEMORY ? from->mem.disp.value : 0;
-
-    if (by_constant && mnemonic == ZYDIS_MNEMONIC_ADD)
-        add_effect(out, SP_ADD, from->imm.value.s);
-    else if (by_constant && mnemonic == ZYDIS_MNEMONIC_SUB)
-        add_effect(out, SP_ADD, -from->imm.value.s);
-    else if (by_constant && mnemonic == ZYDIS_MNEMONIC_AND && from->imm.value.s < 0)
-        add_effect(out, SP_ALIGN, -from->imm.value.s);
-    else if (is_register(to, sp) && lea && is_offset_from(from, sp))
-        add_effect(out, SP_ADD, offset);
-    else if (is_register(to, sp) && (mov ? is_register(from, fp) : lea && is_offset_from(from, fp)))
-        add_effect(out, SP_FROM_FP, offset);
-    else if (is_register(to, fp) && (mov ? is_register(from, sp) : lea && is_offset_from(from, sp)))
-        add_effect(out, FP_FROM_SP, offset);
-    else if (mov && is_register(to, fp) && is_offset_from(from, sp))
-        add_effect(out, FP_LOAD, offset);
-    else if (mov && is_offset_from(to, sp) && is_register(from, fp))
-        add_effect(out, FP_STORE, to->mem.disp.value);
-    return out->effect_count > 0;
-}
-
-static void decode_effects(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
-                           struct instruction *out)
-{
-    bool names_fp = is_register(&operands[0], ZYDIS_REGISTER_RBP);
-    if (in->meta.category == ZYDIS_CATEGORY_PUSH || in->mnemonic == ZYDIS_MNEMONIC_PUSHFQ) {
-        add_effect(out, SP_ADD, -in->operand_width / 8);
-        if (names_fp)
-            add_effect(out, FP_STORE, 0);
-    } else if (in->mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-        add_effect(out, SP_FROM_FP, 0);
-        add_effect(out, FP_LOAD, 0);
-        add_effect(out, SP_ADD, CPU_WORD);
-    } else if ((in->meta.category == ZYDIS_CATEGORY_POP || in->mnemonic == ZYDIS_MNEMONIC_POPFQ) &&
-               !is_register(&operands[0], ZYDIS_REGISTER_RSP)) {
-        if (names_fp)
-            add_effect(out, FP_LOAD, 0);
-        add_effect(out, SP_ADD, in->operand_width / 8);
-    } else if (!decode_move(in->mnemonic, &operands[0], &operands[1], out)) {
-        for (const ZydisDecodedOperand *o = operands; o < operands + in->operand_count; o++) {
-            if (o->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-                !(o->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-                continue;
-            ZydisRegister whole =
-                ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, o->reg.value);
-            if (whole == ZYDIS_REGISTER_RSP || whole == ZYDIS_REGISTER_RBP)
-                add_effect(out, whole == ZYDIS_REGISTER_RSP ? SP_LOST : FP_LOST, 0);
-        }
-    }
-}
-
-static void decode_load(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
-                        struct instruction *out)
-{
-    for (const ZydisDecodedOperand *o = operands; o < operands + in->operand_count_visible; o++) {
-        bool by_sp = is_offset_from(o, ZYDIS_REGISTER_RSP);
-        if ((by_sp || is_offset_from(o, ZYDIS_REGISTER_RBP)) &&
-            (o->actions & ZYDIS_OPERAND_ACTION_READ)) {
-            out->loads.base = by_sp ? LOADS_BY_SP : LOADS_BY_FP;
-            out->loads.offset = o->mem.disp.value;
-        }
-    }
-}
-
-bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *out)
-{
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction in;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT] = {0};
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &in, operands)))
-        return false;
-
-    *out = (struct instruction){.length = in.length};
-    bool direct = operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[0].imm.is_relative;
-    if (direct)
-        out->target = address + in.length + operands[0].imm.value.u;
-    out->padding = in.mnemonic == ZYDIS_MNEMONIC_NOP || in.mnemonic == ZYDIS_MNEMONIC_INT3;
-    decode_load(&in, operands, out);
-
-    if (in.mnemonic == ZYDIS_MNEMONIC_CALL)
-        out->goes = GOES_CALL;
-    else if (in.mnemonic == ZYDIS_MNEMONIC_RET)
-        out->goes = GOES_BACK;
-    else if (in.mnemonic == ZYDIS_MNEMONIC_JMP && !direct)
-        out->goes = is_offset_from(&operands[0], ZYDIS_REGISTER_RIP) ? GOES_IMPORT : GOES_ANYWHERE;
-    else if (direct)
-        out->goes = in.mnemonic == ZYDIS_MNEMONIC_JMP ? GOES_JUMP : GOES_BRANCH;
-    else if (in.mnemonic == ZYDIS_MNEMONIC_INT3 || in.mnemonic == ZYDIS_MNEMONIC_UD2 ||
-             in.mnemonic == ZYDIS_MNEMONIC_HLT)
-        out->goes = GOES_NOWHERE;
-    else if (in.mnemonic != ZYDIS_MNEMONIC_SYSCALL)
-        decode_effects(&in, operands, out);
-    return true;
 }

@@ -1,6 +1,6 @@
 #include "runtime/glibc_cancel.h"
 
-#include "arch/cpu.h"
+#include "arch/instruction.h"
 
 /* Each calls the one before it. */
 static const char *const helpers[] = {"__syscall_cancel_arch", "__internal_syscall_cancel",

@@ -1,5 +1,6 @@
 #include "unwind/flow.h"
 
+#include "arch/instruction.h"
 #include "util/intern.h"
 
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 #include "wait/server_waits.h"
 
+#include "arch/instruction.h"
+
 /* How far out from a sleep the function can be that tells what it is for. */
 enum { FRAMES_NEAR_SLEEP = 8, LONGEST_FUNCTION = 32 << 10 };
 

@@ -1,0 +1,48 @@
+/* An instruction, as far as it bears on the stack and on where execution goes. */
+#pragma once
+
+#include "arch/cpu.h"
+
+enum { MOST_EFFECTS = 3 };
+
+struct instruction {
+    enum {
+        GOES_ON,
+        GOES_CALL,
+        GOES_BRANCH,   /* to `target`, or on */
+        GOES_JUMP,     /* to `target` */
+        GOES_ANYWHERE, /* a jump table, or a tail call through a pointer */
+        GOES_IMPORT,   /* a tail call through a fixed slot, as in a PLT */
+        GOES_BACK,
+        GOES_NOWHERE,
+    } goes;
+    uint64_t target;
+    unsigned length, effect_count;
+    bool padding;
+    /* The word that it loads, as an offset from SP or FP as they were before. */
+    struct {
+        enum { LOADS_NOTHING, LOADS_BY_SP, LOADS_BY_FP } base;
+        int64_t offset;
+    } loads;
+    struct effect {
+        enum {
+            SP_ADD,     /* sp += amount */
+            SP_ALIGN,   /* sp is rounded down to a multiple of amount */
+            SP_FROM_FP, /* sp = fp + amount */
+            SP_LOST,
+            FP_FROM_SP, /* fp = sp + amount */
+            FP_STORE,   /* at sp + amount */
+            FP_LOAD,    /* from sp + amount */
+            FP_LOST,
+        } kind;
+        int64_t amount;
+    } effects[MOST_EFFECTS];
+};
+
+static inline void instruction_add(struct instruction *instruction, unsigned kind, int64_t amount)
+{
+    if (instruction->effect_count < MOST_EFFECTS)
+        instruction->effects[instruction->effect_count++] = (struct effect){kind, amount};
+}
+
+bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *instruction);
