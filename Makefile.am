@@ -49,6 +49,7 @@ libpmp_a_SOURCES = \
 	src/capture/process.c src/capture/process.h \
 	src/capture/process_set.c src/capture/process_set.h \
 	src/capture/ptrace/stop_policy.c src/capture/ptrace/stop_policy.h \
+	src/capture/ptrace/stopped.h \
 	src/capture/ptrace/tracer.c src/capture/ptrace/tracer.h \
 	src/capture/settings.h \
 	src/capture/stack_copier.c src/capture/stack_copier.h \
@@ -216,12 +217,12 @@ libpmp_a_SOURCES = \
 	src/top/screen.c src/top/screen.h \
 	src/top/tables.c src/top/tables.h \
 	src/top/top.c src/top/top.h \
-	src/unwind/debug_frame.c \
-	src/unwind/eh_frame.c \
 	src/unwind/fde_index.c src/unwind/fde_index.h \
 	src/unwind/flow.c src/unwind/flow.h \
 	src/unwind/frame_pointer.c src/unwind/frame_pointer.h \
 	src/unwind/goroutine.h \
+	src/unwind/libdw_step.c \
+	src/unwind/libunwind_step.c \
 	src/unwind/recipe.h \
 	src/unwind/rules.c src/unwind/rules.h \
 	src/unwind/stack_copy.h \
@@ -297,7 +298,10 @@ libpmp_a_SOURCES = \
 
 if X86_64
 libpmp_a_SOURCES += src/arch/x86_64.c src/arch/x86_64_accessor.c src/arch/x86_64_decoder.c \
-	src/arch/x86_64_decoder.h src/arch/x86_64_instruction.c
+	src/arch/x86_64_decoder.h src/arch/x86_64_instruction.c src/capture/ptrace/stopped_x86_64.c
+else
+libpmp_a_SOURCES += src/arch/aarch64.c src/arch/aarch64_accessor.c src/arch/aarch64_decoder.c \
+	src/arch/aarch64_decoder.h src/arch/aarch64_instruction.c src/capture/ptrace/stopped_aarch64.c
 endif
 
 # The names of the system calls, from the kernel's headers.

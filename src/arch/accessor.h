@@ -12,7 +12,7 @@ enum { ORIGIN_MOST_LOADS = 2, ACCESSOR_MOST_FIELDS = 4, ACCESSOR_MOST_INSTRUCTIO
 
 /* A value: the root plus offsets[0]; then for each load, the word there plus the next offset. */
 struct origin {
-    enum { FROM_UNKNOWN, FROM_ARGUMENT, FROM_THREAD_POINTER, FROM_MODULE } root;
+    enum { FROM_UNKNOWN, FROM_ARGUMENT, FROM_THREAD_POINTER, FROM_MODULE, FROM_NOTHING } root;
     unsigned loads;
     int64_t offsets[ORIGIN_MOST_LOADS + 1];
 };

@@ -1,4 +1,4 @@
-/* All that pmp needs to know about a CPU. One file for each CPU implements it. */
+/* All that pmp needs to know about a CPU. The files named after each CPU implement it. */
 #pragma once
 
 #include "arch/syscalls.h"
@@ -6,23 +6,36 @@
 #include <stddef.h>
 #include <sys/user.h>
 
-#ifdef __x86_64__
-/* DWARF's register numbers, which are libunwind's too. */
+/*
+ * Registers have DWARF's numbers. A call pushes CPU_PUSHED bytes; if none, it leaves its return
+ * address in CPU_LINK, which the callee may sign before it saves it. A frame can use CPU_RED_ZONE
+ * bytes below SP.
+ */
+#if defined __x86_64__
 enum { CPU_FP = 6, CPU_SP = 7, CPU_PC = 16, CPU_REGISTERS = 17, CPU_KEPT = 8 };
-enum { CPU_WORD = 8, CPU_RED_ZONE = 128, CPU_LONGEST_INSTRUCTION = 15 };
+enum { CPU_PUSHED = 8, CPU_LINK = CPU_REGISTERS };
 #define CPU_NAME "x86-64"
 #define CPU_ELF_MACHINE EM_X86_64
+#elif defined __aarch64__
+enum { CPU_FP = 29, CPU_SP = 31, CPU_PC = 32, CPU_REGISTERS = 33, CPU_KEPT = 14 };
+enum { CPU_PUSHED = 0, CPU_LINK = 30 };
+#define CPU_NAME "AArch64"
+#define CPU_ELF_MACHINE EM_AARCH64
 #else
-#error "pmp unwinds only x86-64 so far"
+#error "pmp unwinds only x86-64 and AArch64"
 #endif
+enum { CPU_WORD = 8, CPU_RED_ZONE = 128, CPU_LONGEST_INSTRUCTION = 16 };
+enum { CPU_HAS_LINK = !CPU_PUSHED };
+#define CPU_ALL_KNOWN ((UINT64_C(1) << CPU_REGISTERS) - 1)
 
-/* What a step yields: the PC, SP and FP in that order, then the other registers that calls keep. */
+/* What a step yields: PC, SP, FP and any link register, then the other registers that calls keep.
+ */
 extern const uint8_t cpu_kept[CPU_KEPT];
-enum { KEPT_PC, KEPT_SP, KEPT_FP };
+enum { KEPT_PC, KEPT_SP, KEPT_FP, KEPT_LINK };
 
 struct registers {
     uint64_t value[CPU_REGISTERS];
-    uint32_t known; /* a bit for each */
+    uint64_t known; /* a bit for each */
 };
 
 static inline bool register_known(const struct registers *registers, unsigned number)
@@ -33,17 +46,21 @@ static inline bool register_known(const struct registers *registers, unsigned nu
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= UINT64_C(1) << number;
 }
 
 void cpu_from_call(const struct system_call *call, struct registers *registers);
 void cpu_from_ptrace(const struct user_regs_struct *stopped, struct registers *registers);
-/* The system call that a stopped thread is leaving, if any, and its result so far. */
-void cpu_stopped_call(const struct user_regs_struct *stopped, struct system_call *call,
-                      long *result);
-/* Where its C library keeps what belongs to the thread. */
+/* The system call that a stopped thread is leaving, if any, and its result so far. A CPU with a
+ * link register needs `code`, the eight bytes around the PC. */
+void cpu_stopped_call(const struct user_regs_struct *stopped, uint64_t code,
+                      struct system_call *call, long *result);
+/* The same from the kernel's own record of a thread's registers, which BPF copies. */
+void cpu_from_kernel(const void *saved, struct user_regs_struct *registers,
+                     struct system_call *call, long *result);
+/* Where its C library keeps what belongs to the thread; or 0, if that is not among these registers.
+ */
 uint64_t cpu_thread_pointer(const struct user_regs_struct *stopped);
-void cpu_set_call_result(struct user_regs_struct *stopped, long result);
 
 /* The code around an address: bytes[CODE_BEFORE] is the byte there. What was unreadable is 0. */
 enum { CODE_BEFORE = 24, CODE_AFTER = 24 };

@@ -19,6 +19,7 @@ struct instruction {
     uint64_t target;
     unsigned length, effect_count;
     bool padding;
+    bool moves_seventh; /* it copies the register of the seventh argument, where there is one */
     /* The word that it loads, as an offset from SP or FP as they were before. */
     struct {
         enum { LOADS_NOTHING, LOADS_BY_SP, LOADS_BY_FP } base;
@@ -34,6 +35,9 @@ struct instruction {
             FP_STORE,   /* at sp + amount */
             FP_LOAD,    /* from sp + amount */
             FP_LOST,
+            LINK_STORE, /* the same for a link register */
+            LINK_LOAD,
+            LINK_LOST,
         } kind;
         int64_t amount;
     } effects[MOST_EFFECTS];

@@ -5,6 +5,11 @@
 #include <stdint.h>
 
 #define NO_SYSTEM_CALL (-1)
+/* For a first argument that the call's result has replaced. */
+#define UNKNOWN_ARGUMENT (UINT64_C(1) << 63 | UINT32_MAX)
+
+/* The kernel's own codes: run the call again unless a handler runs; go on in restart_syscall. */
+enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 /* Where a thread stands in the kernel. Of a running thread, nothing else is known. */
 struct system_call {

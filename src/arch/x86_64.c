@@ -25,11 +25,13 @@ void cpu_from_ptrace(const struct user_regs_struct *r, struct registers *registe
     *registers = (struct registers){.value = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
                                               r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
                                               r->r13, r->r14, r->r15, r->rip},
-                                    .known = (1U << CPU_REGISTERS) - 1};
+                                    .known = CPU_ALL_KNOWN};
 }
 
-void cpu_stopped_call(const struct user_regs_struct *r, struct system_call *call, long *result)
+void cpu_stopped_call(const struct user_regs_struct *r, uint64_t code, struct system_call *call,
+                      long *result)
 {
+    (void)code;
     /* `syscall` leaves the PC in rcx. `int 0x80` does not, and it numbers the calls differently. */
     bool in_call = (long)r->orig_rax >= 0 && r->rcx == r->rip;
     *call = (struct system_call){.number = in_call ? (long)r->orig_rax : NO_SYSTEM_CALL,
@@ -44,9 +46,12 @@ uint64_t cpu_thread_pointer(const struct user_regs_struct *stopped)
     return stopped->fs_base;
 }
 
-void cpu_set_call_result(struct user_regs_struct *stopped, long result)
+void cpu_from_kernel(const void *saved, struct user_regs_struct *registers,
+                     struct system_call *call, long *result)
 {
-    stopped->rax = (unsigned long)result;
+    *registers = (struct user_regs_struct){0};
+    memcpy(registers, saved, offsetof(struct user_regs_struct, fs_base));
+    cpu_stopped_call(registers, 0, call, result);
 }
 
 static int32_t int32_at(const unsigned char *bytes)

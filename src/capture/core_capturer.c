@@ -30,6 +30,18 @@ static int64_t begin_round(struct capturer *capturer, bool is_last)
     return 0;
 }
 
+static void read_call(struct core_capturer *self, const struct core_thread *thread,
+                      struct system_call *call, long *result)
+{
+    struct registers registers;
+    cpu_from_ptrace(&thread->registers, &registers);
+    uint64_t around = 0, address = registers.value[CPU_PC] - sizeof(around) / 2;
+    const struct code *code = CPU_HAS_LINK ? space_code(&self->process.space, address) : NULL;
+    if (code)
+        space_read_code(&self->process.space, code, address, &around, sizeof(around));
+    cpu_stopped_call(&thread->registers, around, call, result);
+}
+
 static struct capture *next(struct capturer *capturer)
 {
     struct core_capturer *self = self_of(capturer);
@@ -44,7 +56,7 @@ static struct capture *next(struct capturer *capturer)
     *stack = (struct captured_stack){.hints = self->feedback.hints,
                                      .generation = self->process.space.generation};
     long result;
-    cpu_stopped_call(&thread->registers, &stack->seen, &result);
+    read_call(self, thread, &stack->seen, &result);
     cpu_from_ptrace(&thread->registers, &stack->copy.registers);
     stack->call = stack->seen.number;
     stack->is_newborn = restart_is_birth(&stack->seen, result);
@@ -54,12 +66,13 @@ static struct capture *next(struct capturer *capturer)
     stack_copier_keep(stack);
     if (self->settings->sessions || self->settings->titles) {
         stack->session = xmalloc(sizeof(*stack->session));
-        server_read_session(&self->process.server, &self->core->target,
-                            cpu_thread_pointer(&thread->registers),
+        server_read_session(&self->process.server, &self->core->target, thread->pointer,
                             capture_session_request(self->settings), stack->session);
     }
     if (wait_kind_of_call(&stack->seen) != WAIT_OTHER)
-        stack->file = xasprintf("descriptor %d", (int)stack->seen.args[0]);
+        stack->file = stack->seen.args[0] == UNKNOWN_ARGUMENT
+                          ? xstrdup("a descriptor")
+                          : xasprintf("descriptor %d", (int)stack->seen.args[0]);
 
     /* A core records no states. But a thread that slept had to be woken out of its call. */
     struct capture *capture = xmalloc(sizeof(*capture));
@@ -109,7 +122,7 @@ static bool peek(struct capturer *capturer, struct thread_id id, struct system_c
     long result;
     if (!thread)
         return false;
-    cpu_stopped_call(&thread->registers, call, &result);
+    read_call(self_of(capturer), thread, call, &result);
     if (!restart_was_blocked(call, result))
         call->number = NO_SYSTEM_CALL;
     *counters = frozen;
@@ -136,7 +149,7 @@ void core_capturer_init(struct core_capturer *self, struct core *core,
     intern_init(&self->by_inner_id, sizeof(void *));
     VEC_FOR (thread, core->threads) {
         /* gcore records the host's ids, while the locks in a container have the container's. */
-        pid_t inner = glibc_thread_id(&core->target, cpu_thread_pointer(&thread->registers));
+        pid_t inner = glibc_thread_id(&core->target, thread->pointer);
         *(void **)intern_slot(&self->by_tid, &thread->tid, sizeof(pid_t), NULL) = thread;
         *(void **)intern_slot(&self->by_inner_id, inner ? &inner : &thread->tid, sizeof(pid_t),
                               NULL) = thread;

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-/* The kernel's own codes: run the call again unless a handler runs; go on in restart_syscall. */
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 enum { CACHED_NUMBERS = 512 };
 
 static struct call_class classify(const struct system_call *call)

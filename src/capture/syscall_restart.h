@@ -20,8 +20,10 @@ long restart_mend(pid_t tid, const struct system_call *call, long result, bool j
  * EALREADY in place of EINPROGRESS. So its thread is not detached, but followed to the call's end:
  * it stops by itself as it enters the call and as it leaves. Nobody may ask it to stop meanwhile,
  * nor should it be detached as it enters, as either would break the call again.
+ *
+ * On AArch64, a thread is also followed to the entry of a restart_syscall that has to be averted.
  */
-enum following { FOLLOW_NONE, FOLLOW_TO_ENTRY, FOLLOW_TO_EXIT };
+enum following { FOLLOW_NONE, FOLLOW_TO_ENTRY, FOLLOW_TO_EXIT, FOLLOW_TO_RESTART };
 
 /* At a stop that pmp asked for, where restart_mend() has changed the result. */
 enum following restart_begin_following(const struct system_call *call);

@@ -39,7 +39,6 @@ static void read_sections(struct image *image, const Elf64_Ehdr *header)
 {
     if (!header->e_shoff)
         return;
-    elf_version(EV_CURRENT);
     size_t names;
     if (header->e_shoff % 8 == 0 &&
         holds(image, header->e_shoff, MAX(header->e_shnum, 1) * sizeof(Elf64_Shdr)))
@@ -75,6 +74,7 @@ static struct image *adopt(unsigned char *bytes, size_t size)
         return NULL;
     }
     image->entry = header.e_entry;
+    elf_version(EV_CURRENT);
     read_sections(image, &header);
     for (size_t i = 0; i < header.e_phnum; i++) {
         Elf64_Phdr segment;

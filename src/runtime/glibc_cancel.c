@@ -20,6 +20,7 @@ static void pass(struct path *path, const struct instruction *instruction)
 {
     int64_t offset = instruction->loads.offset;
     path->took_number |=
+        instruction->moves_seventh ||
         (instruction->loads.base == LOADS_BY_SP && path->sp + offset == CPU_WORD) ||
         (instruction->loads.base == LOADS_BY_FP && path->has_fp && path->fp + offset == CPU_WORD);
     for (unsigned i = 0; i < instruction->effect_count; i++) {

@@ -1,5 +1,7 @@
 #include "runtime/glibc_locks.h"
 
+#include "arch/cpu.h"
+
 #include <linux/futex.h>
 #include <stddef.h>
 
@@ -38,8 +40,16 @@ struct old_rwlock {
     uint32_t flags;
 };
 
-/* A thread's descriptor, whose first and third words point to itself. */
-enum { DESCRIPTOR_TID = 0x2d0, DESCRIPTOR_SIZE = 0x900, DESCRIPTOR_ALIGNMENT = 64 };
+/*
+ * A thread's descriptor has its id, and a pointer to its own first block of keys. The thread
+ * pointer leads to its start; or with a link register to its end, which differs between versions.
+ */
+enum {
+    DESCRIPTOR_TID = CPU_HAS_LINK ? 0xd0 : 0x2d0,
+    TID_TO_KEYS = 0x40,
+    TID_TO_KEYS_POINTER = 0x240
+};
+enum { DESCRIPTOR_SIZE = 0x900, SMALLEST_DESCRIPTOR = 0x600, DESCRIPTOR_ALIGNMENT = 16 };
 enum { LOCK_PI2 = 13, MOST_THREADS = 1 << 22 };
 
 static bool read_mutex(const struct target *target, uint64_t address, struct mutex *mutex)
@@ -79,8 +89,22 @@ static uint64_t rwlock_around(uint64_t futex)
 
 static bool is_thread_id(const struct target *target, uint64_t address)
 {
-    uint64_t self;
-    return TARGET_READ(target, address - DESCRIPTOR_TID, self) && self == address - DESCRIPTOR_TID;
+    return target_word(target, address + TID_TO_KEYS_POINTER) == address + TID_TO_KEYS;
+}
+
+/* The address of the id in the descriptor that ends at or after `address`, or 0. */
+static uint64_t find_id_before(const struct target *target, uint64_t address)
+{
+    uint64_t words[(DESCRIPTOR_SIZE - DESCRIPTOR_TID - TID_TO_KEYS_POINTER) / sizeof(uint64_t)];
+    uint64_t start = address - address % DESCRIPTOR_ALIGNMENT - sizeof(words);
+    if (!TARGET_READ(target, start, words))
+        return 0;
+    for (size_t i = COUNT_OF(words); i-- > 0;) {
+        uint64_t id = start + i * sizeof(*words) - TID_TO_KEYS_POINTER;
+        if (words[i] == id + TID_TO_KEYS)
+            return id;
+    }
+    return 0;
 }
 
 /*
@@ -89,18 +113,7 @@ static bool is_thread_id(const struct target *target, uint64_t address)
  */
 static uint64_t find_joined_id(const struct target *target, uint64_t futex)
 {
-    if (is_thread_id(target, futex))
-        return futex;
-    uint64_t words[(DESCRIPTOR_SIZE - DESCRIPTOR_TID) / sizeof(uint64_t)];
-    uint64_t start = futex - futex % DESCRIPTOR_ALIGNMENT + DESCRIPTOR_ALIGNMENT - DESCRIPTOR_SIZE;
-    if (!TARGET_READ(target, start, words))
-        return 0;
-    for (size_t i = 0; i + 2 < COUNT_OF(words); i += DESCRIPTOR_ALIGNMENT / sizeof(*words)) {
-        uint64_t here = start + i * sizeof(*words);
-        if (words[i] == here && words[i + 2] == here)
-            return here + DESCRIPTOR_TID;
-    }
-    return 0;
+    return is_thread_id(target, futex) ? futex : find_id_before(target, futex);
 }
 
 struct lock lock_identify(const struct target *target, const struct system_call *call)
@@ -186,14 +199,34 @@ pid_t lock_owner_id(const struct target *target, const struct lock *lock, bool *
 pid_t glibc_thread_id(const struct target *target, uint64_t thread_pointer)
 {
     pid_t id;
-    uint64_t address = thread_pointer + DESCRIPTOR_TID;
+    uint64_t address =
+        CPU_HAS_LINK ? find_id_before(target, thread_pointer) : thread_pointer + DESCRIPTOR_TID;
     return is_thread_id(target, address) && TARGET_READ(target, address, id) && id > 0 ? id : 0;
+}
+
+/* It leads to a table of the modules' thread-local blocks, of which the first comes soon after it.
+ */
+static bool is_thread_pointer(const struct target *target, uint64_t address, uint64_t table)
+{
+    enum { ENTRY = 16, LARGEST_ALIGNMENT = 4096 };
+    uint64_t distance =
+        table >= 4096 && table % ENTRY == 0 ? target_word(target, table + ENTRY) - address : 0;
+    return distance >= ENTRY && distance <= LARGEST_ALIGNMENT && !(distance & (distance - 1));
 }
 
 uint64_t glibc_thread_pointer(const struct target *target, uint64_t robust_list)
 {
-    /* The list's head is a little after the thread's id, and both are in the descriptor. */
-    uint64_t start = robust_list - DESCRIPTOR_TID;
-    start -= start % DESCRIPTOR_ALIGNMENT;
-    return target_word(target, start) == start ? start : 0;
+    enum { TID_TO_ROBUST_LIST = 0x10 };
+    uint64_t id = robust_list - TID_TO_ROBUST_LIST, start = id - DESCRIPTOR_TID;
+    if (!is_thread_id(target, id))
+        return 0;
+    if (!CPU_HAS_LINK)
+        return start;
+    uint64_t words[(DESCRIPTOR_SIZE - SMALLEST_DESCRIPTOR) / sizeof(uint64_t)];
+    ssize_t size = target_read(target, start + SMALLEST_DESCRIPTOR, words, sizeof(words));
+    for (ssize_t at = 0; at + DESCRIPTOR_ALIGNMENT <= size; at += DESCRIPTOR_ALIGNMENT)
+        if (is_thread_pointer(target, start + SMALLEST_DESCRIPTOR + (uint64_t)at,
+                              words[at / CPU_WORD]))
+            return start + SMALLEST_DESCRIPTOR + (uint64_t)at;
+    return 0;
 }

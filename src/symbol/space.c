@@ -140,6 +140,7 @@ void space_check_words(struct space *space, struct space_check *check, const voi
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)words + at, sizeof(word));
+        word = space_unsigned(space, word);
         size_t below = word > UINT16_MAX ? VEC_COUNT_UP_TO(space->code, word) : 0;
         if (below && word <= space->code.items[below - 1].end)
             check_code(space, check, &space->code.items[below - 1]);

@@ -1,6 +1,7 @@
 /* The address space of one target: its map, and the module behind each piece of code. */
 #pragma once
 
+#include "arch/cpu.h"
 #include "symbol/catalog.h"
 
 /* An executable mapping. It lives until the next refresh of its space. */
@@ -45,6 +46,16 @@ int space_refresh(struct space *space);
 /* Starts over after an exec, or after code was found to be other than the map says. */
 int space_reset(struct space *space);
 void space_deinit(struct space *space);
+
+/* A return address without the signature that AArch64 can put in the bits above all addresses. */
+static inline uint64_t space_unsigned(const struct space *space, uint64_t word)
+{
+    if (!CPU_HAS_LINK || !space->maps.list.count)
+        return word;
+    return word &
+           UINT64_MAX >>
+               __builtin_clzll((space->maps.list.items[space->maps.list.count - 1].end - 1) | 1);
+}
 
 /* Does the reset or the refresh that is due. Fails if the reset does. */
 int space_begin_round(struct space *space);

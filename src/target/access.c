@@ -1,5 +1,6 @@
 #include "target/access.h"
 
+#include "arch/cpu.h"
 #include "target/procfs.h"
 #include "target/task.h"
 #include "util/text.h"
@@ -113,7 +114,7 @@ char *access_explain(pid_t pid, enum access_step step, int error)
     if (error == -EMFILE)
         return xstrdup("pmp may not open enough files for so many processes; raise ulimit -Hn");
     if (error == -ENOEXEC)
-        return xstrdup("it is a 32-bit program; pmp unwinds only x86-64 code");
+        return xstrdup("it is a 32-bit program; pmp unwinds only " CPU_NAME " code");
     if (error == -ENOENT && step == ACCESS_CALLS)
         return xstrdup("this kernel has no /proc/PID/task/TID/syscall; " CLASSIC_WAY);
     if (error == -EACCES || error == -EPERM || error == -ESRCH || error == -ENOSYS)

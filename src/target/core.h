@@ -11,6 +11,7 @@
 struct core_thread {
     pid_t tid;
     struct user_regs_struct registers;
+    uint64_t pointer; /* its thread pointer, or 0 */
 };
 
 /* A range of addresses, of which the file holds the first `stored` bytes. */

@@ -57,6 +57,7 @@ static void take_note(struct core *core, uint32_t type, char *note, size_t size)
         const struct elf_prstatus *status = (const void *)note;
         struct core_thread thread = {.tid = status->pr_pid};
         memcpy(&thread.registers, status->pr_reg, sizeof(thread.registers));
+        thread.pointer = cpu_thread_pointer(&thread.registers);
         /* gcore fills in only pr_cursig, with whatever stopped the thread for it. */
         if (!core->threads.count)
             core->signal = status->pr_info.si_signo;
@@ -68,6 +69,8 @@ static void take_note(struct core *core, uint32_t type, char *note, size_t size)
         memcpy(core->title, info->pr_psargs, sizeof(info->pr_psargs));
         for (size_t length = strlen(core->title); length && core->title[length - 1] == ' ';)
             core->title[--length] = '\0';
+    } else if (type == NT_ARM_TLS && size >= sizeof(uint64_t) && core->threads.count) {
+        memcpy(&core->threads.items[core->threads.count - 1].pointer, note, sizeof(uint64_t));
     } else if (type == NT_AUXV) {
         take_auxiliary_vector(core, note, size);
     } else if (type == NT_FILE) {
@@ -78,6 +81,14 @@ static void take_note(struct core *core, uint32_t type, char *note, size_t size)
 static uint64_t padded(uint32_t size)
 {
     return (size + UINT64_C(3)) & ~UINT64_C(3);
+}
+
+static bool is_used(uint32_t type, const char *owner)
+{
+    if (type == NT_ARM_TLS)
+        return memcmp(owner, "LINUX", sizeof("LINUX")) == 0;
+    return memcmp(owner, "CORE", sizeof("CORE")) == 0 &&
+           (type == NT_PRSTATUS || type == NT_PRPSINFO || type == NT_AUXV || type == NT_FILE);
 }
 
 /* Most of the notes' bytes are vector registers, so each is read by itself, and only if it is used.
@@ -98,8 +109,7 @@ bool core_read_notes(struct core *core, uint64_t offset, uint64_t size, struct e
             return fail(error,
                         "its notes are corrupt, or past the limits of %d threads and %d MiB a note",
                         MOST_THREADS, LARGEST_NOTE >> 20);
-        if (body + length > size || memcmp(note.owner, "CORE", sizeof("CORE")) != 0 ||
-            (type != NT_PRSTATUS && type != NT_PRPSINFO && type != NT_AUXV && type != NT_FILE))
+        if (body + length > size || !is_used(type, note.owner))
             continue;
         AUTO_FREE char *bytes = xcalloc(length + 1UL, 1);
         if (pread(core->fd, bytes, length, (off_t)(offset + body)) == length)

@@ -135,6 +135,10 @@ static int parse_status(const char *text, struct task_status *status)
         .seccomp = status_number(text, "\nSeccomp:", 10, 0) != 0,
         .permitted = status_number(text, "\nCapPrm:", 16, 0),
         .effective = status_number(text, "\nCapEff:", 16, 0),
+        .due_signals =
+            (status_number(text, "\nSigPnd:", 16, 0) | status_number(text, "\nShdPnd:", 16, 0)) &
+            ~status_number(text, "\nSigBlk:", 16, 0),
+        .caught_signals = status_number(text, "\nSigCgt:", 16, 0),
         .switches = status_number(text, "\nvoluntary_ctxt_switches:", 10, 0) +
                     status_number(text, "\nnonvoluntary_ctxt_switches:", 10, 0),
     };

@@ -33,6 +33,8 @@ struct task_status {
     uid_t uid[3];               /* real, effective, saved */
     gid_t gid[3];
     uint64_t permitted, effective; /* capabilities */
+    uint64_t due_signals;          /* pending and not blocked: a bit for each, from signal 1 on */
+    uint64_t caught_signals;
     uint64_t switches;
 };
 

@@ -4,6 +4,46 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
+bool fde_header_find(const struct image *image, struct fde_header *header)
+{
+    struct {
+        uint8_t version, pointer_encoding, count_encoding, row_encoding;
+        int32_t eh_frame;
+        uint32_t count;
+    } raw;
+    const Elf64_Phdr *segment = image_segment(image, PT_GNU_EH_FRAME);
+    if (!segment || !image_read(image, segment->p_vaddr, &raw, sizeof(raw)) || raw.version != 1 ||
+        (raw.pointer_encoding & 7) != DW_EH_PE_udata4 || raw.count_encoding != DW_EH_PE_udata4 ||
+        raw.row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) || !raw.count)
+        return false;
+    *header = (struct fde_header){segment->p_vaddr, segment->p_vaddr + sizeof(raw), raw.count};
+    return true;
+}
+
+bool fde_header_search(const struct image *image, const struct fde_header *header, uint64_t address,
+                       struct fde *fde)
+{
+    struct {
+        int32_t start, entry;
+    } row;
+    *fde = (struct fde){0};
+    for (uint64_t low = 0, high = header->count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        if (!image_read(image, header->rows + middle * sizeof(row), &row, sizeof(row)))
+            return false;
+        uint64_t start = header->address + (uint64_t)(int64_t)row.start;
+        if (start <= address)
+            *fde = (struct fde){start, start, header->address + (uint64_t)(int64_t)row.entry};
+        *(start <= address ? &low : &high) = middle + (start <= address);
+    }
+    /* Its length, its CIE, and the function's start and size, which have 32 bits or 64. */
+    int32_t words[5];
+    if (!fde->address || !image_read(image, fde->address, words, sizeof(words)))
+        return false;
+    fde->end += (uint32_t)(words[3] > 0 ? words[3] : words[4]);
+    return address < fde->end;
+}
+
 /* 0 for the encodings of variable length, which no linker uses here. */
 static size_t encoded_size(uint8_t encoding)
 {

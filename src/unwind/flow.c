@@ -9,16 +9,22 @@
 enum { ENTRY_BUDGET = 200000, EXIT_BUDGET = 3000, REACH_BUDGET = 20000 };
 enum { LARGEST_FRAME = 1 << 29, LARGEST_COLD_PART = 4096 };
 
-/* A register's value, in terms of what SP or FP was where the flow began. */
+/* A register's value, in terms of what it or SP was where the flow began. */
 struct value {
-    enum { UNKNOWN, FIRST_SP, FIRST_FP, ALIGNED_SP, LOADED } base;
+    enum { UNKNOWN, FIRST_SP, FIRST_FP, FIRST_LINK, ALIGNED_SP, LOADED } base;
     int32_t offset;
 };
 
+/* A register that a function must hand back as it got it. */
+struct kept {
+    struct value now;
+    struct value saved;  /* where its first value was stored */
+    struct value source; /* where a LOADED value came from */
+};
+
 struct state {
-    struct value sp, fp;
-    struct value saved;  /* where the first FP was stored */
-    struct value source; /* where a LOADED FP came from */
+    struct value sp;
+    struct kept fp, link;
     struct value called; /* the highest SP at any call */
     int32_t slack;       /* ALIGNED_SP is up to this much below FIRST_SP */
 };
@@ -42,7 +48,8 @@ struct flow {
     unsigned char window[512];
 };
 
-static const struct state first_state = {.sp = {FIRST_SP, 0}, .fp = {FIRST_FP, 0}};
+static const struct state first_state = {
+    .sp = {FIRST_SP, 0}, .fp.now = {FIRST_FP, 0}, .link.now = {FIRST_LINK, 0}};
 
 static void flow_deinit(struct flow *flow)
 {
@@ -81,13 +88,19 @@ static struct value plus(struct value value, int64_t amount)
     return (struct value){value.base, (int32_t)amount};
 }
 
-static void load_fp(struct state *state, struct value address)
+static void store(struct kept *kept, const struct kept *first, struct value address)
 {
-    state->source = address;
-    if (state->saved.base)
-        state->fp = same(address, state->saved) ? first_state.fp : (struct value){0};
+    if (same(kept->now, first->now) && !kept->saved.base)
+        kept->saved = address;
+}
+
+static void load(struct kept *kept, const struct kept *first, struct value address)
+{
+    kept->source = address;
+    if (kept->saved.base)
+        kept->now = same(address, kept->saved) ? first->now : (struct value){0};
     else
-        state->fp = (struct value){address.base ? LOADED : UNKNOWN, 0};
+        kept->now = (struct value){address.base ? LOADED : UNKNOWN, 0};
 }
 
 static void apply(struct state *state, const struct effect *effect)
@@ -106,23 +119,31 @@ static void apply(struct state *state, const struct effect *effect)
         }
         break;
     case SP_FROM_FP:
-        state->sp = plus(state->fp, effect->amount);
+        state->sp = plus(state->fp.now, effect->amount);
         break;
     case SP_LOST:
         state->sp = (struct value){0};
         break;
     case FP_FROM_SP:
-        state->fp = near_sp;
+        state->fp.now = near_sp;
         break;
     case FP_STORE:
-        if (same(state->fp, first_state.fp) && !state->saved.base)
-            state->saved = near_sp;
+        store(&state->fp, &first_state.fp, near_sp);
         break;
     case FP_LOAD:
-        load_fp(state, near_sp);
+        load(&state->fp, &first_state.fp, near_sp);
         break;
     case FP_LOST:
-        state->fp = (struct value){0};
+        state->fp.now = (struct value){0};
+        break;
+    case LINK_STORE:
+        store(&state->link, &first_state.link, near_sp);
+        break;
+    case LINK_LOAD:
+        load(&state->link, &first_state.link, near_sp);
+        break;
+    case LINK_LOST:
+        state->link.now = (struct value){0};
         break;
     }
 }
@@ -135,15 +156,21 @@ static bool meet(struct value *into, struct value other)
     return true;
 }
 
+static bool meet_kept(struct kept *into, const struct kept *other)
+{
+    bool changed = meet(&into->now, other->now);
+    changed |= meet(&into->saved, other->saved);
+    return meet(&into->source, other->source) || changed;
+}
+
 /* Keeps what both paths agree on. Returns whether anything was given up. */
 static bool merge(struct state *into, const struct state *other)
 {
     bool changed = other->slack > into->slack;
     into->slack = MAX(into->slack, other->slack);
     changed |= meet(&into->sp, other->sp);
-    changed |= meet(&into->fp, other->fp);
-    changed |= meet(&into->saved, other->saved);
-    changed |= meet(&into->source, other->source);
+    changed |= meet_kept(&into->fp, &other->fp);
+    changed |= meet_kept(&into->link, &other->link);
     return changed;
 }
 
@@ -173,6 +200,9 @@ static void arrive(struct flow *flow, uint64_t address, const struct state *stat
 /* A jump out of a function that still has its frame leads to its cold part, and often back. */
 static void jump(struct flow *flow, uint64_t from, uint64_t to, const struct state *state)
 {
+    if (to == flow->start &&
+        same(state->sp, first_state.sp)) /* as Go does once its stack has grown */
+        return;
     if (inside(flow, from) && !inside(flow, to) && !same(state->sp, first_state.sp))
         flow->cold = flow->cold ? MIN(flow->cold, to) : to;
     else if (!inside(flow, to) && (!flow->cold || to - flow->cold >= LARGEST_COLD_PART))
@@ -242,7 +272,7 @@ static void explore(struct flow *flow, struct survey *survey)
         if (visit->instruction.goes != GOES_ANYWHERE)
             continue;
         /* With the frame gone, it is a tail call, unless the function never had one. */
-        if (same(state->sp, first_state.sp) || (!state->sp.base && !state->fp.base)) {
+        if (same(state->sp, first_state.sp) || (!state->sp.base && !state->fp.now.base)) {
             survey->has_bare_jump = true;
         } else if (survey->has_table) {
             merge(&survey->at_tables, state);
@@ -278,14 +308,26 @@ static void explore_hidden(struct flow *flow, struct survey *survey)
 
 static struct gap gap_of(const struct state *state)
 {
-    int64_t least = (int64_t)state->fp.offset - state->sp.offset;
+    int64_t least = (int64_t)state->fp.now.offset - state->sp.offset;
     if (least < 0 || (state->sp.base != FIRST_SP && state->sp.base != ALIGNED_SP))
         return GAP_ANY;
-    if (state->fp.base == state->sp.base)
+    if (state->fp.now.base == state->sp.base)
         return (struct gap){(uint32_t)least, (uint32_t)least};
-    if (state->fp.base == FIRST_SP)
+    if (state->fp.now.base == FIRST_SP)
         return (struct gap){(uint32_t)least, (uint32_t)(least + state->slack)};
     return GAP_ANY;
+}
+
+/* Where the first value of register `number` is, if `base` has the value `anchor`. */
+static struct location locate_first(const struct kept *kept, const struct kept *first,
+                                    uint32_t number, uint32_t base, struct value anchor)
+{
+    /* A sleeper's registers are not known, so what has been saved is the better source. */
+    bool is_saved = kept->saved.base == FIRST_SP;
+    if (same(kept->now, first->now) && (!is_saved || kept->source.base))
+        return (struct location){LOCATION_VALUE, number, 0};
+    return is_saved ? (struct location){LOCATION_MEMORY, base, kept->saved.offset - anchor.offset}
+                    : (struct location){0};
 }
 
 bool flow_from_entry(const struct flow_place *place, uint64_t start, uint64_t end,
@@ -311,24 +353,34 @@ bool flow_from_entry(const struct flow_place *place, uint64_t start, uint64_t en
         state.sp = (struct value){0};
     *gap = gap_of(&state);
 
-    /* FP is the surer base, as some JIT compilers' callees pop their own arguments. */
-    bool by_fp = state.fp.base == FIRST_SP;
-    struct value anchor = by_fp ? state.fp : state.sp;
+    /* Where calls push, FP is the surer base, as some JIT compilers' callees pop their own
+     * arguments. */
+    bool by_fp = state.fp.now.base == FIRST_SP && (CPU_PUSHED || state.sp.base != FIRST_SP);
+    struct value anchor = by_fp ? state.fp.now : state.sp;
     if (anchor.base != FIRST_SP || anchor.offset > 0)
         return false;
     uint32_t base = by_fp ? CPU_FP : CPU_SP;
-    struct location fp = {0};
-    if (same(state.fp, first_state.fp))
-        fp = (struct location){LOCATION_VALUE, CPU_FP, 0};
-    else if (state.saved.base == FIRST_SP)
-        fp = (struct location){LOCATION_MEMORY, base, state.saved.offset - anchor.offset};
-    *recipe = recipe_returning_from(base, -anchor.offset, fp);
-    return true;
+    return recipe_make(recipe, base, -anchor.offset,
+                       locate_first(&state.fp, &first_state.fp, CPU_FP, base, anchor),
+                       locate_first(&state.link, &first_state.link, CPU_LINK, base, anchor));
 }
 
 static uint32_t register_of(struct value value)
 {
     return value.base == FIRST_FP ? CPU_FP : CPU_SP;
+}
+
+/* Where the value is that register `number` has at a return. */
+static struct location locate_last(const struct kept *kept, const struct kept *first,
+                                   uint32_t number)
+{
+    if (same(kept->now, first->now))
+        return (struct location){LOCATION_VALUE, number, 0};
+    bool is_loaded = kept->now.base == LOADED && kept->source.offset >= 0 &&
+                     (kept->source.base == FIRST_SP || kept->source.base == FIRST_FP);
+    return is_loaded
+               ? (struct location){LOCATION_MEMORY, register_of(kept->source), kept->source.offset}
+               : (struct location){0};
 }
 
 /* The recipe for a path that returns with this state, if such a path can be real. */
@@ -339,14 +391,9 @@ static bool recipe_at_exit(const struct state *state, struct recipe *recipe)
     if ((state->sp.base != FIRST_SP && state->sp.base != FIRST_FP) || state->sp.offset < 0 ||
         ran_on)
         return false;
-    struct location fp = {0};
-    if (same(state->fp, first_state.fp))
-        fp = (struct location){LOCATION_VALUE, CPU_FP, 0};
-    else if (state->fp.base == LOADED && state->source.offset >= 0 &&
-             (state->source.base == FIRST_SP || state->source.base == FIRST_FP))
-        fp = (struct location){LOCATION_MEMORY, register_of(state->source), state->source.offset};
-    *recipe = recipe_returning_from(register_of(state->sp), state->sp.offset, fp);
-    return true;
+    return recipe_make(recipe, register_of(state->sp), state->sp.offset,
+                       locate_last(&state->fp, &first_state.fp, CPU_FP),
+                       locate_last(&state->link, &first_state.link, CPU_LINK));
 }
 
 /* JIT code can be too long to follow to its end, but its prologue says as much. */
@@ -357,15 +404,17 @@ static bool is_frame_being_made(const struct flow *flow, const struct visit *vis
     return flow->place->exact && !flow->place->code->module && flow->done <= LONGEST_PROLOGUE &&
            instruction->effect_count == 1 && instruction->effects[0].kind == FP_FROM_SP &&
            instruction->effects[0].amount == 0 && !visit->before.called.base &&
-           same(visit->before.fp, first_state.fp);
+           same(visit->before.fp.now, first_state.fp.now);
 }
 
 bool flow_to_exit(const struct flow_place *place, struct recipe *recipe)
 {
     FLOW(flow, place, EXIT_BUDGET);
     struct state start = first_state;
-    if (!place->exact)
+    if (!place->exact) {
         start.called = start.sp;
+        start.link.now = (struct value){0};
+    }
     arrive(&flow, place->pc, &start);
 
     bool found = false, agreed = true;
@@ -374,13 +423,14 @@ bool flow_to_exit(const struct flow_place *place, struct recipe *recipe)
         struct state state = visit->before;
         struct recipe exit;
         if (is_frame_being_made(&flow, visit)) {
-            state.sp = plus(state.sp, CPU_WORD);
+            state.sp = plus(state.sp, 2 * CPU_WORD - CPU_PUSHED);
             return recipe_at_exit(&state, recipe);
         }
         if ((visit->instruction.goes != GOES_BACK && visit->instruction.goes != GOES_IMPORT) ||
             !recipe_at_exit(&state, &exit))
             continue;
-        agreed = agreed && (!found || exit.of[KEPT_PC].offset == recipe->of[KEPT_PC].offset);
+        agreed = agreed && (!found || (exit.of[KEPT_PC].offset == recipe->of[KEPT_PC].offset &&
+                                       exit.of[KEPT_SP].offset == recipe->of[KEPT_SP].offset));
         if (!found || exit.of[KEPT_PC].base == CPU_FP)
             *recipe = exit;
         if (exit.of[KEPT_PC].base == CPU_FP)

@@ -2,6 +2,7 @@
 
 const struct rule *return_rule(struct rules *rules, struct space *space, uint64_t word)
 {
+    word = space_unsigned(space, word);
     struct flow_place place = {space, space_code(space, word - 1), word, false};
     const struct rule *rule = place.code ? rules_find(rules, &place) : NULL;
     return rule && (rule->follows_call || rule->kind == RULE_SIGNAL || rule->kind == RULE_ROOT)
@@ -42,9 +43,9 @@ static bool starts_at_entry(struct rules *rules, const struct flow_place *place,
 {
     const struct rule *first =
         rules_find(rules, &(struct flow_place){place->space, place->code, start, true});
-    const struct location *pc = &first->recipe.of[KEPT_PC];
-    return (first->kind == RULE_TABLE || first->kind == RULE_FROM_ENTRY) && pc->base == CPU_SP &&
-           pc->offset == 0;
+    const struct location *sp = &first->recipe.of[KEPT_SP];
+    return (first->kind == RULE_TABLE || first->kind == RULE_FROM_ENTRY) && sp->base == CPU_SP &&
+           sp->offset == CPU_PUSHED;
 }
 
 static void measure_gap(struct rules *rules, const struct flow_place *place, struct rule *rule)
@@ -93,7 +94,7 @@ bool recover_fp(struct rules *rules, struct space *space, const struct stack_cop
         if (!stack_copy_read(copy, sp + gap + (uint64_t)(int64_t)pc->offset, &word))
             break;
         const struct rule *caller = return_rule(rules, space, word);
-        if (caller && could_be_caller(rules, place, rule, caller, word)) {
+        if (caller && could_be_caller(rules, place, rule, caller, space_unsigned(space, word))) {
             *fp = sp + gap;
             candidates++;
         }

@@ -25,3 +25,14 @@ static inline struct recipe recipe_returning_from(uint32_t base, int32_t offset,
                             [KEPT_SP] = {LOCATION_VALUE, base, offset + CPU_WORD},
                             [KEPT_FP] = fp}};
 }
+
+/* For a function that was entered with SP at base + offset. False if that gives no return address.
+ */
+static inline bool recipe_make(struct recipe *recipe, uint32_t base, int32_t offset,
+                               struct location fp, struct location link)
+{
+    *recipe = recipe_returning_from(base, offset + CPU_PUSHED - CPU_WORD, fp);
+    if (CPU_HAS_LINK)
+        recipe->of[KEPT_PC] = link;
+    return recipe->of[KEPT_PC].kind != LOCATION_LOST;
+}

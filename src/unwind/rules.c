@@ -12,6 +12,8 @@ struct key {
 struct indexes {
     bool has_eh_frame, has_debug_frame;
     fde_list eh_frame, debug_frame;
+    Elf *elf;       /* for an image that has none of its own */
+    Dwarf_CFI *cfi; /* its .eh_frame, where libdw reads that */
 };
 
 void rules_init(struct rules *rules)
@@ -27,6 +29,8 @@ void rules_deinit(struct rules *rules)
         struct indexes *indexes = intern_value(&rules->by_module, id);
         free(indexes->eh_frame.items);
         free(indexes->debug_frame.items);
+        dwarf_cfi_end(indexes->cfi);
+        elf_end(indexes->elf);
     }
     intern_deinit(&rules->by_address);
     intern_deinit(&rules->by_module);
@@ -41,19 +45,44 @@ void rules_trim(struct rules *rules)
     intern_deinit(&rules->reach);
 }
 
+static enum step_result step_by_libdw(struct step *step, Dwarf_CFI *cfi, const struct fde *fde)
+{
+    if (!cfi || !fde)
+        return STEP_NO_TABLE;
+    step->function_start = fde->start;
+    step->function_end = fde->end;
+    return libdw_step(step, cfi);
+}
+
+static enum step_result step_by_eh_frame(struct step *step, struct indexes *indexes)
+{
+    const struct image *image = step->code->module->image;
+    uint64_t address = step->address - step->code->bias;
+    struct fde_header header;
+    bool indexed = fde_header_find(image, &header);
+    if (!indexed && !indexes->has_eh_frame)
+        fde_index_build(&indexes->eh_frame, image, ".eh_frame");
+    if (CPU_HAS_LINK && !indexes->has_eh_frame) {
+        indexes->elf = image->elf ? NULL : elf_memory((char *)image->bytes, image->size);
+        indexes->cfi = dwarf_getcfi_elf(image->elf ? image->elf : indexes->elf);
+    }
+    indexes->has_eh_frame = true;
+    const struct fde *fde = fde_index_find(&indexes->eh_frame, address);
+    if (!CPU_HAS_LINK)
+        return indexed || fde ? libunwind_step(step, fde) : STEP_NO_TABLE;
+    /* libunwind 1.6 takes a frame whose return address is signed for a root. */
+    struct fde found;
+    return step_by_libdw(step, indexes->cfi,
+                         indexed && fde_header_search(image, &header, address, &found) ? &found
+                                                                                       : fde);
+}
+
 enum step_result rules_step(struct rules *rules, struct step *step)
 {
     struct module *module = step->code->module;
-    uint64_t address = step->address - step->code->bias;
     uintptr_t key = (uintptr_t)module;
     struct indexes *indexes = intern_slot(&rules->by_module, &key, sizeof(key), NULL);
-
-    bool indexed = eh_frame_has_index(module->image);
-    if (!indexed && !indexes->has_eh_frame)
-        fde_index_build(&indexes->eh_frame, module->image, ".eh_frame");
-    indexes->has_eh_frame = true;
-    const struct fde *fde = fde_index_find(&indexes->eh_frame, address);
-    enum step_result result = indexed || fde ? eh_frame_step(step, fde) : STEP_NO_TABLE;
+    enum step_result result = step_by_eh_frame(step, indexes);
 
     /* Go's table leaves out FP, and to open it would inflate all of the program's DWARF. */
     Dwarf_CFI *cfi = result == STEP_NO_TABLE && !module->is_go ? module_debug_frame(module) : NULL;
@@ -62,12 +91,8 @@ enum step_result rules_step(struct rules *rules, struct step *step)
     if (!indexes->has_debug_frame)
         fde_index_build(&indexes->debug_frame, module->dwarf_owner, ".debug_frame");
     indexes->has_debug_frame = true;
-    fde = fde_index_find(&indexes->debug_frame, address);
-    if (!fde)
-        return STEP_NO_TABLE;
-    step->function_start = fde->start;
-    step->function_end = fde->end;
-    return debug_frame_step(step, cfi);
+    return step_by_libdw(step, cfi,
+                         fde_index_find(&indexes->debug_frame, step->address - step->code->bias));
 }
 
 /*
@@ -192,6 +217,11 @@ static bool learn_from_symbol(const struct flow_place *place, const struct code_
     struct gap gap;
     bool found = flow_from_entry(place, rule->function_start + bias, rule->function_end + bias,
                                  &rule->recipe, &gap);
+    if (found && rule->interrupts && CPU_HAS_LINK) { /* the handler has pushed the link register */
+        struct location *sp = &rule->recipe.of[KEPT_SP];
+        rule->recipe.of[KEPT_LINK] = (struct location){LOCATION_MEMORY, sp->base, sp->offset};
+        sp->offset += 2 * CPU_WORD;
+    }
     int slot = module->is_go && !place->exact && is_go_function(symbol, "asmcgocall")
                    ? cpu_goroutine_slot(window)
                    : -1;
@@ -200,7 +230,11 @@ static bool learn_from_symbol(const struct flow_place *place, const struct code_
     /* Only where it has pushed FP is there a recipe. That FP is stale if the stack has moved. */
     rule->kind = RULE_GOROUTINE;
     rule->goroutine_slot = (uint32_t)slot;
-    rule->recipe = recipe_returning_from(CPU_SP, found ? CPU_WORD : 0, (struct location){0});
+    rule->recipe =
+        recipe_returning_from(CPU_SP, found && CPU_PUSHED ? CPU_WORD : 0, (struct location){0});
+    if (CPU_HAS_LINK) /* its frame has that register, a word for its caller's FP, and nothing else
+                       */
+        rule->recipe.of[KEPT_SP].offset = 2 * CPU_WORD;
     return true;
 }
 

@@ -20,9 +20,7 @@ struct step {
     uint64_t missed; /* after a failure, the address that could not be read, or 0 */
 };
 
-/* By .eh_frame, with libunwind. `fde` is needed only where eh_frame_has_index() is false. */
-enum step_result eh_frame_step(struct step *step, const struct fde *fde);
-bool eh_frame_has_index(const struct image *image);
-
-/* By .debug_frame, with libdw: distributions build libunwind without it. */
-enum step_result debug_frame_step(struct step *step, Dwarf_CFI *cfi);
+/* By .eh_frame. `fde` is needed where the image has no fde_header, as libunwind would abort. */
+enum step_result libunwind_step(struct step *step, const struct fde *fde);
+/* For .debug_frame, which distributions build libunwind without; and for all tables on AArch64. */
+enum step_result libdw_step(struct step *step, Dwarf_CFI *cfi);

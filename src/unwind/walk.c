@@ -10,6 +10,7 @@ struct frame_state {
     struct flow_place place;
     const struct rule *rule;
     bool is_dead_end; /* a return address in code that a core's missing file has */
+    bool is_sp_least; /* its true SP can be higher */
     bool has_strayed; /* see struct walk_frame */
     uint64_t strayed_to;
 };
@@ -46,7 +47,7 @@ static enum step_result follow_recipe(struct walker *walker, const struct recipe
     /* A table relies on any other register across a call only if the callee is known to keep it. */
     *to = *from;
     for (size_t i = 0; i < CPU_KEPT; i++) {
-        to->known &= ~(1U << cpu_kept[i]);
+        to->known &= ~(UINT64_C(1) << cpu_kept[i]);
         const struct location *location = &recipe->of[i];
         bool needed = i < KEPT_FP;
         if (location->kind == LOCATION_LOST || !register_known(from, location->base)) {
@@ -86,7 +87,7 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
 {
     uint64_t sp = frame->registers.value[CPU_SP];
     if (frame->rule->kind == RULE_SIGNAL) {
-        to->known = (1U << CPU_REGISTERS) - 1;
+        to->known = CPU_ALL_KNOWN;
         for (unsigned i = 0; i < CPU_REGISTERS; i++)
             if (!read_needed(walker, sp + cpu_signal_slot(i), &to->value[i]))
                 return STEP_FAILED;
@@ -141,15 +142,18 @@ static bool is_stub(const struct rule *rule)
 enum departure { BY_CALL, BY_JUMP, BY_INTERRUPTION };
 
 /*
- * A call through a bad pointer leaves its return address at SP. This turns the frame into that of
- * the caller. In a live process, such a PC is far more likely to be in code that is new.
+ * A call through a bad pointer leaves its return address at SP, or in the link register. This turns
+ * the frame into that of the caller. In a live process, such a PC is far more likely to be in code
+ * that is new.
  */
 static bool undo_stray_call(struct walker *walker, struct frame_state *frame)
 {
     uint64_t pc = frame->registers.value[CPU_PC], sp = frame->registers.value[CPU_SP], word;
     /* A return to a bad address leaves that just below SP, and nothing of use at SP. */
-    if ((pc && read_stack(walker, sp - CPU_WORD, &word) && word == pc) ||
-        !read_needed(walker, sp, &word))
+    if (CPU_HAS_LINK)
+        word = frame->registers.value[cpu_kept[KEPT_LINK]];
+    else if ((pc && read_stack(walker, sp - CPU_WORD, &word) && word == pc) ||
+             !read_needed(walker, sp, &word))
         return false;
     const struct rule *rule = return_rule(walker->rules, walker->space, word);
     if (!rule || !rule->follows_call)
@@ -157,7 +161,7 @@ static bool undo_stray_call(struct walker *walker, struct frame_state *frame)
     begin_inference(walker);
     frame->strayed_to = pc;
     register_set(&frame->registers, CPU_PC, word);
-    register_set(&frame->registers, CPU_SP, sp + CPU_WORD);
+    register_set(&frame->registers, CPU_SP, sp + CPU_PUSHED);
     return true;
 }
 
@@ -168,7 +172,8 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, en
                          !space_code(walker->space, frame->registers.value[CPU_PC]) &&
                          undo_stray_call(walker, frame);
     bool exact = left == BY_INTERRUPTION && !frame->has_strayed;
-    uint64_t pc = frame->registers.value[CPU_PC];
+    uint64_t pc = frame->registers.value[CPU_PC] =
+        space_unsigned(walker->space, frame->registers.value[CPU_PC]);
     frame->place =
         (struct flow_place){walker->space, space_code(walker->space, pc - !exact), pc, exact};
     if (!frame->place.code) {
@@ -205,7 +210,9 @@ static bool may_switch_stacks(const struct frame_state *frame)
 static bool makes_progress(struct walker *walker, const struct frame_state *frame, uint64_t next_sp)
 {
     uint64_t sp = frame->registers.value[CPU_SP];
-    if (next_sp > sp || (next_sp == sp && walker->walk->frames.count == 1)) /* vfork's */
+    /* Only a frame that was interrupted can have no size: vfork's, or a leaf with a link register.
+     */
+    if (next_sp > sp || (next_sp == sp && frame->place.exact))
         return true;
     bool switches_stack = frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_GOROUTINE ||
                           is_stub(frame->rule) ||
@@ -264,6 +271,43 @@ static bool step_to_root(struct walker *walker, const struct frame_state *frame,
     return false;
 }
 
+/*
+ * With a link register, the record that FP leads to can lie anywhere in its frame, so the chain
+ * gives no more than a bound for the caller's SP. The caller's rule tells the rest, if it says
+ * where its record is.
+ */
+static bool settle_sp(struct frame_state *frame)
+{
+    const struct location *of = frame->rule->recipe.of;
+    if (frame->rule->kind != RULE_TABLE && frame->rule->kind != RULE_FROM_ENTRY &&
+        frame->rule->kind != RULE_TO_EXIT)
+        return false;
+    if (of[KEPT_SP].base == CPU_FP)
+        return true;
+    uint64_t sp = frame->registers.value[CPU_FP] - (uint64_t)(int64_t)of[KEPT_FP].offset;
+    if (of[KEPT_FP].kind != LOCATION_MEMORY || of[KEPT_FP].base != CPU_SP ||
+        sp < frame->registers.value[CPU_SP])
+        return false;
+    register_set(&frame->registers, CPU_SP, sp);
+    return true;
+}
+
+/* Last of all, the chain of frame pointers. `end` is why the frame's own rule did not do. */
+static enum walk_end step_by_chain(struct walker *walker, const struct frame_state *frame,
+                                   struct frame_state *caller, enum walk_end end)
+{
+    uint64_t fp = frame->registers.value[CPU_FP];
+    if (!register_known(&frame->registers, CPU_FP))
+        return end == WALK_UNMAPPED ? end : WALK_IN_DOUBT;
+    if (fp % CPU_WORD || fp < frame->registers.value[CPU_SP])
+        return end;
+    struct recipe chain =
+        recipe_returning_from(CPU_FP, CPU_WORD, (struct location){LOCATION_MEMORY, CPU_FP, 0});
+    caller->is_sp_least = CPU_HAS_LINK;
+    return accept(walker, frame, caller,
+                  follow_recipe(walker, &chain, &frame->registers, &caller->registers), true);
+}
+
 /* Returns WALK_GOES_ON if `caller` was found, and otherwise why the walk ends here. */
 static enum walk_end step(struct walker *walker, struct frame_state *frame,
                           struct frame_state *caller)
@@ -272,6 +316,9 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
     enum walk_end end = WALK_LOST;
     if (frame->is_dead_end)
         return end;
+    caller->is_sp_least = false;
+    if (frame->is_sp_least && !settle_sp(frame))
+        return rule->kind == RULE_SIGNAL ? end : step_by_chain(walker, frame, caller, end);
     if (rule->kind != RULE_NONE) {
         enum step_result result = follow_rule(walker, frame, &caller->registers);
         if (result == STEP_NO_REGISTER && supply_fp(walker, frame))
@@ -289,21 +336,13 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
                                        rule->function_start + frame->place.code->bias));
     if (!confirmed)
         begin_inference(walker);
-    if (end == WALK_GOES_ON || in_go)
+    /* If the return address may be only in the link register, the stack would skip the caller. */
+    bool may_be_leaf = CPU_HAS_LINK && frame->place.exact &&
+                       (frame->place.code->module || rule->kind != RULE_NONE);
+    if (end == WALK_GOES_ON || in_go || may_be_leaf)
         return end;
-    if (step_to_root(walker, frame, caller))
-        return WALK_GOES_ON;
-
-    /* Last of all, the chain of frame pointers. */
-    uint64_t fp = frame->registers.value[CPU_FP];
-    if (!register_known(&frame->registers, CPU_FP))
-        return end == WALK_UNMAPPED ? end : WALK_IN_DOUBT;
-    if (fp % CPU_WORD || fp < frame->registers.value[CPU_SP])
-        return end;
-    struct recipe chain =
-        recipe_returning_from(CPU_FP, CPU_WORD, (struct location){LOCATION_MEMORY, CPU_FP, 0});
-    return accept(walker, frame, caller,
-                  follow_recipe(walker, &chain, &frame->registers, &caller->registers), true);
+    return step_to_root(walker, frame, caller) ? WALK_GOES_ON
+                                               : step_by_chain(walker, frame, caller, end);
 }
 
 void walk_stack(struct walk *walk, struct rules *rules, struct space *space,

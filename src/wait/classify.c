@@ -106,7 +106,8 @@ static struct object identify_futex(struct wait_classifier *classifier, struct p
 static int polled_for_output(const struct target *target, const struct system_call *seen, long call)
 {
     struct pollfd polled;
-    bool is_one = (call == SYS_poll || call == SYS_ppoll) && seen->args[1] == 1;
+    bool is_one =
+        (call == SYS_ppoll || strcmp(syscall_name(call), "poll") == 0) && seen->args[1] == 1;
     return is_one && TARGET_READ(target, seen->args[0], polled) &&
                    (polled.events & (POLLOUT | POLLIN)) == POLLOUT
                ? polled.fd

@@ -13,7 +13,7 @@ long resumed_call_number(const struct space *space, const struct stack_copy *cop
     struct code_window code;
     code_window_read(&code, &(struct flow_place){space, frames->code, frames->pc, true});
     long spelled = cpu_call_number(&code);
-    if (spelled >= 0)
+    if (spelled >= 0 || CPU_HAS_LINK) /* such a CPU passes seven arguments in registers */
         return spelled;
 
     size_t caller = 0;

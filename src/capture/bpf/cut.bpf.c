@@ -39,7 +39,10 @@ struct thread_info {
     __u32 cpu;
 };
 struct thread_struct {
-    unsigned long fsbase;
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* AArch64 */
 };
 struct task_struct {
     struct thread_info thread_info;
@@ -74,8 +77,7 @@ struct bpf_iter__task {
 };
 #pragma clang attribute pop
 
-enum { PF_EXITING = 4, PF_IO_WORKER = 0x10, KERNEL_STACK = 16 << 10 };
-enum { REGISTER_CALL = 15, REGISTER_SP = 19, RED_ZONE = 128 };
+enum { PF_EXITING = 4, PF_IO_WORKER = 0x10, RED_ZONE = 128 };
 /* How much of a stack is copied where its end is known, and where it is not. */
 enum { MOST_STACK = 256 << 10, BLIND_STACK = 64 << 10, DESCRIPTOR = 0x900, LONGEST_TEXT = 2048 };
 
@@ -300,9 +302,10 @@ INLINE void copy_thread(struct job *job, void *context, struct task_struct *task
     job->task = task;
     bpf_probe_read_kernel(record->registers, sizeof(record->registers),
                           (void *)bpf_task_pt_regs(task));
-    record->thread_pointer = task->thread.fsbase;
+    record->thread_pointer =
+        bpf_core_field_exists(task->thread.fsbase) ? task->thread.fsbase : task->thread.uw.tp_value;
     record->title = task->mm->arg_start;
-    __u64 sp = record->registers[REGISTER_SP];
+    __u64 sp = record->registers[SAVED_SP];
     record->stack_start = (sp - RED_ZONE) & -(__u64)COPIED_PAGE;
     record->stack_end = (sp + guess_stack_size(job, sp) + COPIED_PAGE - 1) & -(__u64)COPIED_PAGE;
     copy_range(job, record->stack_start, record->stack_end - record->stack_start, is_other);
@@ -516,10 +519,10 @@ INLINE __u64 as_number(const void *pointer)
 INLINE enum waker_kind tell_waker(const void *context, const struct task_struct *sleeper,
                                   struct task_struct *self, bool is_target)
 {
-    __s64 call = 0;
-    bpf_probe_read_kernel(&call, sizeof(call),
-                          (const __u64 *)as_number((void *)bpf_task_pt_regs(self)) + REGISTER_CALL);
-    bool is_interrupt = as_number(context) - as_number(self->stack) >= 2UL * KERNEL_STACK ||
+    __s32 call = 0;
+    __u64 bottom = as_number(self->stack), top = as_number((void *)bpf_task_pt_regs(self));
+    bpf_probe_read_kernel(&call, sizeof(call), (const __u64 *)top + SAVED_CALL);
+    bool is_interrupt = as_number(context) - bottom >= top - bottom ||
                         !self->thread_pid->numbers[0].nr || (self->mm && call < 0);
     /* Timers run in interrupts and in the kernel's own threads. */
     __u64 *timer = bpf_map_lookup_elem(&timed_out, &(__u32){0});

@@ -123,12 +123,11 @@ struct captured_stack *record_read(struct record_reading *reading)
     struct copied_target copied = {.target = *live, .live = live, .reading = reading};
     copied.target.ops = &ops;
 
-    struct user_regs_struct registers = {0};
-    memcpy(&registers, reading->record->registers, sizeof(reading->record->registers));
+    struct user_regs_struct registers;
     struct captured_stack *stack = xmalloc(sizeof(*stack));
     *stack = (struct captured_stack){.hints = reading->hints, .generation = reading->generation};
     long result;
-    cpu_stopped_call(&registers, &stack->seen, &result);
+    cpu_from_kernel(reading->record->registers, &registers, &stack->seen, &result);
     cpu_from_ptrace(&registers, &stack->copy.registers);
     stack->call = stack->seen.number;
     stack->is_newborn = restart_is_birth(&stack->seen, result);

@@ -3,10 +3,17 @@
 
 #include <linux/types.h>
 
+/* The kernel's pt_regs, in words, and where that has SP and the number of the system call. */
+#if defined __aarch64__ || defined FOR_aarch64
+enum { SAVED_REGISTERS = 36, SAVED_SP = 31, SAVED_CALL = 35 };
+#else
+enum { SAVED_REGISTERS = 21, SAVED_SP = 19, SAVED_CALL = 15 };
+#endif
+
 enum {
     COPIED_PAGE = 4096,
     MOST_CPUS = 4096,
-    SAVED_REGISTERS = 21, /* the kernel's pt_regs, which is how ptrace's registers begin */
+
     MEASURED_DELAYS = 24,
     MOST_WISHED_PAGES = 64,
     MOST_KERNEL_FRAMES = 96,

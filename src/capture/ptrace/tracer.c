@@ -1,9 +1,9 @@
 #include "capture/ptrace/tracer.h"
 
+#include "capture/ptrace/stopped.h"
 #include "capture/syscall_restart.h"
 #include "util/clock.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libunwind-ptrace.h>
@@ -13,7 +13,6 @@
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -162,45 +161,49 @@ static struct stack_copier copier_for(const struct tracer *tracer, const struct 
     return copier;
 }
 
-/* Returns how the thread is to be followed from here. */
-static enum following read_stopped(const struct tracer *tracer, struct pending *pending,
-                                   struct user_regs_struct *stopped, int status)
+/* Undoes what the stop did to the thread's call. Returns how it is to be followed from here. */
+static enum following mend(struct pending *pending, const struct stopped *stopped, int status)
 {
-    bool may_mend = status == ASKED_STOP || status >> 8 != PTRACE_EVENT_STOP;
-    struct system_call call;
-    long result;
-    cpu_stopped_call(stopped, &call, &result);
-    const struct system_call *seen = &pending->seen;
-    bool just_began = seen->running || (seen->pc && !system_calls_equal(seen, &call));
-    long mended = may_mend ? restart_mend(pending->tid, &call, result, just_began) : result;
-    enum following following = FOLLOW_NONE;
-    if (status == CALL_STOP)
-        following = restart_follow(pending->following, &mended);
-    else if (status == ASKED_STOP && mended != result)
-        following = restart_begin_following(&call);
-    if (mended != result) {
-        cpu_set_call_result(stopped, mended);
-        ptrace(PTRACE_SETREGSET, pending->tid, NT_PRSTATUS,
-               &(struct iovec){stopped, sizeof(*stopped)});
+    if (status == CALL_STOP && pending->following == FOLLOW_TO_RESTART) {
+        stopped_call_anew(stopped, pending->resumed_call);
+        return FOLLOW_NONE;
     }
-
-    if (!pending->turn.capture)
+    /* What job control did is not pmp's to undo. */
+    bool may_mend = status == ASKED_STOP || status >> 8 != PTRACE_EVENT_STOP;
+    const struct system_call *seen = &pending->seen, *call = &stopped->call;
+    bool just_began = seen->running || (seen->pc && !system_calls_equal(seen, call));
+    long result =
+        may_mend ? restart_mend(pending->tid, call, stopped->result, just_began) : stopped->result;
+    enum following following =
+        status == CALL_STOP ? restart_follow(pending->following, &result) : FOLLOW_NONE;
+    enum mending mending = result == stopped->result ? NOT_MENDED : stopped_mend(stopped, result);
+    if (status != ASKED_STOP || mending == NOT_MENDED)
         return following;
+    pending->resumed_call = call->number;
+    return mending == MENDED_AT_ENTRY ? FOLLOW_TO_RESTART : restart_begin_following(call);
+}
+
+static void copy_stopped(const struct tracer *tracer, struct pending *pending,
+                         const struct stopped *stopped)
+{
+    const struct system_call *call = &stopped->call;
     struct captured_stack *stack = pending->turn.capture->stack;
     struct stack_copier copier = copier_for(tracer, pending);
     pending->turn.missed = false;
-    stack->call = call.number;
-    stack->is_newborn = restart_is_birth(&call, result);
+    stack->call = call->number;
+    stack->is_newborn = restart_is_birth(call, stopped->result);
     struct thread *thread = pending->turn.thread;
-    bool was_blocked = restart_was_blocked(&call, result);
-    thread->released_at.sp = was_blocked ? 0 : call.sp;
-    thread->released_at.pc = was_blocked ? 0 : call.pc;
+    bool was_blocked = restart_was_blocked(call, stopped->result);
+    thread->released_at.sp = was_blocked ? 0 : call->sp;
+    thread->released_at.pc = was_blocked ? 0 : call->pc;
     if (!was_blocked || task_read_counters(&thread->task, &thread->woken))
         thread->woken.valid = false;
-    cpu_from_ptrace(stopped, &stack->copy.registers);
+    cpu_from_ptrace(&stopped->registers, &stack->copy.registers);
+    if (call->pc ==
+        stack->seen.pc) /* a sleeper keeps its PC, even where the stop has put that back */
+        register_set(&stack->copy.registers, CPU_PC, call->pc);
     turn_tell_queueing(&pending->turn);
     turn_copy_stack(&pending->turn, &copier);
-    return following;
 }
 
 static long release(const struct pending *pending, int signal)
@@ -215,22 +218,20 @@ static long release(const struct pending *pending, int signal)
 /* All of this is the target's pause. Returns false if the thread has been killed. */
 static bool serve(struct tracer *tracer, struct pending *pending, int status)
 {
-    int signal = status & 0xff;
-    bool delivering = status >> 8 != PTRACE_EVENT_STOP && status != CALL_STOP;
+    int signal = status >> 8 != PTRACE_EVENT_STOP && status != CALL_STOP ? status & 0xff : 0;
     /* The registers come only once the thread has left its CPU. Until then, a copy is free. */
     if (pending->turn.capture && !pending->word_reader) {
         struct stack_copier copier = copier_for(tracer, pending);
         stack_copier_read_ahead(&copier, pending->turn.capture->stack);
     }
 
-    /* They are fewer if it has become a 32-bit program. What job control did is not pmp's to undo.
-     */
-    struct user_regs_struct stopped;
-    struct iovec vector = {&stopped, sizeof(stopped)};
-    bool is_read = ptrace(PTRACE_GETREGSET, pending->tid, NT_PRSTATUS, &vector) == 0 &&
-                   vector.iov_len == sizeof(stopped);
-    pending->following = is_read ? read_stopped(tracer, pending, &stopped, status) : FOLLOW_NONE;
-    long detached = release(pending, delivering ? signal : 0);
+    struct stopped stopped = {
+        .tid = pending->tid, .is_at_call = status == CALL_STOP, .signal = signal};
+    bool is_read = stopped_read(&stopped);
+    pending->following = is_read ? mend(pending, &stopped, status) : FOLLOW_NONE;
+    if (is_read && pending->turn.capture)
+        copy_stopped(tracer, pending, &stopped);
+    long detached = release(pending, signal);
     pauses_add(tracer->pauses, clock_now() - pending->free_at);
     if (pending->turn.capture)
         turn_keep_stack(&pending->turn);
@@ -355,6 +356,7 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
                                 .tid = tid,
                                 .seen = straggler ? pending->seen : turn->capture->stack->seen,
                                 .following = straggler ? pending->following : FOLLOW_NONE,
+                                .resumed_call = straggler ? pending->resumed_call : 0,
                                 .taken_stop = straggler ? pending->taken_stop : 0,
                                 .is_alone = turn->thread->list->threads.count == 1,
                                 .turn = *turn,

@@ -1,5 +1,5 @@
 /*
- * Stops threads for just long enough to copy their registers and stacks. The only caller of ptrace.
+ * Stops threads for just long enough to copy their registers and stacks.
  * One thread uses a tracer at a time, and every thread of pmp must have SIGCHLD blocked.
  */
 #pragma once
@@ -23,6 +23,7 @@ struct pending {
     struct system_call seen;  /* just before it was first asked */
     bool reaped;              /* it has died, and its status is collected */
     enum following following; /* if it is followed, it stays here as a straggler too */
+    long resumed_call;        /* for FOLLOW_TO_RESTART, its number */
     int taken_stop; /* before Linux 4.7: the status of a stop that has been collected, or 0 */
     bool is_alone;  /* its process had no other thread when it was asked */
     struct turn turn;

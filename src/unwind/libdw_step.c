@@ -36,6 +36,15 @@ static enum step_result evaluate(struct step *step, const Dwarf_Op *ops, size_t 
     return STEP_OK;
 }
 
+/* The return address is still in the register in which it came. */
+static enum step_result take_link(struct step *step, unsigned number)
+{
+    if (number == CPU_PC || !register_known(step->from, number))
+        return number == CPU_PC ? STEP_FAILED : STEP_NO_REGISTER;
+    register_set(&step->to, CPU_PC, step->from->value[number]);
+    return STEP_OK;
+}
+
 static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned number, int column,
                                 uint64_t cfa)
 {
@@ -44,7 +53,7 @@ static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned 
     if (dwarf_frame_register(frame, column, storage, &ops, &count) != 0)
         return STEP_FAILED;
     if (count == 0 && number == CPU_PC)
-        return ops ? STEP_ROOT : STEP_FAILED;
+        return ops ? STEP_ROOT : take_link(step, (unsigned)column);
     /* Unchanged, even if called undefined: libdw's defaults leave out rbx. */
     if (count == 0) {
         if (register_known(step->from, number))
@@ -62,7 +71,7 @@ static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned 
     return result;
 }
 
-enum step_result debug_frame_step(struct step *step, Dwarf_CFI *cfi)
+enum step_result libdw_step(struct step *step, Dwarf_CFI *cfi)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     Dwarf_Op *ops;
@@ -80,6 +89,7 @@ enum step_result debug_frame_step(struct step *step, Dwarf_CFI *cfi)
     step->to = (struct registers){0};
     register_set(&step->to, CPU_SP, cfa);
     for (size_t i = KEPT_FP; i < CPU_KEPT; i++)
-        restore(step, frame, cpu_kept[i], cpu_kept[i], cfa);
+        if (cpu_kept[i] != CPU_LINK)
+            restore(step, frame, cpu_kept[i], cpu_kept[i], cfa);
     return restore(step, frame, CPU_PC, return_column, cfa);
 }

@@ -1,6 +1,5 @@
 #include "unwind/table.h"
 
-#include <dwarf.h>
 #include <libunwind-ptrace.h>
 
 /* libunwind exports this for accessors such as ours, but declares it in no public header. */
@@ -13,35 +12,12 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc, un
 /* A DWARF expression can loop, and each of its bytes is a read. */
 enum { MOST_READS = 1 << 20 };
 
-struct index_header {
-    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
-    int32_t eh_frame;
-    uint32_t count;
-};
-
 struct accessor_context {
     struct step *step;
     const struct fde *fde;
     unsigned reads;
     bool found, read_stack, lacked_register;
 };
-
-/* libunwind aborts on a header that has no table. */
-static uint64_t find_index(const struct image *image, struct index_header *header)
-{
-    const Elf64_Phdr *segment = image_segment(image, PT_GNU_EH_FRAME);
-    bool usable = segment && image_read(image, segment->p_vaddr, header, sizeof(*header)) &&
-                  header->version == 1 && (header->pointer_encoding & 7) == DW_EH_PE_udata4 &&
-                  header->count_encoding == DW_EH_PE_udata4 &&
-                  header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && header->count;
-    return usable ? segment->p_vaddr : 0;
-}
-
-bool eh_frame_has_index(const struct image *image)
-{
-    struct index_header header;
-    return find_index(image, &header) != 0;
-}
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *arg)
@@ -51,10 +27,11 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     uint64_t address = context->step->address;
     unw_dyn_info_t table = {
         .start_ip = address, .end_ip = address + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    struct index_header header = {.count = 1};
-    uint64_t base = context->fde ? context->fde->address : find_index(code->module->image, &header);
-    table.u.rti.segbase = base + code->bias;
-    table.u.rti.table_data = context->fde ? STAND_IN_ADDRESS : base + code->bias + sizeof(header);
+    struct fde_header header = {.address = context->fde ? context->fde->address : 0, .count = 1};
+    if (!context->fde)
+        fde_header_find(code->module->image, &header);
+    table.u.rti.segbase = header.address + code->bias;
+    table.u.rti.table_data = context->fde ? STAND_IN_ADDRESS : header.rows + code->bias;
     table.u.rti.table_len = header.count;
 
     /* Told that there is no entry, unw_step would guess. Any other error makes it give up. */
@@ -150,7 +127,7 @@ static unw_addr_space_t address_space(void)
     return space;
 }
 
-enum step_result eh_frame_step(struct step *step, const struct fde *fde)
+enum step_result libunwind_step(struct step *step, const struct fde *fde)
 {
     struct accessor_context context = {.step = step, .fde = fde};
     unw_cursor_t cursor;
