@@ -52,6 +52,7 @@ AS_IF([test "$host_cpu" = x86_64],
 AC_CHECK_LIB([readline], [rl_callback_sigcleanup], [:], [PMP_MISSING([libreadline-dev], [readline-devel])],
     [$NCURSES_LIBS])
 AC_CHECK_HEADER([uthash.h], [], [PMP_MISSING([uthash-dev], [uthash-devel])])
+AC_CHECK_LIB([unistring], [u16_mbtoucr], [], [PMP_MISSING([libunistring-dev], [libunistring-devel])])
 AC_CHECK_LIB([iberty], [cplus_demangle_v3_callback], [], [PMP_MISSING([libiberty-dev], [binutils-devel])])
 AS_IF([test -n "$debian"], [AC_MSG_ERROR([libraries are missing. Install
   on Debian or Ubuntu:$debian

@@ -4,10 +4,11 @@
 #include "util/file.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistr.h>
 #include <zlib.h>
 
 enum { BLOCK = 64 << 10 };
@@ -23,7 +24,7 @@ struct input {
     uint64_t number;
 
     size_t unit; /* the bytes in a unit of UTF-16 or UTF-32; 0 if no decoder is needed */
-    iconv_t decoder;
+    bool is_big_endian;
     size_t undecoded_size;
     char undecoded[BLOCK + 8];
 
@@ -48,8 +49,6 @@ void input_destroy(struct input *input)
     if (!input)
         return;
     gzclose(input->file);
-    if (input->unit)
-        iconv_close(input->decoder);
     free(input->buffer.data);
     error_clear(&input->error);
     free(input);
@@ -132,12 +131,12 @@ static const char *remark_on(const char *start, size_t size)
 static void choose_decoder(struct input *input, const char *start, size_t size)
 {
     static const struct {
-        const char *name, *mark, *zeros;
+        const char *mark, *zeros;
         size_t unit;
-    } encodings[] = {{"UTF-32LE", "\xff\xfe\0\0", "x000x000", 4},
-                     {"UTF-32BE", "\0\0\xfe\xff", "000x000x", 4},
-                     {"UTF-16LE", "\xff\xfe", "x0x0x0x0", 2},
-                     {"UTF-16BE", "\xfe\xff", "0x0x0x0x", 2}};
+    } encodings[] = {{"\xff\xfe\0\0", "x000x000", 4},
+                     {"\0\0\xfe\xff", "000x000x", 4},
+                     {"\xff\xfe", "x0x0x0x0", 2},
+                     {"\xfe\xff", "0x0x0x0x", 2}};
     char zeros[9] = "";
     for (size_t i = 0; i < MIN(size, 8); i++)
         zeros[i] = start[i] ? 'x' : '0';
@@ -145,27 +144,41 @@ static void choose_decoder(struct input *input, const char *start, size_t size)
         if (memcmp(start, encodings[i].mark, encodings[i].unit) != 0 &&
             strcmp(zeros, encodings[i].zeros) != 0)
             continue;
-        input->decoder = iconv_open("UTF-8", encodings[i].name);
-        if (input->decoder != (iconv_t)-1)
-            input->unit = encodings[i].unit;
+        input->unit = encodings[i].unit;
+        input->is_big_endian = *encodings[i].zeros == '0';
     }
 }
 
-/* Returns how many bytes were put at `out`, which has room for twice a block. */
+static uint32_t unit_at(const struct input *input, size_t at)
+{
+    uint32_t unit = 0;
+    memcpy(&unit, input->undecoded + at, input->unit);
+    return input->is_big_endian ? be32toh(unit) >> 8 * (sizeof(unit) - input->unit) : unit;
+}
+
+/*
+ * Returns how many bytes were put at `out`, which has room for twice a block. A static program's
+ * iconv has no UTF-16, so this is libunistring's work.
+ */
 static size_t decode(struct input *input, char *out)
 {
-    char *from = input->undecoded, *to = out;
-    size_t room = 2UL * BLOCK;
-    while (iconv(input->decoder, &from, &input->undecoded_size, &to, &room) == (size_t)-1 &&
-           errno == EILSEQ && input->undecoded_size >= input->unit && room > 0) {
-        from += input->unit;
-        input->undecoded_size -= input->unit;
-        *to++ = '?';
-        room--;
+    size_t at = 0, size = 0;
+    for (size_t left; (left = (input->undecoded_size - at) / input->unit);) {
+        ucs4_t character = unit_at(input, at);
+        uint16_t pair[] = {(uint16_t)character,
+                           left > 1 ? (uint16_t)unit_at(input, at + input->unit) : 0};
+        int units = input->unit == 2 ? u16_mbtoucr(&character, pair, MIN(left, 2)) : 1;
+        if (units == -2) /* the rest is in the next block */
+            break;
+        int length = units > 0 ? u8_uctomb((uint8_t *)out + size, character, 4) : -1;
+        if (length < 0)
+            out[size] = '?';
+        size += (size_t)MAX(length, 1);
+        at += (size_t)MAX(units, 1) * input->unit;
     }
-    input->undecoded_size = MIN(input->undecoded_size, 8);
-    memmove(input->undecoded, from, input->undecoded_size);
-    return (size_t)(to - out);
+    input->undecoded_size -= at;
+    memmove(input->undecoded, input->undecoded + at, input->undecoded_size);
+    return size;
 }
 
 /* Makes each line end one LF, and drops NULs. Returns the new size. */
