@@ -9,7 +9,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <langinfo.h>
 #include <locale.h>
+#include <nss.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +24,12 @@
 #define OPTIONAL_LIBRARIES "libbpf"
 #else
 #define OPTIONAL_LIBRARIES "none"
+#endif
+
+#ifdef IS_STATIC
+#define LEFT_OUT "static, so without: --debuginfod; encodings of the locale other than UTF-8\n"
+#else
+#define LEFT_OUT ""
 #endif
 
 /* Otherwise a file opened later could become stdout or stderr. Writes to these stand-ins fail. */
@@ -65,10 +73,21 @@ static int run_command(struct options *options, struct error *error)
     if (options->action == ACTION_HELP)
         help_print(options->verb, stdout);
     else
-        printf("pmp %s\noptional libraries: %s\n", PACKAGE_VERSION, OPTIONAL_LIBRARIES);
+        printf("pmp %s\noptional libraries: %s\n" LEFT_OUT, PACKAGE_VERSION, OPTIONAL_LIBRARIES);
     if (fflush(stdout) != 0 && errno != EPIPE)
         fail(error, "cannot write to standard output: %s", strerror(errno));
     return error->status;
+}
+
+/* A static glibc would load the host's modules for user names and encodings, which are not its own.
+ */
+static void load_no_modules(void)
+{
+#ifdef IS_STATIC
+    __nss_configure_lookup("passwd", "files");
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setlocale(LC_CTYPE, "C");
+#endif
 }
 
 int main(int argc, char **argv)
@@ -78,6 +97,7 @@ int main(int argc, char **argv)
     survive(SIGPIPE);
     survive(SIGXFSZ);
     setlocale(LC_CTYPE, ""); /* for patterns and widths; numbers and order never depend on it */
+    load_no_modules();
     AUTO_ERROR struct error error = {0};
     CLEANUP(options_deinit) struct options options;
     if (!command_line_parse(&options, argc, argv, &error)) {

@@ -3,6 +3,17 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* RHEL 8's headers are older than these two. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+static inline pid_t own_thread_id(void)
+{
+    return (pid_t)syscall(SYS_gettid);
+}
 
 #define NO_SYSTEM_CALL (-1)
 /* For a first argument that the call's result has replaced. */

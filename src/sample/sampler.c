@@ -190,7 +190,7 @@ static bool run_round(struct sampler *sampler, bool is_last)
 static bool run_rounds(struct sampler *sampler)
 {
     uint64_t wanted = sampler->settings->rounds;
-    pid_t self = gettid();
+    pid_t self = own_thread_id();
     do {
         bool is_last = false;
         if (!sampler->ticks.count) {

@@ -92,9 +92,11 @@ static void open_database(struct store *store, const char *path, const char *par
     }
     /* The file may have come from anywhere, so no SQL of its own is run unless a user asks. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+#ifdef SQLITE_DBCONFIG_TRUSTED_SCHEMA
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, access == STORE_QUERY, NULL);
+#endif
     sqlite3_limit(store->db, SQLITE_LIMIT_ATTACHED, access == STORE_QUERY ? 0 : 1);
     sqlite3_busy_timeout(store->db, PATIENCE / MILLISECOND);
     /* With the log left in place, users who may not write to the folder can still read. */

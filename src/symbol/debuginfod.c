@@ -52,7 +52,14 @@ struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file whic
 
 bool debuginfod_enable(struct error *error)
 {
+#ifdef IS_STATIC
+    return fail(
+        error,
+        "a static pmp cannot load libdebuginfod; fetch the files with debuginfod-find, and name "
+        "their folder with --debug-dir");
+#else
     return fail(error, "this pmp was built without it; install libdebuginfod-dev and build again");
+#endif
 }
 
 struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file which)

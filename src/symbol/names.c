@@ -13,6 +13,14 @@
 #include <demangle.h>
 #endif
 
+/* Both came after RHEL 8's libiberty. It shows Rust's old names as C++, and leaves the new ones. */
+#ifndef DMGL_NO_RECURSE_LIMIT
+#define DMGL_NO_RECURSE_LIMIT 0
+#endif
+#ifndef HAVE_RUST_DEMANGLE_CALLBACK
+#define rust_demangle_callback NULL
+#endif
+
 /* Back-references let a short name spell out gigabytes. */
 enum { LONGEST_DEMANGLED = 4 << 20 };
 
@@ -37,7 +45,7 @@ static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackr
     text_cut(plain, 0);
     if (setjmp(sink.overflow))
         return false;
-    return demangler(mangled, options, collect, &sink) && plain->length > 0;
+    return demangler && demangler(mangled, options, collect, &sink) && plain->length > 0;
 }
 
 static size_t longest_mangled(void)

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 const char *procfs_root = "/proc";
@@ -60,7 +61,7 @@ int procfs_list(int directory, pid_list *ids)
     lseek(directory, 0, SEEK_SET);
     for (;;) {
         _Alignas(struct dirent64) char block[32768];
-        ssize_t size = getdents64(directory, block, sizeof(block));
+        ssize_t size = syscall(SYS_getdents64, directory, block, sizeof(block));
         if (size <= 0)
             return size < 0 ? -errno : 0;
         for (ssize_t at = 0; at < size;) {

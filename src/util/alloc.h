@@ -20,6 +20,13 @@ void free_pointer(void *pointer);
 /* Closes *fd unless it is negative, and leaves -1 there. Keeps errno. */
 void close_descriptor(int *fd);
 
+/* Readline and libiberty have the same names, and would take these in place of their own. */
+#define xmalloc pmp_xmalloc
+#define xcalloc pmp_xcalloc
+#define xstrdup pmp_xstrdup
+#define xasprintf pmp_xasprintf
+#define xvasprintf pmp_xvasprintf
+
 /* These end the program, with status 1, when memory runs out. */
 _Noreturn void out_of_memory(void);
 void *xmalloc(size_t size) __attribute__((returns_nonnull));

@@ -239,7 +239,7 @@ static void requeue_missed(struct live_capturer *self, const struct turn *turn)
     if (alive && patient) {
         tracer_sleep(&self->tracer, clock_now() + (100 * MICROSECOND << thread->round.refusals),
                      -1);
-    } else if (alive && turn->refusal && status.tracer && status.tracer != gettid()) {
+    } else if (alive && turn->refusal && status.tracer && status.tracer != own_thread_id()) {
         list->tracer = status.tracer;
         list->traced_tid = thread->task.tid;
     } else if (alive && turn->refusal && turn->refusal != -ESRCH && !list->is_traceable) {

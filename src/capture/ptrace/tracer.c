@@ -126,7 +126,7 @@ void tracer_enter(struct tracer *tracer)
     tracer->must_exit = false;
     tracer->bell = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     priority_init(&tracer->priority);
-    task_init(&tracer->self, procfs_open(O_PATH, "self/task"), gettid());
+    task_init(&tracer->self, procfs_open(O_PATH, "self/task"), own_thread_id());
 }
 
 void tracer_leave(struct tracer *tracer)
