@@ -38,8 +38,10 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
         int type = ELF64_ST_TYPE(entry.st_info);
         bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
         bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+        /* Labels with a dot are the assembler's, and those with a dollar tell AArch64's code from
+         * data. */
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name ||
-            !(function || (type == STT_NOTYPE && names[entry.st_name] != '.' &&
+            !(function || (type == STT_NOTYPE && !strchr(".$", names[entry.st_name]) &&
                            room_in_section(image, &entry))))
             continue;
         /* Among exports alone, the next symbol says nothing of where this one ends. */
