@@ -242,7 +242,12 @@ static enum outcome prepare_stop(const struct reading *reading)
     thread_reader_get_ready(reading->reader, reading->thread->list);
     bool breaks_calls_anyway =
         reading->reader->settings->stop == STOP_EACH && !reading->call.running;
-    if (clock_now() - reading->time > FRESH_READING && !is_last(reading) && !breaks_calls_anyway)
+    /* On a slow machine no reading is fresh, but one more look tells that a sleeper has not moved.
+     */
+    struct system_call call;
+    if (clock_now() - reading->time > FRESH_READING && !is_last(reading) && !breaks_calls_anyway &&
+        (reading->call.running || task_read_call(&reading->thread->task, &call) ||
+         !system_calls_equal(&call, &reading->call)))
         return START_OVER;
     add_stack(reading, CAPTURE_STOPPED);
     return DONE;
@@ -470,9 +475,10 @@ static enum outcome read_changed(struct reading *reading)
     }
     if (is_leaving_stop(reading))
         reading->call = (struct system_call){.running = true, .number = NO_SYSTEM_CALL};
+    else
+        thread->released_at.pc = 0;
     bool ran = call->running || (reading->seemed_woken_by_pmp && !may_be_going_back(reading));
     thread->woken.valid = false;
-    thread->released_at.pc = 0;
     if (!first->is_taken)
         take_first_look(reading, ran ? STATE_RUNNING : STATE_UNKNOWN);
     if (first->state != STATE_RUNNING &&
