@@ -457,11 +457,12 @@ check_PROGRAMS = \
 	tests/unit/procfs_test \
 	tests/unit/report_test \
 	tests/unit/restart_test \
-	tests/unit/round_test \
-	tests/unit/sample_test \
-	tests/unit/statement_test \
-	tests/unit/unwind_test \
-	tests/unit/wakers_test
+		tests/unit/sample_test \
+	tests/unit/statement_test
+# Their made-up target is in that CPU's assembly.
+if X86_64
+check_PROGRAMS += tests/unit/round_test tests/unit/unwind_test tests/unit/wakers_test
+endif
 tests_unit_compare_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_detector_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_names_test_LDADD = $(LDADD) $(CMOCKA_LIBS)

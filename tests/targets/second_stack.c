@@ -13,6 +13,21 @@ static __thread int spins, switches_left;
  * expression. */
 void by_register(void (*callee)(void), char *top);
 void by_memory(void (*callee)(void), char *top);
+#ifdef __aarch64__
+__asm__(
+    ".text\n.type by_register, @function\nby_register:\n.cfi_startproc\n"
+    "stp x29, x30, [sp, -16]!\n.cfi_def_cfa_offset 16\n.cfi_offset 29, -16\n.cfi_offset 30, -8\n"
+    "mov x29, sp\n.cfi_def_cfa_register 29\nmov sp, x1\nblr x0\nmov sp, x29\n"
+    "ldp x29, x30, [sp], 16\n.cfi_def_cfa 31, 0\n.cfi_restore 29\n.cfi_restore 30\nret\n"
+    ".cfi_endproc\n.size by_register, . - by_register\n"
+    ".type by_memory, @function\nby_memory:\n.cfi_startproc\n"
+    "str x30, [sp, -16]!\n.cfi_def_cfa_offset 16\n.cfi_offset 30, -16\n"
+    "mov x2, sp\nstr x2, [x1, -16]!\nmov sp, x1\n"
+    ".cfi_escape 0x0f, 5, 0x8f, 0, 0x06, 0x23, 16\n" /* the CFA is *sp + 16 */
+    "blr x0\nldr x2, [sp]\nmov sp, x2\n.cfi_def_cfa 31, 16\n"
+    "ldr x30, [sp], 16\n.cfi_def_cfa_offset 0\n.cfi_restore 30\nret\n"
+    ".cfi_endproc\n.size by_memory, . - by_memory\n");
+#else
 __asm__(".text\n.type by_register, @function\nby_register:\n.cfi_startproc\n"
         "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset rbp, -16\n"
         "mov %rsp, %rbp\n.cfi_def_cfa_register rbp\n"
@@ -23,6 +38,7 @@ __asm__(".text\n.type by_register, @function\nby_register:\n.cfi_startproc\n"
         ".cfi_escape 0x0f, 5, 0x77, 0, 0x06, 0x23, 8\n" /* the CFA is *rsp + 8 */
         "call *%rdi\npop %rsp\n.cfi_def_cfa rsp, 8\nret\n"
         ".cfi_endproc\n.size by_memory, . - by_memory\n");
+#endif
 
 static int is(const char *wanted)
 {

@@ -19,12 +19,20 @@ static int is(const char *wanted)
 static inline __attribute__((always_inline)) long raw_call(long number, long a, long b, long c,
                                                            long d)
 {
+#ifdef __aarch64__
+    register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d, x4 __asm__("x4") = 0, x8 __asm__("x8") = number;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x8) : "memory");
+    return x0;
+#else
+    register long r8 __asm__("r8") = 0;
     register long r10 __asm__("r10") = d;
     __asm__ volatile("syscall"
                      : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
                      : "rcx", "r11", "memory");
     return number;
+#endif
 }
 
 /* The sleeper waits where a stop would harm it; the dozer, where a stop does not show. */
@@ -34,7 +42,7 @@ static inline __attribute__((always_inline)) long raw_call(long number, long a, 
         int epoll = epoll_create1(0);                                                              \
         (role[1] == 'p' ? about_to_run : about_to_sleep)(role);                                    \
         while (forever)                                                                            \
-            if (role[1] == 'l' && raw_call(SYS_epoll_wait, epoll, (long)&event, 1, 3600000) < 0)   \
+            if (role[1] == 'l' && raw_call(SYS_epoll_pwait, epoll, (long)&event, 1, 3600000) < 0)  \
                 _exit(9);                                                                          \
             else if (role[1] == 'o')                                                               \
                 raw_call(SYS_futex, (long)&wakes, 0, READ(wakes), 0);                              \
@@ -180,12 +188,40 @@ static FRAME void switch_context(void)
 
 /* Assembly with no unwind table: one function with a frame pointer, and one without. */
 void with_frame(void (*callee)(void));
+#ifdef __aarch64__
+__asm__(".text\n.type with_frame, @function\nwith_frame:\n"
+        "stp x29, x30, [sp, -64]!\nmov x29, sp\nbl frameless\nldp x29, x30, [sp], 64\nret\n"
+        ".size with_frame, . - with_frame\n"
+        ".type frameless, @function\nframeless:\n"
+        "sub sp, sp, 48\nstr x30, [sp, 24]\nblr x0\nldr x30, [sp, 24]\nadd sp, sp, 48\nret\n"
+        ".size frameless, . - frameless\n");
+#else
 __asm__(".text\n.type with_frame, @function\nwith_frame:\n"
         "push %rbp\nmov %rsp, %rbp\nsub $48, %rsp\ncall frameless\nleave\nret\n"
         ".size with_frame, . - with_frame\n"
         ".type frameless, @function\nframeless:\n"
         "push %rbx\nsub $32, %rsp\ncall *%rdi\nadd $32, %rsp\npop %rbx\nret\n"
         ".size frameless, . - frameless\n");
+#endif
+
+/* It calls nothing, so with a link register its return address is nowhere else. */
+static FRAME void leaf(int epoll, struct epoll_event *event, int kind)
+{
+    while (forever)
+        if (kind == 'l')
+            raw_call(SYS_epoll_pwait, epoll, (long)event, 1, 3600000);
+        else if (kind == 'o')
+            raw_call(SYS_futex, (long)&wakes, 0, 0, 0);
+}
+
+static FRAME void calls_leaf(void)
+{
+    struct epoll_event event;
+    int epoll = epoll_create1(0);
+    (role[1] == 'p' ? about_to_run : about_to_sleep)(role);
+    leaf(epoll, &event, role[1]);
+    KEEP(&event);
+}
 
 static FRAME void *worker(void *name)
 {
@@ -217,6 +253,8 @@ static FRAME void *worker(void *name)
         corrupts();
     else if (is("context"))
         switch_context();
+    else if (is("leaf"))
+        calls_leaf();
     else if (is("assembly"))
         with_frame(rest);
     return NULL;
