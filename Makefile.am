@@ -365,7 +365,7 @@ pmp_orders_CFLAGS = $(pmp_demo_CFLAGS)
 pmp_orders_LDADD =
 
 dist_man_MANS = man/pmp.1
-dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/safety.md \
+dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/platforms.md docs/safety.md \
 	docs/store.md docs/waits.md docs/watch.md docs/mariadb.svg
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
@@ -382,8 +382,10 @@ SHELL_TESTS = $(TIMING_FREE_TESTS) $(TIMING_SENSITIVE_TESTS)
 
 # These pass however busy the machine is, so scripts/check runs them beside other work.
 TIMING_FREE_TESTS = \
+	tests/aarch64.test \
 	tests/access.test \
-	tests/activities.test \
+		tests/activities.test \
+	tests/builds.test \
 	tests/cli.test \
 	tests/compatibility.test \
 	tests/cores.test \
@@ -394,6 +396,7 @@ TIMING_FREE_TESTS = \
 	tests/go.test \
 	tests/helpers.test \
 	tests/history.test \
+		tests/kernels.test \
 	tests/later.test \
 	tests/layouts.test \
 	tests/names.test \
@@ -478,5 +481,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc
