@@ -391,6 +391,7 @@ TIMING_FREE_TESTS = \
 	tests/cores.test \
 	tests/durable.test \
 	tests/dumps.test \
+		tests/emulated.test \
 	tests/formats.test \
 	tests/glibc.test \
 	tests/go.test \
