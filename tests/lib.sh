@@ -265,10 +265,10 @@ sample_while() {
 
 # stacks_are_whole PER-MILLE: no more of the folded stacks in `out` have lost their root. A sleep that
 # ends before it is copied has only its innermost frame. How often that happens depends on the
-# machine, so those have a bound of their own, 1%.
+# machine, so those have a bound of their own, 1%, and none under emulation.
 stacks_are_whole() {
     local brief
     brief=$(total '(^|sleeping;)\[truncated\];[^;]+ [0-9]+$')
-    at_least $(($(total) / 100)) "$brief"
+    [ -n "${PMP_TEST_EMULATED:-}" ] || at_least $(($(total) / 100)) "$brief"
     at_least $(($(total) * $1 / 1000)) $(($(total '(^|;)\[(truncated|running)\]') - brief))
 }

@@ -22,7 +22,7 @@ prepare_machine() {
 # power_on [QEMU-OPTION...]: its console goes to the file `console`, and its id to $spawned.
 power_on() {
     (cd ramfs && find . | cpio --quiet -o -H newc -R 0:0) >initramfs
-    local machine=(-accel kvm -accel tcg -cpu max) port=ttyS0
+    local machine=(-accel tcg -cpu max) port=ttyS0
     # Without the second option, each signature would take as long as a thousand instructions.
     [ "$cpu" = x86_64 ] || machine=(-M virt -accel tcg -cpu 'max,pauth-impdef=on') port=ttyAMA0
     spawn timeout "${MACHINE_PATIENCE:-1200}" "qemu-system-$cpu" "${machine[@]}" -smp 2 -m 2G -nic none -nodefaults -display none \

@@ -21,7 +21,7 @@ long restart_mend(pid_t tid, const struct system_call *call, long result, bool j
  * it stops by itself as it enters the call and as it leaves. Nobody may ask it to stop meanwhile,
  * nor should it be detached as it enters, as either would break the call again.
  *
- * On AArch64, a thread is also followed to the entry of a restart_syscall that has to be averted.
+ * On AArch64, so is a call whose restart_syscall has to be averted, which is done as it enters.
  */
 enum following { FOLLOW_NONE, FOLLOW_TO_ENTRY, FOLLOW_TO_EXIT, FOLLOW_TO_RESTART };
 

@@ -27,5 +27,5 @@ enum mending {
 
 /* Gives the call a result that syscall_restart.h has chosen. */
 enum mending stopped_mend(const struct stopped *stopped, long result);
-/* If the thread is entering restart_syscall, has it make the call `number` again in its place. */
+/* If the thread is entering restart_syscall, has it make the call `number` in its place. */
 void stopped_call_anew(const struct stopped *stopped, long number);

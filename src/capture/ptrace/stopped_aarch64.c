@@ -114,7 +114,6 @@ void stopped_call_anew(const struct stopped *stopped, long number)
         return;
     struct user_regs_struct mended = stopped->registers;
     mended.regs[CALL_NUMBER] = (uint64_t)number;
-    mended.pc -= A64_LENGTH;
-    set_number(stopped, NO_SYSTEM_CALL); /* this one is skipped, before any filter sees it */
+    set_number(stopped, (int)number); /* before any filter sees it */
     set_registers(stopped, mended);
 }

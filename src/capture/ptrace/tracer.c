@@ -166,7 +166,7 @@ static enum following mend(struct pending *pending, const struct stopped *stoppe
 {
     if (status == CALL_STOP && pending->following == FOLLOW_TO_RESTART) {
         stopped_call_anew(stopped, pending->resumed_call);
-        return FOLLOW_NONE;
+        return FOLLOW_TO_EXIT;
     }
     /* What job control did is not pmp's to undo. */
     bool may_mend = status == ASKED_STOP || status >> 8 != PTRACE_EVENT_STOP;
