@@ -61,9 +61,7 @@ static bool parse_condition(struct condition *condition, struct error *error)
                 "'%s' is neither an age, such as 2h, nor a date and time, such as 2026-03-01T03:10",
                 condition->text);
         /* A time that was copied from a list of runs takes in that run. */
-        bool is_end = condition->key == SELECT_UNTIL ||
-                      (condition->key == SELECT_TO && !strchr(condition->text, '.'));
-        if (is_end && condition->number % MICROSECONDS == 0)
+        if (condition->key == SELECT_UNTIL && condition->number % MICROSECONDS == 0)
             condition->number += MICROSECONDS - 1;
     }
     return true;
