@@ -6,6 +6,7 @@
 #include "profile/derive.h"
 #include "read/dump.h"
 #include "sample/core_run.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/message.h"
 
@@ -91,8 +92,35 @@ void sources_deinit(source_list *sources)
     *sources = (source_list){0};
 }
 
-bool source_has_runs(const struct source *source, const run_list *runs, struct error *error)
+/* The id of a run that from= leaves out although it goes on past that time; or 0. */
+static int64_t find_uncut_run(const struct selector *selector, struct store *store)
 {
+    int64_t from, to;
+    if (!selector_window(selector, &from, &to) || from > to)
+        return 0;
+    struct selector wider = {.highest_id = selector->highest_id};
+    VEC_FOR (condition, selector->conditions)
+        if (condition->key != SELECT_FROM)
+            VEC_PUSH(wider.conditions, *condition);
+    AUTO_PROFILE struct profile *strings = profile_create(false);
+    AUTO_FREE run_list runs = {0};
+    store_list(store, &wider, strings, &runs);
+    free(wider.conditions.items);
+    VEC_FOR (run, runs)
+        if ((run->lacks & FACT_ORDER) && run->started + run->elapsed / MICROSECOND > from)
+            return run->id;
+    return 0;
+}
+
+bool source_has_runs(const struct source *source, struct store *store, const run_list *runs)
+{
+    struct error *error = store->error;
+    int64_t uncut = runs->count ? 0 : find_uncut_run(&source->selector, store);
+    if (uncut)
+        return fail(error,
+                    "%s: no run matches, as run %" PRId64
+                    " has no timeline to cut at that time; %s@run=%" PRId64 " selects all of it",
+                    source->name, uncut, source->path, uncut);
     if (!runs->count && source->selector.conditions.count)
         return fail(error, "%s: no run matches; pmp runs %s lists them", source->name,
                     source->path);
@@ -103,7 +131,7 @@ bool source_list_runs(const struct source *source, struct store *store, struct p
                       run_list *runs)
 {
     store_list(store, &source->selector, profile, runs);
-    return store_was_sound(store) && source_has_runs(source, runs, store->error);
+    return store_was_sound(store) && source_has_runs(source, store, runs);
 }
 
 unsigned input_load_details(const struct input_settings *settings)

@@ -35,7 +35,7 @@ void source_deinit(struct source *source);
 void sources_deinit(source_list *sources);
 
 /* Fails, and says why, if the list of its selected runs is empty. */
-bool source_has_runs(const struct source *source, const run_list *runs, struct error *error);
+bool source_has_runs(const struct source *source, struct store *store, const run_list *runs);
 /* Lists the selected runs of its open store. It fails if there are none. */
 bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
                       run_list *runs);
