@@ -104,14 +104,26 @@ static char *make_refuge(const char *parent)
     return NULL;
 }
 
-/* Returns the path of what was written, or NULL. */
+static void remove_store(const char *path)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        AUTO_FREE char *name = xasprintf("%s%s", path, suffixes[i]);
+        unlink(name);
+    }
+}
+
+/* Returns the path of what was written, or NULL. It leaves nothing that holds no run. */
 static char *save_in_refuge(const char *refuge, const struct outputs *outputs,
                             const struct profile *profile)
 {
     AUTO_ERROR struct error ignored = {0};
     char *path = xasprintf("%s/runs.db", refuge);
+    bool is_new = access(path, F_OK) < 0;
     if (save_at(path, outputs, profile, &ignored))
         return path;
+    if (is_new)
+        remove_store(path);
     free(path);
     /* Text is smaller than even an empty store. */
     path = xasprintf("%s/%lld.folded", refuge, (long long)profile->runs.items[0].started);
@@ -121,6 +133,7 @@ static char *save_in_refuge(const char *refuge, const struct outputs *outputs,
                           &ignored))
         return path;
     free(path);
+    rmdir(refuge);
     return NULL;
 }
 
