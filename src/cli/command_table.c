@@ -64,7 +64,7 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "statements of the last five seconds, refreshed in place. Type ? for its keys.\n",
          "  pmp top -b mysqld\n"},
     [COMMAND_WATCH] =
-        {"watch", 0, 0, "watch -p PID... | -b NAME  -o DB",
+        {"watch", 0, 0, "watch -p PID... | -b NAME -o DB",
          "Samples all the time, and keeps the last moments in memory. When a stall comes,\n"
          "it stores that with what came before and after, and prints a line. It learns\n"
          "what is usual for the server. SIGUSR1 triggers it at once.\n",

@@ -3,6 +3,12 @@
 #include "cli/command_table.h"
 #include "cli/option_table.h"
 
+static const char *help_of(const struct option_spec *spec, enum command command)
+{
+    return command == COMMAND_WATCH && spec->letter == 'o' ? "the store to add to, as FILE.db"
+                                                           : spec->help;
+}
+
 static void print_options(enum command command, FILE *stream)
 {
     const char *heading = NULL;
@@ -17,7 +23,8 @@ static void print_options(enum command command, FILE *stream)
         AUTO_FREE char *spelling =
             xasprintf("--%s%s%s", spec->name, option_may_be_bare(spec) ? "" : " ",
                       spec->argument ? spec->argument : "");
-        fprintf(stream, "  %3s %-20s%s\n", spec->letter ? letter : "", spelling, spec->help);
+        fprintf(stream, "  %3s %-20s%s\n", spec->letter ? letter : "", spelling,
+                help_of(spec, command));
     }
 }
 
