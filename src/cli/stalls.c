@@ -13,7 +13,9 @@ int stalls_command(struct options *options, struct error *error)
         !store_open(&store, source.path, STORE_READ, error))
         return error->status;
     history_init(&history, &store, &source.selector);
-    if (store.failed || !source_has_runs(&source, &store, &history.outline->runs))
+    /* A watch that has seen no stall leaves an empty store. */
+    bool is_empty = store_is_empty(&store);
+    if (store.failed || (!is_empty && !source_has_runs(&source, &store, &history.outline->runs)))
         return error->status;
 
     AUTO_FREE struct text lines = {0};

@@ -55,6 +55,11 @@ static bool narrow(struct store *store, struct run *run, int64_t from, int64_t t
     return true;
 }
 
+bool store_is_empty(struct store *store)
+{
+    return !db_number(store, "SELECT 1 FROM run LIMIT 1", NULL);
+}
+
 void store_list(struct store *store, const struct selector *selector, struct profile *profile,
                 run_list *runs)
 {

@@ -35,6 +35,7 @@ int64_t store_find_run(struct store *store, int64_t uid);
  * used. */
 void store_prune(struct store *store, const char *host, const char *executable, int64_t before);
 
+bool store_is_empty(struct store *store);
 /* Appends the runs that match, oldest first. Their strings go into `profile`. */
 void store_list(struct store *store, const struct selector *selector, struct profile *profile,
                 run_list *runs);

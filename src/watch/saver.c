@@ -94,6 +94,17 @@ static void close_all_but_streams(void)
             close(*fd);
 }
 
+void saver_prepare(const struct saver *saver)
+{
+    const char *path = saver->outputs->list.items[0].path;
+    if (access(path, F_OK) == 0)
+        return;
+    struct error error = {0};
+    CLEANUP(store_close) struct store store;
+    store_open(&store, path, STORE_WRITE, &error);
+    error_report_as_warning(&error);
+}
+
 bool saver_is_busy(struct saver *saver)
 {
     reap(saver, WNOHANG);

@@ -12,6 +12,8 @@ struct saver {
     unsigned failures;
 };
 
+/* Makes an empty store if there is none, so that it can be asked before any stall has come. */
+void saver_prepare(const struct saver *saver);
 /* Whether a run that can wait should. */
 bool saver_is_busy(struct saver *saver);
 /* Joins the slices into one run, and stores it. For each of the incidents, whose strings are in

@@ -284,6 +284,8 @@ int watch(const struct watch_settings *settings, struct sample_settings *sample,
     AUTO_FREE identity_list identities = {0};
     identities_take(&identities, &sample->capture.processes.pids);
     triggers_init(&self.triggers, &settings->conditions, outputs->view.rename);
+    if (self.sampler)
+        saver_prepare(&self.ring.saver);
     while (self.sampler && watch_target(&self, &error))
         self.sampler = await_return(sample, &identities, end);
     triggers_deinit(&self.triggers);
