@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -16,6 +17,8 @@
 
 /* Rescued runs must not fill a second disk, or the memory. */
 enum { FEW_CHILDREN = 2, MOST_CHILDREN = 16, MOST_RESCUES = 8 };
+/* How long a child waits for the one before it, so that runs get their ids in the order of time. */
+enum { TURN_MILLISECONDS = 20000 };
 
 static void reap(struct saver *saver, int flags)
 {
@@ -29,6 +32,8 @@ static void reap(struct saver *saver, int flags)
         if (!ended)
             saver->children.items[kept++] = *child;
     }
+    if (saver->children.count && !kept)
+        close_descriptor(&saver->last_child);
     saver->children.count = kept;
 }
 
@@ -84,13 +89,13 @@ static void store_run(const struct saver *saver, const struct profile *profile, 
 }
 
 /* Otherwise the BPF program would outlive a pmp that is killed, for as long as this child lasts. */
-static void close_all_but_streams(void)
+static void close_all_but(int before, int own)
 {
     AUTO_FREE pid_list open = {0};
     int folder = procfs_open(O_RDONLY | O_DIRECTORY, "self/fd");
     procfs_list(folder, &open);
     VEC_FOR (fd, open)
-        if (*fd > STDERR_FILENO)
+        if (*fd > STDERR_FILENO && *fd != before && *fd != own)
             close(*fd);
 }
 
@@ -116,24 +121,31 @@ void saver_store(struct saver *saver, struct profile *const *slices, size_t coun
 {
     reap(saver, WNOHANG);
     bool has_room = saver->children.count < MOST_CHILDREN;
-    pid_t child = has_room ? fork() : -1;
+    int before = saver->children.count ? saver->last_child : -1, ends[2] = {-1, -1};
+    pid_t child = has_room && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0) {
         message_error("a run is lost: %s",
                       has_room ? strerror(errno) : "the store has not yet taken those before it");
         saver->failures++;
+        close_descriptor(&ends[0]);
     } else if (child) {
+        close_descriptor(&before);
+        saver->last_child = ends[0];
         VEC_PUSH(saver->children, child);
     } else {
         /* These come to the whole group, and are meant for the watching. */
         const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             signal(numbers[i], SIG_IGN);
-        close_all_but_streams();
+        close_all_but(before, ends[1]);
         struct error error = {0};
         struct profile *run = join(slices, count, notes, with_timeline);
+        if (before >= 0)
+            poll(&(struct pollfd){.fd = before, .events = POLLIN}, 1, TURN_MILLISECONDS);
         store_run(saver, run, &error);
         _exit(error_report(&error));
     }
+    close_descriptor(&ends[1]);
 }
 
 bool saver_finish(struct saver *saver)

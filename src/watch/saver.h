@@ -9,6 +9,7 @@
 struct saver {
     const struct outputs *outputs; /* with one store */
     VEC(pid_t) children;
+    int last_child; /* if there are any: a pipe that ends when the last of them does */
     unsigned failures;
 };
 
