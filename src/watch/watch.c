@@ -237,6 +237,12 @@ static bool watch_target(struct watcher *self, struct error *error)
     return has_gone;
 }
 
+static void refuse_signal(void)
+{
+    if (atomic_exchange(&is_signalled, false))
+        message_warn("SIGUSR1 has no effect, as the target is down");
+}
+
 /* Returns NULL if pmp is to end first. */
 static struct sampler *await_return(struct sample_settings *sample, const identity_list *identities,
                                     int64_t end)
@@ -246,6 +252,7 @@ static struct sampler *await_return(struct sample_settings *sample, const identi
          processes->binaries.count && !interrupt_requested() && clock_now() + pause < end;) {
         interrupt_sleep(pause);
         pause = RETRY;
+        refuse_signal();
         if (!finder_sees_any(&processes->binaries))
             continue;
         identities_drop_ended(identities, &processes->pids);
