@@ -17,6 +17,7 @@ struct stay {
     uint64_t next_step;
     uint32_t kind, node;
     int64_t stillness;
+    int64_t since; /* the time of the last round in which that was 0 */
 };
 
 static uint32_t add_within(struct intern *table, const char *key, uint32_t most, const char *other)
@@ -83,9 +84,10 @@ void census_begin(struct census *census, const struct tick *tick, const struct r
     thread_map_end_round(&census->stays);
 }
 
-/* A thread that is stuck may still wake each second, to look at its clock. */
-static bool stands_still(struct census *census, uint32_t kind, const struct tally *tally,
-                         unsigned cpu)
+/* Returns since when it has stood still, or 0 if it does not. A thread that is stuck may still wake
+ * each second, to look at its clock. */
+static int64_t still_since(struct census *census, uint32_t kind, const struct tally *tally,
+                           unsigned cpu)
 {
     bool is_new;
     struct stay *stay = thread_map_get(&census->stays, tally->context.tid, &is_new);
@@ -94,8 +96,9 @@ static bool stands_still(struct census *census, uint32_t kind, const struct tall
     if (stay->next_step != census->number || stay->kind != kind)
         stillness = 0;
     *stay = (struct stay){census->number + 1, kind, tally->node,
-                          MIN(MAX(stillness, 0), CENSUS_STILL_TIME + LONGEST_SPAN)};
-    return stillness >= CENSUS_STILL_TIME;
+                          MIN(MAX(stillness, 0), CENSUS_STILL_TIME + LONGEST_SPAN),
+                          stillness > 0 ? stay->since : census->from};
+    return stillness >= CENSUS_STILL_TIME ? stay->since : 0;
 }
 
 void census_count(struct census *census, struct doing doing, const struct tally *tally,
@@ -113,8 +116,12 @@ void census_count(struct census *census, struct doing doing, const struct tally 
         at++;
     if (at == census->counts.count)
         VEC_PUSH(census->counts, (struct headcount){.doing = doing});
-    census->counts.items[at].threads += threads;
-    if (doing.kind != KIND_RUNNING &&
-        (census->is_run ? moment->cpu == 0 : stands_still(census, doing.kind, tally, moment->cpu)))
-        census->counts.items[at].still += threads;
+    struct headcount *count = &census->counts.items[at];
+    count->threads += threads;
+    if (doing.kind == KIND_RUNNING)
+        return;
+    int64_t since = census->is_run ? 0 : still_since(census, doing.kind, tally, moment->cpu);
+    count->still_since = MAX(count->still_since, since);
+    if (census->is_run ? moment->cpu == 0 : since != 0)
+        count->still += threads;
 }

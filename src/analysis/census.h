@@ -19,6 +19,7 @@ struct doing {
 struct headcount {
     struct doing doing;
     double threads, still;
+    int64_t still_since; /* the round from which all of the latter have waited; 0 for a run */
 };
 
 struct census {

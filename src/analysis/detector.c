@@ -21,6 +21,7 @@ enum { WORK = KIND_IDLE };
 struct track {
     struct usual usual[MEASURES];
     double now[MEASURES], block[MEASURES], held[MEASURES];
+    int64_t still_since;
 
     int64_t strain;
     int64_t lull; /* the time since it was last above the threshold */
@@ -53,11 +54,15 @@ static void read_census(struct detector *detector, const struct census *census)
 {
     while (detector->tracks.count < census->kinds.count)
         VEC_PUSH(detector->tracks, xcalloc(1, sizeof(struct track)));
-    VEC_FOR (track, detector->tracks)
+    VEC_FOR (track, detector->tracks) {
         (*track)->now[THREADS] = (*track)->now[STILL] = 0;
+        (*track)->still_since = 0;
+    }
     VEC_FOR (count, census->counts) {
-        detector->tracks.items[count->doing.kind]->now[THREADS] += count->threads;
-        detector->tracks.items[count->doing.kind]->now[STILL] += count->still;
+        struct track *track = detector->tracks.items[count->doing.kind];
+        track->now[THREADS] += count->threads;
+        track->now[STILL] += count->still;
+        track->still_since = MAX(track->still_since, count->still_since);
     }
     struct track *work = detector->tracks.items[WORK];
     work->now[THREADS] = census->cpus < 0 ? work->usual[THREADS].median : census->cpus;
@@ -76,10 +81,12 @@ static void learn(struct detector *detector, const struct census *census, bool h
     VEC_FOR (track, detector->tracks)
         for (size_t i = 0; i < MEASURES; i++)
             (*track)->block[i] += (*track)->now[i];
-    detector->block_steps++;
+    if (!detector->block_steps++)
+        detector->block_began = census->from;
     detector->block_span += census->span;
     if (!census->is_run && detector->block_span < SECOND)
         return;
+    detector->block_length = census->to - detector->block_began;
     bool learns = !holds_back || detector->has_held_block;
     detector->blocks += learns;
     VEC_FOR (track, detector->tracks)
@@ -97,6 +104,13 @@ static void learn(struct detector *detector, const struct census *census, bool h
 static bool knows_usual(const struct detector *detector)
 {
     return detector->blocks >= (detector->is_primed ? 1 : FEWEST_BLOCKS);
+}
+
+/* Rounds that are far apart take long to be enough to judge by, but soon show what came before. */
+static bool can_tell_usual(const struct detector *detector)
+{
+    return knows_usual(detector) || (int64_t)detector->blocks * detector->block_length >=
+                                        FEWEST_BLOCKS * SECOND / MICROSECOND;
 }
 
 /* Among many threads, one that waits is no stall. A run's mean hides how high a short one went. */
@@ -187,7 +201,7 @@ static bool strain(struct detector *detector, const struct census *census, uint3
     if (!track->steps)
         track->onset = census->from;
     if (stuck && !census->is_run && !track->has_fired)
-        track->onset = MIN(track->onset, census->from - CENSUS_STILL_TIME / MICROSECOND);
+        track->onset = MIN(track->onset, track->still_since);
     track->strain =
         stuck || census->is_run ? FULL_STRAIN : MIN(track->strain + census->span, FULL_STRAIN);
     track->has_fired |= track->strain == FULL_STRAIN;
@@ -201,7 +215,7 @@ static void describe(struct detector *detector, const struct census *census, uin
 {
     const struct track *track = detector->tracks.items[kind];
     struct departure *departure = &detector->departure;
-    double usual = knows_usual(detector) ? track->usual[THREADS].median : -1;
+    double usual = can_tell_usual(detector) ? track->usual[THREADS].median : -1;
     double weight = (track->threads - (double)track->steps * MAX(usual, 0)) *
                     (*census_cause(census, kind) ? 4 : 1);
     departure->began = MAX(MIN(departure->began, track->onset), detector->calm_since);

@@ -22,6 +22,7 @@ struct detector {
     uint64_t blocks;            /* that have been learnt; each is a second of rounds, or a run */
     int64_t block_span;         /* so far, of the one that is being filled */
     uint64_t block_steps;
+    int64_t block_began, block_length; /* by the clock; the length is that of the last one */
     bool has_held_block; /* the last is held back, as a departure may prove to have begun in it */
     bool is_primed;
     int64_t calm_since; /* no departure can have begun before this */

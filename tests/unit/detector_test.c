@@ -15,6 +15,7 @@ struct rig {
     struct census census;
     struct detector detector;
     struct doing commit, lock;
+    int64_t interval; /* in microseconds */
     int64_t rounds, departing_rounds, departures;
 };
 
@@ -22,6 +23,7 @@ static int set_up(void **state)
 {
     struct rig *rig = *state = xcalloc(1, sizeof(*rig));
     rig->profile = profile_create(false);
+    rig->interval = 100000;
     census_init(&rig->census);
     struct tally tally = {
         {.state = STATE_SLEEPING},
@@ -43,15 +45,15 @@ static int tear_down(void **state)
     return 0;
 }
 
-static int64_t time_of(int64_t round)
+static int64_t time_of(const struct rig *rig, int64_t round)
 {
-    return (1000 + round) * 100000;
+    return (1000 + round) * rig->interval;
 }
 
 static void run(struct rig *rig, int64_t rounds, struct load load)
 {
     for (; rounds > 0; rounds--) {
-        census_begin(&rig->census, &(struct tick){time_of(rig->rounds++), 1, 0}, NULL);
+        census_begin(&rig->census, &(struct tick){time_of(rig, rig->rounds++), 1, 0}, NULL);
         /* A group commit takes most clients with it. */
         unsigned committing = random_below(2 * load.committing + 1);
         for (unsigned client = 0; client < CLIENTS; client++) {
@@ -61,9 +63,10 @@ static void run(struct rig *rig, int64_t rounds, struct load load)
                                  : load.committing >= 100 || random_below(100) < committing
                                      ? rig->commit
                                      : (struct doing){KIND_RUNNING, 0};
-            census_count(
-                &rig->census, doing, &(struct tally){.context.tid = (int32_t)client + 1},
-                &(struct moment){.count = 1, .cpu = !is_stuck || rig->rounds % A_SECOND == 0});
+            census_count(&rig->census, doing, &(struct tally){.context.tid = (int32_t)client + 1},
+                         &(struct moment){.count = 1,
+                                          .cpu = !is_stuck || (rig->interval < 1000000 &&
+                                                               rig->rounds % A_SECOND == 0)});
         }
         bool was_departing = rig->detector.is_departing;
         rig->departing_rounds += detector_take(&rig->detector, &rig->census);
@@ -101,9 +104,21 @@ static void each_short_stall_is_found_with_its_times(void **state)
         const struct departure *found = &rig->detector.departure;
         assert_int_equal(rig->departures, stall);
         assert_int_equal(found->doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
-        assert_in_range(found->began, time_of(began - 5), time_of(began + 4));
-        assert_in_range(found->ended, time_of(began + 19), time_of(began + 26));
+        assert_in_range(found->began, time_of(rig, began - 5), time_of(rig, began + 4));
+        assert_in_range(found->ended, time_of(rig, began + 19), time_of(rig, began + 26));
     }
+}
+
+static void with_slow_rounds_it_begins_at_the_first_that_is_stalled(void **state)
+{
+    struct rig *rig = *state;
+    rig->interval = 2000000;
+    run(rig, 6, (struct load){0});
+    run(rig, 5, (struct load){0, 0, 6});
+    const struct departure *found = &rig->detector.departure;
+    assert_int_equal(found->began, time_of(rig, 6));
+    assert_int_equal(found->ended, time_of(rig, 10));
+    assert_true(found->usual == 0);
 }
 
 static void a_long_stall_is_never_learnt(void **state)
@@ -138,6 +153,7 @@ static void a_new_load_becomes_usual_after_ten_minutes(void **state)
 
 RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_slow_rise),
           RIG_TEST(each_short_stall_is_found_with_its_times),
+          RIG_TEST(with_slow_rounds_it_begins_at_the_first_that_is_stalled),
           RIG_TEST(a_long_stall_is_never_learnt),
           RIG_TEST(a_stall_at_the_start_is_one_with_no_usual),
           RIG_TEST(a_new_load_becomes_usual_after_ten_minutes))
