@@ -26,6 +26,7 @@ libpmp_a_SOURCES = \
 	src/analysis/matches.c src/analysis/matches.h \
 	src/analysis/parties.c src/analysis/parties.h \
 	src/analysis/stalls.c src/analysis/stalls.h \
+	src/analysis/track.c src/analysis/track.h \
 	src/analysis/troubles.c src/analysis/troubles.h \
 	src/analysis/usual.c src/analysis/usual.h \
 	src/analysis/versions.c src/analysis/versions.h \

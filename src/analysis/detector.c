@@ -1,59 +1,41 @@
 #include "analysis/detector.h"
 
-#include "analysis/usual.h"
-
 #include <stdlib.h>
 
-/* Rounds above the threshold add their time to a kind's strain, and the others take twice theirs.
- * A departure begins when it is full, and ends when none is left. */
-#define FULL_STRAIN SECOND
-#define LONGEST_LULL (150 * MILLISECOND)
 /* A rise in work is taken as a new load once it has lasted for so long, and so many steps. */
 #define LONGEST_RISE (600 * SECOND / MICROSECOND)
+#define LONGEST_BREAK (30 * SECOND / MICROSECOND) /* of a leader */
 #define LONGEST_GAP (900 * SECOND / MICROSECOND)
-#define LEAST_WORK 0.2 /* CPUs */
-enum { LONGEST_RISE_STEPS = 60, FEWEST_BLOCKS = 4, MANY_THREADS = 8 };
+/* During a departure, a block is learnt only if the rest of the server does so much of its usual
+ * work. */
+#define UNHARMED_SHARE 0.75
+enum { LONGEST_RISE_STEPS = 60, FEWEST_BLOCKS = 4 };
 
-enum { THREADS, STILL, MEASURES };
 /* Idle threads are not counted, so their track has the use of CPUs instead. */
 enum { WORK = KIND_IDLE };
 
-struct track {
-    struct usual usual[MEASURES];
-    double now[MEASURES], block[MEASURES], held[MEASURES];
-    int64_t still_since;
-
-    int64_t strain;
-    int64_t lull; /* the time since it was last above the threshold */
-    bool has_fired;
-    int64_t onset;
-    /* The steps above the threshold since then, and their threads by place. */
-    uint64_t steps;
-    double threads;
-    VEC(struct headcount) places;
-};
-
-static void relax(struct track *track)
-{
-    track->strain = 0;
-    track->has_fired = false;
-    track->steps = track->places.count = 0;
-    track->threads = 0;
-}
-
 void detector_deinit(struct detector *detector)
 {
-    VEC_FOR (track, detector->tracks) {
-        free((*track)->places.items);
-        free(*track);
-    }
+    VEC_FOR (track, detector->tracks)
+        track_destroy(*track);
     free((void *)detector->tracks.items);
+    free(detector->departures.items);
+}
+
+/* A kind that is new has had no threads in all the blocks so far. */
+static void add_track(struct detector *detector)
+{
+    struct track *track = xcalloc(1, sizeof(*track));
+    track->kind = (uint32_t)detector->tracks.count;
+    VEC_PUSH(detector->tracks, track);
+    track->blocks = detector->tracks.items[WORK]->blocks;
+    track->knows_usual = detector->tracks.items[WORK]->knows_usual;
 }
 
 static void read_census(struct detector *detector, const struct census *census)
 {
     while (detector->tracks.count < census->kinds.count)
-        VEC_PUSH(detector->tracks, xcalloc(1, sizeof(struct track)));
+        add_track(detector);
     VEC_FOR (track, detector->tracks) {
         (*track)->now[THREADS] = (*track)->now[STILL] = 0;
         (*track)->still_since = 0;
@@ -68,6 +50,11 @@ static void read_census(struct detector *detector, const struct census *census)
     work->now[THREADS] = census->cpus < 0 ? work->usual[THREADS].median : census->cpus;
 }
 
+static bool is_work(const struct track *track, const struct census *census)
+{
+    return track->kind == KIND_RUNNING || *census_cause(census, track->kind);
+}
+
 static void drop_block(struct detector *detector)
 {
     VEC_FOR (track, detector->tracks)
@@ -76,7 +63,8 @@ static void drop_block(struct detector *detector)
     detector->block_steps = 0;
 }
 
-static void learn(struct detector *detector, const struct census *census, bool holds_back)
+/* Returns whether the block is full. */
+static bool fill_block(struct detector *detector, const struct census *census)
 {
     VEC_FOR (track, detector->tracks)
         for (size_t i = 0; i < MEASURES; i++)
@@ -84,172 +72,250 @@ static void learn(struct detector *detector, const struct census *census, bool h
     if (!detector->block_steps++)
         detector->block_began = census->from;
     detector->block_span += census->span;
-    if (!census->is_run && detector->block_span < SECOND)
-        return;
+    return census->is_run || detector->block_span >= SECOND;
+}
+
+static void learn_block(struct detector *detector, const struct census *census, bool holds_back)
+{
     detector->block_length = census->to - detector->block_began;
-    bool learns = !holds_back || detector->has_held_block;
-    detector->blocks += learns;
-    VEC_FOR (track, detector->tracks)
+    VEC_FOR (place, detector->tracks) {
+        struct track *track = *place;
+        bool learns = (!holds_back || detector->has_held_block) && !track_has_risen(track);
+        track->blocks += learns;
+        track->knows_usual |= track->blocks >= FEWEST_BLOCKS;
         for (size_t i = 0; i < MEASURES; i++) {
-            double mean = (*track)->block[i] / (double)detector->block_steps;
+            double mean = track->block[i] / (double)detector->block_steps;
             if (learns)
-                usual_add(&(*track)->usual[i], detector->blocks,
-                          holds_back ? (*track)->held[i] : mean);
-            (*track)->held[i] = mean;
+                usual_add(&track->usual[i], track->blocks, holds_back ? track->held[i] : mean);
+            track->held[i] = mean;
         }
+    }
     detector->has_held_block = holds_back;
     drop_block(detector);
 }
 
-static bool knows_usual(const struct detector *detector)
+/* Beside a wait that stands for days, the load comes and goes as ever, and must be followed. But a
+ * server that is held up, or has more to do, shows nothing that is usual. */
+static bool works_as_ever(const struct detector *detector, const struct census *census)
 {
-    return detector->blocks >= (detector->is_primed ? 1 : FEWEST_BLOCKS);
+    double threads = 0, usual = 0;
+    VEC_FOR (track, detector->tracks)
+        if (is_work(*track, census) && !track_has_risen(*track)) {
+            threads += (*track)->block[THREADS] / (double)detector->block_steps;
+            usual += (*track)->usual[THREADS].median;
+        }
+    return !track_has_risen(detector->tracks.items[KIND_RUNNING]) &&
+           (!detector->tracks.items[WORK]->knows_usual || threads > UNHARMED_SHARE * usual);
+}
+
+static void learn(struct detector *detector, const struct census *census, bool is_departing)
+{
+    if (!fill_block(detector, census))
+        return;
+    if (is_departing && !works_as_ever(detector, census)) {
+        drop_block(detector);
+        return;
+    }
+    VEC_FOR (departure, detector->departures)
+        departure->is_only_past |= !detector->tracks.items[WORK]->knows_usual;
+    learn_block(detector, census, !census->is_run);
+}
+
+/* Of the kinds that have not risen. */
+static void forget_usual(struct detector *detector)
+{
+    VEC_FOR (place, detector->tracks) {
+        struct track *track = *place;
+        if (track_has_risen(track))
+            continue;
+        memset(track->usual, 0, sizeof(track->usual));
+        track->blocks = 0;
+        track->knows_usual = false;
+    }
+    detector->has_held_block = false;
+    drop_block(detector);
 }
 
 /* Rounds that are far apart take long to be enough to judge by, but soon show what came before. */
-static bool can_tell_usual(const struct detector *detector)
+static bool can_tell_usual(const struct detector *detector, const struct track *track)
 {
-    return knows_usual(detector) || (int64_t)detector->blocks * detector->block_length >=
-                                        FEWEST_BLOCKS * SECOND / MICROSECOND;
+    return track->knows_usual ||
+           (int64_t)track->blocks * detector->block_length >= FEWEST_BLOCKS * SECOND / MICROSECOND;
 }
 
-/* Among many threads, one that waits is no stall. A run's mean hides how high a short one went. */
-static double least_rise(const struct census *census)
+static struct departure *find_departure(const struct detector *detector, uint64_t number)
 {
-    return (census->threads >= MANY_THREADS ? 1.5 : 0.75) * (census->is_run ? 2.0 / 3 : 1);
+    VEC_FOR (departure, detector->departures)
+        if (departure->number == number)
+            return departure;
+    return NULL;
 }
 
-static bool exceeds(const struct usual *usual, double now, double least, double factor)
-{
-    return now - usual->median >= MAX(MAX(least, factor * usual->median), 3 * usual->spread);
-}
-
-/* Clients that mostly wait even on a good day can hardly wait more. What shows is the lost work. */
-static bool work_has_fallen(const struct detector *detector, double factor)
-{
-    const struct track *work = detector->tracks.items[WORK];
-    return work->usual[THREADS].median >= LEAST_WORK &&
-           factor * work->now[THREADS] <= work->usual[THREADS].median;
-}
-
-/* Far more threads do that than usual. A wait with no known cause may be mere idling. */
-static bool is_crowded(const struct detector *detector, const struct census *census, uint32_t kind,
-                       double at_work)
-{
-    const struct track *track = detector->tracks.items[kind];
-    const struct usual *usual = &track->usual[THREADS];
-    double now = track->now[THREADS], least = least_rise(census);
-    double share = census->is_run ? 0 : at_work / 3;
-    if (!knows_usual(detector))
-        return false;
-    if (kind == KIND_RUNNING)
-        return exceeds(usual, now, census->threads >= MANY_THREADS ? 3 : 0.75, 1.5);
-    if (*census_cause(census, kind))
-        return exceeds(usual, now, MAX(least, share), 0.75) ||
-               (work_has_fallen(detector, 3) && now >= MAX(least, usual->median));
-    return exceeds(usual, now, MAX(2.5, share), 9);
-}
-
-/* Threads that stand still need not be many, and are a stall even with no past to compare. */
-static bool is_stuck(const struct detector *detector, const struct census *census, uint32_t kind)
-{
-    static const struct usual none;
-    const struct track *track = detector->tracks.items[kind];
-    bool has_past = knows_usual(detector);
-    double least = least_rise(census);
-    if (census->is_run && census->to > census->from)
-        least *= MIN(1, 3.0 * SECOND / MICROSECOND / (double)(census->to - census->from));
-    return *census_cause(census, kind) &&
-           exceeds(has_past ? &track->usual[STILL] : &none, track->now[STILL], least, 1) &&
-           (!has_past || track->now[THREADS] >= track->usual[THREADS].median + least / 2);
-}
-
-static void note_places(struct track *track, const struct census *census, uint32_t kind)
-{
-    track->steps++;
-    track->threads += track->now[THREADS];
-    VEC_FOR (count, census->counts) {
-        if (count->doing.kind != kind)
-            continue;
-        size_t at = 0;
-        while (at < track->places.count &&
-               track->places.items[at].doing.place != count->doing.place)
-            at++;
-        if (at == track->places.count)
-            VEC_PUSH(track->places, (struct headcount){.doing = count->doing});
-        track->places.items[at].threads += count->threads;
-    }
-}
-
-/* Returns whether its strain is full. */
-static bool strain(struct detector *detector, const struct census *census, uint32_t kind,
-                   double at_work)
-{
-    struct track *track = detector->tracks.items[kind];
-    bool is_there = track->now[THREADS] > 0, stuck = is_there && is_stuck(detector, census, kind);
-    /* Behind a slow disk, all run in the same few rounds. Those are no relief. */
-    bool is_lull = track->strain > 0 && track->lull < LONGEST_LULL && !census->is_run &&
-                   *census_cause(census, kind) && work_has_fallen(detector, 2);
-    bool is_high = stuck || (is_there && is_crowded(detector, census, kind, at_work));
-    track->lull = is_high ? 0 : track->lull + census->span;
-    if (!is_high && !is_lull) {
-        track->strain -= census->is_run ? FULL_STRAIN : 2 * census->span;
-        if (track->strain <= 0)
-            relax(track);
-        return false;
-    }
-    if (!track->steps)
-        track->onset = census->from;
-    if (stuck && !census->is_run && !track->has_fired)
-        track->onset = MIN(track->onset, track->still_since);
-    track->strain =
-        stuck || census->is_run ? FULL_STRAIN : MIN(track->strain + census->span, FULL_STRAIN);
-    track->has_fired |= track->strain == FULL_STRAIN;
-    note_places(track, census, kind);
-    return track->strain == FULL_STRAIN;
-}
-
-/* The kind with the most thread time beyond the usual leads; but one with a known cause goes first.
+/* Under a new load, waits that are near their thresholds come and go. Only the first time is news.
  */
-static void describe(struct detector *detector, const struct census *census, uint32_t kind)
+static bool comes_with_load(const struct rise *load, const struct census *census,
+                            const struct track *track, const struct rise *rise)
 {
-    const struct track *track = detector->tracks.items[kind];
-    struct departure *departure = &detector->departure;
-    double usual = can_tell_usual(detector) ? track->usual[THREADS].median : -1;
-    double weight = (track->threads - (double)track->steps * MAX(usual, 0)) *
-                    (*census_cause(census, kind) ? 4 : 1);
-    departure->began = MAX(MIN(departure->began, track->onset), detector->calm_since);
-    departure->ended = census->to;
-    if (weight < detector->weight)
+    return load->has_fired && rise->last_full >= load->onset && !track_is_stuck(track, census) &&
+           track->now[THREADS] < 2 * rise->last_threads;
+}
+
+/* A rise that is back after a short break is in the same one as before. */
+static struct departure *departure_for(struct detector *detector, const struct census *census,
+                                       const struct track *track, const struct rise *rise)
+{
+    struct departure *own = find_departure(detector, rise->departure);
+    if (own && (own->leader == rise || rise->onset - rise->last_full <= STALL_TOGETHER))
+        return own;
+    const struct rise *load = detector->tracks.items[KIND_RUNNING]->rises;
+    own = find_departure(detector, load->departure);
+    if (own && comes_with_load(load, census, track, rise))
+        return own;
+    VEC_FOR (other, detector->departures)
+        if (llabs(rise->onset - other->began) <= STALL_TOGETHER && !other->became_usual &&
+            (rise == track->rises || rise[-1].departure != other->number))
+            return other;
+    VEC_PUSH(detector->departures,
+             (struct departure){.number = ++detector->last_number,
+                                .began = INT64_MAX,
+                                .leader = rise,
+                                .usual_running =
+                                    detector->tracks.items[KIND_RUNNING]->usual[THREADS].median});
+    return &detector->departures.items[detector->departures.count - 1];
+}
+
+/* The rise with the most thread time beyond the usual leads; but one with a known cause goes first.
+ */
+static void describe(struct detector *detector, const struct census *census,
+                     const struct track *track, struct rise *rise)
+{
+    struct departure *departure = departure_for(detector, census, track, rise);
+    rise->departure = departure->number;
+    rise->last_full = census->to;
+    rise->last_threads = rise->threads / (double)MAX(rise->steps, 1);
+    double usual = can_tell_usual(detector, track) ? track->usual[THREADS].median : -1;
+    double weight = (rise->threads - (double)rise->steps * MAX(usual, 0)) *
+                    (*census_cause(census, track->kind) ? 4 : 1);
+    departure->began = MAX(MIN(departure->began, rise->onset), detector->first_time);
+    bool leads = weight >= departure->weight || !departure->doing.kind;
+    if (leads || departure->leader == rise)
+        departure->ended = census->to;
+    if (!leads)
         return;
-    detector->weight = weight;
-    departure->doing = (struct doing){kind, 0};
-    departure->threads = track->threads / (double)track->steps;
+    departure->leader = rise;
+    departure->weight = weight;
+    departure->doing = (struct doing){track->kind, 0};
+    departure->threads = rise->last_threads;
     departure->usual = usual;
-    VEC_FOR (place, track->places)
-        if (2 * place->threads > track->threads) {
+    VEC_FOR (place, rise->places)
+        if (2 * place->threads > rise->threads) {
             departure->doing = place->doing;
-            departure->all_in_place = place->threads >= 0.95 * track->threads;
+            departure->all_in_place = place->threads >= 0.95 * rise->threads;
         }
 }
 
-/* A server that does more work than before has a new load. One whose threads only wait has not. */
-static bool is_new_load(const struct detector *detector, const struct census *census)
+static void judge_tracks(struct detector *detector, const struct census *census)
 {
-    const struct departure *departure = &detector->departure;
-    double usual = detector->tracks.items[KIND_RUNNING]->usual[THREADS].median;
+    const struct track *work = detector->tracks.items[WORK];
+    struct outlook outlook = {0, work->now[THREADS], work->usual[THREADS].median};
+    VEC_FOR (track, detector->tracks)
+        if (is_work(*track, census))
+            outlook.at_work += (*track)->usual[THREADS].median;
+
+    for (uint32_t kind = KIND_RUNNING; kind < detector->tracks.count; kind++) {
+        struct track *track = detector->tracks.items[kind];
+        if (track_judge(track, census, &outlook)) {
+            detector->has_held_block = false;
+            drop_block(detector);
+        }
+        for (struct rise *rise = track->rises; rise < track->rises + MOST_RISES && rise->has_fired;
+             rise++) {
+            if (rise->is_full)
+                describe(detector, census, track, rise);
+            struct departure *departure = find_departure(detector, rise->departure);
+            if (departure)
+                departure->has_rises = true;
+        }
+    }
+}
+
+/* A server that does more work than before has a new load. One whose threads only wait has not. */
+static bool is_new_load(const struct detector *detector, const struct census *census,
+                        const struct departure *departure)
+{
+    uint32_t kind = departure->doing.kind;
     return departure->ended - departure->began >= LONGEST_RISE &&
-           detector->steps >= LONGEST_RISE_STEPS &&
-           (!*census_cause(census, departure->doing.kind) ||
-            detector->running / (double)detector->steps >= 2 * usual + 0.5);
+           departure->steps >= LONGEST_RISE_STEPS &&
+           (!*census_cause(census, kind) ||
+            (departure->running / (double)departure->steps >= 2 * departure->usual_running + 0.5 &&
+             !track_is_stuck(detector->tracks.items[kind], census)));
+}
+
+static void take_as_usual(struct detector *detector, struct departure *departure)
+{
+    departure->became_usual = true;
+    VEC_FOR (track, detector->tracks)
+        for (size_t height = 0; height < MOST_RISES; height++) {
+            struct rise *rise = &(*track)->rises[height];
+            if (rise->departure != departure->number)
+                continue;
+            rise->departure = 0;
+            if (height && rise->has_fired)
+                rise[-1].level = rise->level;
+            track_relax(*track, height);
+        }
+    forget_usual(detector);
+}
+
+/* Returns whether it goes on. Rises that outlast its leader for long make a departure of their own.
+ */
+static bool carry_on(struct detector *detector, const struct census *census,
+                     struct departure *departure)
+{
+    const struct rise *leader = departure->leader;
+    bool is_led = leader->has_fired && leader->departure == departure->number;
+    int64_t patience =
+        MIN(MAX((departure->ended - departure->began) / 8, STALL_TOGETHER), LONGEST_BREAK);
+    departure->is_over =
+        !departure->has_rises || (!is_led && census->from - departure->ended > patience);
+    if (departure->is_over) {
+        if (departure->is_only_past)
+            forget_usual(detector);
+        return false;
+    }
+    departure->steps++;
+    departure->running += detector->tracks.items[KIND_RUNNING]->now[THREADS];
+    if (is_new_load(detector, census, departure))
+        take_as_usual(detector, departure);
+    return true;
+}
+
+static void drop_ended(struct detector *detector)
+{
+    size_t kept = 0;
+    VEC_FOR (departure, detector->departures) {
+        departure->has_rises = false;
+        if (!departure->is_over)
+            detector->departures.items[kept++] = *departure;
+    }
+    detector->departures.count = kept;
 }
 
 void detector_interrupt(struct detector *detector)
 {
+    drop_ended(detector);
     VEC_FOR (track, detector->tracks)
-        relax(*track);
-    detector->is_departing = false;
-    detector->calm_since = 0;
+        track_relax(*track, 0);
+    VEC_FOR (departure, detector->departures) {
+        departure->is_over = true;
+        if (departure->is_only_past)
+            forget_usual(detector);
+    }
+    if (detector->departures.count) {
+        detector->has_held_block = false;
+        drop_block(detector);
+    }
+    detector->first_time = 0;
 }
 
 bool detector_sees_gap(const struct detector *detector, int64_t time)
@@ -259,61 +325,34 @@ bool detector_sees_gap(const struct detector *detector, int64_t time)
 
 bool detector_take(struct detector *detector, const struct census *census)
 {
+    drop_ended(detector);
     read_census(detector, census);
-    if (!detector->calm_since)
-        detector->calm_since = census->from;
+    if (!detector->first_time)
+        detector->first_time = census->from;
     detector->last_time = census->to;
-    double at_work = 0;
-    for (uint32_t kind = KIND_RUNNING; kind < detector->tracks.count; kind++)
-        if (kind == KIND_RUNNING || *census_cause(census, kind))
-            at_work += detector->tracks.items[kind]->usual[THREADS].median;
-
-    bool goes_on = false;
-    for (uint32_t kind = KIND_RUNNING; kind < detector->tracks.count; kind++) {
-        if (strain(detector, census, kind, at_work)) {
-            if (!detector->is_departing) {
-                detector->departure = (struct departure){.began = INT64_MAX};
-                detector->is_departing = true;
-                detector->weight = detector->running = 0;
-                detector->steps = 0;
-                detector->has_held_block = false;
-                drop_block(detector);
-            }
-            describe(detector, census, kind);
-        }
-        goes_on |= detector->tracks.items[kind]->has_fired;
-    }
-    if (goes_on) {
-        detector->steps++;
-        detector->running += detector->tracks.items[KIND_RUNNING]->now[THREADS];
-    } else {
-        if (detector->is_departing)
-            detector->calm_since = detector->departure.ended + 1;
-        detector->is_departing = false;
-        learn(detector, census, !census->is_run);
-    }
-    if (goes_on && is_new_load(detector, census)) {
-        detector_interrupt(detector);
-        detector->departure.became_usual = true;
-        detector->blocks = 0;
-        detector->is_primed = false;
-    }
-    return detector->is_departing;
+    judge_tracks(detector, census);
+    bool is_departing = false;
+    VEC_FOR (departure, detector->departures)
+        is_departing |= carry_on(detector, census, departure);
+    learn(detector, census, is_departing);
+    return is_departing;
 }
 
 bool detector_prime(struct detector *detector, const struct census *census)
 {
     read_census(detector, census);
-    learn(detector, census, false);
-    return detector->blocks < USUAL_MEMORY;
+    if (fill_block(detector, census))
+        learn_block(detector, census, false);
+    return detector->tracks.items[WORK]->blocks < USUAL_MEMORY;
 }
 
 void detector_end_priming(struct detector *detector)
 {
-    VEC_FOR (track, detector->tracks) {
-        usual_drop_outliers(&(*track)->usual[THREADS], detector->blocks, 0.5, 1);
-        usual_drop_outliers(&(*track)->usual[STILL], detector->blocks, 0.25, 0.25);
+    VEC_FOR (place, detector->tracks) {
+        struct track *track = *place;
+        usual_drop_outliers(&track->usual[THREADS], track->blocks, 0.5, 1);
+        usual_drop_outliers(&track->usual[STILL], track->blocks, 0.25, 0.25);
+        track->knows_usual = track->blocks > 0;
     }
     drop_block(detector);
-    detector->is_primed = true;
 }

@@ -1,38 +1,57 @@
 /*
  * Finds large departures from a server's own recent past, step by step. For each kind of doing, it
- * learns how many threads are usual, and how many of those stand still. While a departure lasts, it
- * learns nothing. docs/watch.md gives the thresholds in words.
+ * learns how many threads are usual, and how many of those stand still.
+ *
+ * When a kind has far more threads than usual, that is a rise. On top of a rise there can be
+ * another, when the kind has far more again. Rises that begin together make one departure, which
+ * the heaviest of them leads. One that begins later makes its own, so departures can overlap, and
+ * two threads that wait for good do not hide an outage:
+ *
+ *     threads          ____
+ *                     |    |   <- the second departure
+ *           __________|    |___________
+ *     _____|                              <- the first
+ *
+ * A kind that has risen is not learnt. docs/watch.md gives the thresholds in words.
  */
 #pragma once
 
-#include "analysis/census.h"
+#include "analysis/track.h"
 
 /* A period, and what stood out most in it. */
 struct departure {
+    uint64_t number;      /* from 1 */
     int64_t began, ended; /* microseconds since 1970 */
     struct doing doing;   /* its place is 0 unless most of those threads were there */
     bool all_in_place;
     double threads;
     double usual;      /* negative if too little is known */
-    bool became_usual; /* it was given up as a change of load */
+    bool became_usual; /* it is given up as a change of load */
+    bool is_over;
+
+    /* The rest is the detector's own. */
+    const struct rise *leader;
+    double weight; /* of the leader */
+    uint64_t steps;
+    double running;       /* threads, added up over those */
+    double usual_running; /* as it began */
+    bool has_rises;       /* in this step */
+    bool is_only_past;    /* nothing was known of the server but what it did meanwhile */
 };
 
 struct detector {
     VEC(struct track *) tracks; /* by kind */
-    uint64_t blocks;            /* that have been learnt; each is a second of rounds, or a run */
-    int64_t block_span;         /* so far, of the one that is being filled */
+    /* What is learnt is blocks. Each is a second of rounds, or a run. */
+    int64_t block_span; /* so far, of the one that is being filled */
     uint64_t block_steps;
     int64_t block_began, block_length; /* by the clock; the length is that of the last one */
     bool has_held_block; /* the last is held back, as a departure may prove to have begun in it */
-    bool is_primed;
-    int64_t calm_since; /* no departure can have begun before this */
+    int64_t first_time;  /* no departure can have begun before this */
     int64_t last_time;
 
-    bool is_departing;
-    struct departure departure; /* the present or the last */
-    double weight;              /* of the kind that leads in that */
-    uint64_t steps;
-    double running; /* threads, added up over those */
+    /* Those under way, oldest first; and until the next step, those that have just ended. */
+    VEC(struct departure) departures;
+    uint64_t last_number;
 };
 
 /* All zeros is a detector that knows nothing. */
@@ -42,7 +61,7 @@ void detector_deinit(struct detector *detector);
 bool detector_take(struct detector *detector, const struct census *census);
 /* Whether a step at that time would be so late that no departure spans the gap. */
 bool detector_sees_gap(const struct detector *detector, int64_t time);
-/* Ends the departure, if there is one. What is usual stays. */
+/* Ends all departures, as a step can. What is usual stays. */
 void detector_interrupt(struct detector *detector);
 
 /* For a history, whose start can be judged by what follows. Returns whether it wants more steps. */

@@ -136,6 +136,14 @@ static void add_departure(struct survey *survey, const struct departure *departu
                                NO_STRING, series.runs[first], series.runs[last]});
 }
 
+static void add_ended(struct survey *survey, const struct detector *detector, struct series series,
+                      size_t at)
+{
+    VEC_FOR (departure, detector->departures)
+        if (departure->is_over)
+            add_departure(survey, departure, series, at);
+}
+
 static void detect(struct survey *survey, struct series series)
 {
     CLEANUP(detector_deinit) struct detector detector = {0};
@@ -153,16 +161,14 @@ static void detect(struct survey *survey, struct series series)
             if (!take_census(survey, tick))
                 continue;
             if (detector_sees_gap(&detector, survey->census.from)) {
-                if (detector.is_departing)
-                    add_departure(survey, &detector.departure, series, i);
                 detector_interrupt(&detector);
+                add_ended(survey, &detector, series, i);
             }
-            bool was_departing = detector.is_departing;
-            if (!detector_take(&detector, &survey->census) && was_departing)
-                add_departure(survey, &detector.departure, series, i);
+            detector_take(&detector, &survey->census);
+            add_ended(survey, &detector, series, i);
         }
-    if (detector.is_departing)
-        add_departure(survey, &detector.departure, series, series.count);
+    detector_interrupt(&detector);
+    add_ended(survey, &detector, series, series.count);
 }
 
 static int compare_series(const struct run *a, const struct run *b)
@@ -190,34 +196,57 @@ static int compare_incidents(const void *left, const void *right, void *runs)
                                   : COMPARE(a->run, b->run);
 }
 
+/* A piece begins just as the one before it ended. The last one's reason is that of the whole. */
+static incident_list join_pieces(const struct survey *survey)
+{
+    const struct profile *profile = survey->profile;
+    AUTO_FREE incident_list pieces = {0};
+    VEC_FOR (incident, profile->incidents)
+        VEC_PUSH(pieces, derive_incident(profile, *incident, survey->strings));
+    VEC_SORT_WITH(pieces, compare_incidents, NULL);
+    CLEANUP(intern_deinit) struct intern ends; /* from a series and a time, to a place plus one */
+    intern_init(&ends, sizeof(size_t));
+    incident_list joined = {0};
+    VEC_FOR (piece, pieces) {
+        const struct run *run = &profile->runs.items[piece->run];
+        int64_t key[] = {run->host, run->executable, piece->began};
+        size_t place = *(size_t *)intern_slot(&ends, key, sizeof(key), NULL);
+        struct incident *whole = place ? &joined.items[place - 1] : NULL;
+        if (whole && whole->ended == piece->began && whole->last_run != piece->run) {
+            whole->ended = piece->ended;
+            whole->reason = piece->reason;
+            whole->last_run = piece->last_run;
+            whole->output = whole->output ? whole->output : piece->output;
+        } else {
+            VEC_PUSH(joined, *piece);
+            place = joined.count;
+        }
+        key[2] = piece->ended;
+        if (ends_with(profile_string(survey->strings, piece->reason), STALL_GOES_ON))
+            *(size_t *)intern_slot(&ends, key, sizeof(key), NULL) = place;
+    }
+    return joined;
+}
+
 /* What was recorded is exact, and displaces what other runs show of the same time. */
 static incident_list join_incidents(struct survey *survey)
 {
     struct run *runs = survey->profile->runs.items;
-    AUTO_FREE incident_list all = survey->found;
-    VEC_FOR (incident, survey->profile->incidents)
-        VEC_PUSH(all, derive_incident(survey->profile, *incident, survey->strings));
-    VEC_SORT_WITH(all, compare_incidents, runs);
-    incident_list joined = {0};
-    VEC_FOR (incident, all) {
-        struct incident *last = joined.count ? &joined.items[joined.count - 1] : NULL;
-        bool meets = last && !compare_series(&runs[last->run], &runs[incident->run]) &&
-                     incident->began <= last->ended;
-        bool are_recorded[] = {meets && survey->is_recorded[last->run],
-                               survey->is_recorded[incident->run]};
-        if (meets && are_recorded[0] && are_recorded[1] && incident->began == last->ended &&
-            incident->run != last->last_run) {
-            last->ended = incident->ended;
-            last->reason = incident->ended - incident->began > last->ended - last->began
-                               ? incident->reason
-                               : last->reason;
-            last->last_run = incident->last_run;
-            last->output = last->output ? last->output : incident->output;
-        } else if (!meets || are_recorded[0] == are_recorded[1]) {
-            VEC_PUSH(joined, *incident);
-        } else if (are_recorded[1]) {
-            *last = *incident;
+    AUTO_FREE incident_list found = survey->found;
+    incident_list joined = join_pieces(survey);
+    VEC_SORT_WITH(joined, compare_incidents, runs);
+    VEC_SORT_WITH(found, compare_incidents, runs);
+    size_t recorded = joined.count, next = 0;
+    VEC_FOR (incident, found) {
+        /* Both lists are in order, so one that is over before this one is over before the rest. */
+        int order = -1;
+        for (; next < recorded; next++) {
+            order = compare_series(&runs[joined.items[next].run], &runs[incident->run]);
+            if (order > 0 || (!order && joined.items[next].ended >= incident->began))
+                break;
         }
+        if (next == recorded || order || joined.items[next].began > incident->ended)
+            VEC_PUSH(joined, *incident);
     }
     VEC_SORT_WITH(joined, compare_incidents, NULL);
     return joined;

@@ -2,73 +2,231 @@
 
 #include "util/clock.h"
 
+#include <stdlib.h>
+
 #define A_SECOND (SECOND / MICROSECOND)
-/* Periods that are closer than this are one stall. */
+/* Periods of one cause that are closer than this are one stall. */
 #define CLOSE A_SECOND
 #define LONGEST_PIECE (60 * A_SECOND)
+#define OLD_NEWS (5 * LONGEST_PIECE)
 
-bool allowance_take(struct allowance *allowance, int64_t now, double amount)
+bool allowance_take(struct allowance *allowance, int64_t now, double amount, double reserve)
 {
     double regained =
         (double)MAX(now - allowance->time, 0) / SECOND * MICROSECOND * allowance->per_second;
     allowance->spent = MAX(allowance->spent - regained, 0);
     allowance->time = now;
-    if (allowance->spent + MIN(amount, 1) > allowance->size)
+    if (allowance->spent + MIN(amount, 1) > allowance->size - reserve)
         return false;
     allowance->spent += amount;
     return true;
 }
 
-struct incident *episode_last(const struct episode *episode)
+void episode_deinit(struct episode *episode)
 {
-    return episode->notes ? &episode->notes->incidents.items[episode->notes->incidents.count - 1]
-                          : NULL;
+    profile_destroy(episode->notes);
+    free(episode->stalls.items);
 }
 
-bool episode_note(struct episode *episode, int64_t began, int64_t ended, const char *reason)
+static struct incident *incident_of(const struct episode *episode, const struct stall *stall)
 {
-    struct incident *last = episode_last(episode);
-    bool continues = !last && episode->continues_from && began <= episode->continues_from + CLOSE;
-    bool is_new = last ? began > last->ended + CLOSE : !continues;
-    if (ended <= episode->stored_until)
-        return false;
+    return &episode->notes->incidents.items[stall - episode->stalls.items];
+}
+
+static const char *reason_of(const struct episode *episode, const struct stall *stall)
+{
+    return profile_string(episode->notes, incident_of(episode, stall)->reason);
+}
+
+static struct stall *add_stall(struct episode *episode, const struct stall *stall, int64_t began,
+                               const char *reason)
+{
     if (!episode->notes)
         episode->notes = profile_create(false);
-    struct profile *notes = episode->notes;
-    if (is_new || continues) {
-        began = continues ? episode->continues_from : MAX(began, episode->stored_until + 1);
-        VEC_PUSH(notes->incidents, (struct incident){.began = began});
-        last = episode_last(episode);
+    uint32_t string = profile_add_string(episode->notes, reason);
+    VEC_PUSH(episode->notes->incidents,
+             (struct incident){.began = began, .ended = began, .reason = string});
+    VEC_PUSH(episode->stalls, *stall);
+    return &episode->stalls.items[episode->stalls.count - 1];
+}
+
+static void remark_on(struct episode *episode, const struct stall *stall, const char *remark)
+{
+    AUTO_FREE char *reason = xasprintf("%s; %s", reason_of(episode, stall), remark);
+    incident_of(episode, stall)->reason = profile_add_string(episode->notes, reason);
+}
+
+void episode_begin_round(struct episode *episode, int64_t now)
+{
+    VEC_FOR (stall, episode->stalls) {
+        struct incident *incident = incident_of(episode, stall);
+        /* A piece has a round, even if its stall proves to have just ended. */
+        if (stall->is_continued && incident->ended == incident->began)
+            incident->ended = MAX(incident->ended, now);
+        stall->is_on = false;
+    }
+}
+
+/* It is the same alarm, or that is back after a short break. */
+static bool continues(const struct stall *stall, const struct alarm *alarm)
+{
+    int64_t until = stall->held_until[alarm->condition];
+    bool is_close = until && alarm->began <= until + CLOSE;
+    if (!alarm->departure)
+        return is_close;
+    return alarm->departure == stall->departure ||
+           (is_close && alarm->began > until && alarm->kind == stall->kind);
+}
+
+/* Another condition has seen the same thing. */
+static bool began_with(const struct stall *stall, const struct alarm *alarm)
+{
+    return !stall->is_event && !stall->held_until[alarm->condition] &&
+           llabs(alarm->began - stall->origin) <= STALL_TOGETHER;
+}
+
+static struct stall *stall_for(struct episode *episode, const struct alarm *alarm)
+{
+    VEC_FOR (stall, episode->stalls)
+        if (continues(stall, alarm))
+            return stall;
+    VEC_FOR (stall, episode->stalls)
+        if (began_with(stall, alarm))
+            return stall;
+    if (alarm->ended <= episode->stored_until)
+        return NULL;
+    return add_stall(episode, &(struct stall){.origin = alarm->began},
+                     MAX(alarm->began, episode->stored_until + 1), "");
+}
+
+void episode_note(struct episode *episode, const struct alarm *alarm, const char *reason)
+{
+    struct stall *stall = stall_for(episode, alarm);
+    if (!stall)
+        return;
+    struct incident *incident = incident_of(episode, stall);
+    stall->is_on = true;
+    stall->held_until[alarm->condition] = alarm->ended;
+    if (alarm->departure) {
+        stall->departure = alarm->departure;
+        stall->kind = alarm->kind;
     }
     /* The longest part of a stall says best what it was. */
-    if (!last->reason || ended - MAX(began, last->began) >= episode->told_of) {
-        last->reason = profile_add_string(notes, reason);
-        episode->told_of = ended - MAX(began, last->began);
+    if (alarm->ended - alarm->began >= stall->told_of) {
+        incident->reason = profile_add_string(episode->notes, reason);
+        stall->told_of = alarm->ended - alarm->began;
     }
-    last->ended = MAX(last->ended, ended);
-    return is_new;
+    incident->ended = MAX(incident->ended, alarm->ended);
 }
 
-void episode_remark(struct episode *episode, const char *remark)
+static bool is_recent(const struct episode *episode, const struct stall *stall, int64_t now)
 {
-    struct incident *last = episode_last(episode);
-    AUTO_FREE char *reason =
-        xasprintf("%s; %s", profile_string(episode->notes, last->reason), remark);
-    last->reason = profile_add_string(episode->notes, reason);
+    return incident_of(episode, stall)->ended + A_SECOND + CLOSE >= now;
 }
 
+void episode_note_event(struct episode *episode, int64_t now, const char *reason)
+{
+    struct stall *own = NULL;
+    VEC_FOR (stall, episode->stalls)
+        if (is_recent(episode, stall, now) && strcmp(reason_of(episode, stall), reason) == 0)
+            own = stall;
+    if (!own && now > episode->stored_until)
+        own = add_stall(episode, &(struct stall){.origin = now, .is_event = true},
+                        MAX(now - A_SECOND, episode->stored_until + 1), reason);
+    if (own)
+        incident_of(episode, own)->ended = now;
+}
+
+void episode_note_end(struct episode *episode, int64_t now, const char *reason)
+{
+    bool is_told = false;
+    VEC_FOR (stall, episode->stalls)
+        if (stall->is_on || is_recent(episode, stall, now)) {
+            remark_on(episode, stall, reason);
+            incident_of(episode, stall)->ended = MAX(incident_of(episode, stall)->ended, now);
+            stall->is_on = false;
+            is_told = true;
+        }
+    if (!is_told)
+        episode_note_event(episode, now, reason);
+}
+
+void episode_give_up(struct episode *episode, const char *remark)
+{
+    VEC_FOR (stall, episode->stalls) {
+        if (stall->is_on)
+            remark_on(episode, stall, remark);
+        stall->is_on = false;
+    }
+}
+
+bool episode_is_stalled(const struct episode *episode)
+{
+    VEC_FOR (stall, episode->stalls)
+        if (stall->is_on)
+            return true;
+    return false;
+}
+
+bool episode_has_news(const struct episode *episode)
+{
+    VEC_FOR (stall, episode->stalls)
+        if (!stall->is_continued || incident_of(episode, stall)->began - stall->origin < OLD_NEWS)
+            return true;
+    return false;
+}
+
+int64_t episode_began(const struct episode *episode)
+{
+    int64_t began = INT64_MAX;
+    VEC_FOR (stall, episode->stalls)
+        began = MIN(began, incident_of(episode, stall)->began);
+    return began;
+}
+
+int64_t episode_ended(const struct episode *episode)
+{
+    int64_t ended = 0;
+    VEC_FOR (stall, episode->stalls)
+        ended = MAX(ended, incident_of(episode, stall)->ended);
+    return ended;
+}
+
+/* A stall has a piece's time in which to end, so that a short one is not cut in two. However many
+ * follow one another, a run stays bounded. */
 int64_t episode_due(const struct episode *episode, int64_t after)
 {
     if (!episode->notes)
         return INT64_MAX;
-    return episode->is_stalled ? episode->notes->incidents.items[0].began + LONGEST_PIECE
-                               : episode_last(episode)->ended + after / MICROSECOND;
+    after /= MICROSECOND;
+    int64_t full = episode_began(episode) + LONGEST_PIECE, due = 0;
+    int64_t latest = episode_is_stalled(episode) ? full : full + after;
+    VEC_FOR (stall, episode->stalls) {
+        const struct incident *incident = incident_of(episode, stall);
+        if (!stall->is_on)
+            due = MAX(due, MIN(incident->ended + after, latest));
+        else if (!stall->is_continued)
+            due = MAX(due, MIN(incident->began, full + after) + LONGEST_PIECE);
+    }
+    return due ? due : full;
 }
 
-void episode_close(struct episode *episode, int64_t time)
+struct profile *episode_close(struct episode *episode, int64_t first, int64_t last)
 {
-    int64_t continues_from =
-        episode->notes && episode->is_stalled ? episode_last(episode)->ended : 0;
-    profile_destroy(episode->notes);
-    *episode = (struct episode){.stored_until = time, .continues_from = continues_from};
+    struct episode old = *episode;
+    *episode = (struct episode){.stored_until = last};
+    VEC_FOR (stall, old.stalls) {
+        struct incident *incident = incident_of(&old, stall);
+        if (!stall->is_continued)
+            incident->began = MIN(MAX(incident->began, first), incident->ended);
+        if (!stall->is_on)
+            continue;
+        /* A piece is known by beginning just as the last ended. A microsecond tells stalls apart.
+         */
+        incident->ended += (int64_t)episode->stalls.count;
+        add_stall(episode, stall, incident->ended, reason_of(&old, stall))->is_continued = true;
+        remark_on(&old, stall, STALL_GOES_ON);
+    }
+    free(old.stalls.items);
+    return old.notes;
 }

@@ -3,6 +3,8 @@
 #include "analysis/stalls.h"
 #include "util/spell.h"
 
+#include <stdlib.h>
+
 /* As a rule, the detector knows of a departure this soon. */
 #define LATEST_NEWS (3 * SECOND / MICROSECOND)
 
@@ -21,6 +23,7 @@ void triggers_deinit(struct triggers *triggers)
     census_deinit(&triggers->census);
     detector_deinit(&triggers->detector);
     thread_map_deinit(&triggers->processes);
+    free(triggers->alarms.items);
 }
 
 void triggers_restart(struct triggers *triggers)
@@ -28,7 +31,7 @@ void triggers_restart(struct triggers *triggers)
     classifier_forget(&triggers->classifier);
     detector_interrupt(&triggers->detector);
     memset(triggers->each, 0, sizeof(triggers->each));
-    triggers->rounds_with_target = 0;
+    triggers->rounds_with_target = triggers->alarms.count = 0;
     triggers->has_new_target = false;
 }
 
@@ -53,26 +56,36 @@ static void note_processes(struct triggers *triggers, const struct profile *prof
     triggers->pid = has_pid ? triggers->pid : lowest;
 }
 
-/* Returns whether the condition holds, and from when to when it has. */
-static bool test(struct triggers *triggers, size_t place, uint64_t threads, struct alarm *period)
+static void raise_alarm(struct triggers *triggers, struct alarm alarm)
+{
+    if (alarm.ended - alarm.began >=
+        triggers->conditions->items[alarm.condition].length / MICROSECOND)
+        VEC_PUSH(triggers->alarms, alarm);
+}
+
+static void test(struct triggers *triggers, size_t place, uint64_t threads)
 {
     const struct when *when = &triggers->conditions->items[place];
     struct trigger *trigger = &triggers->each[place];
-    const struct departure *departure = &triggers->detector.departure;
     int64_t now = triggers->census.to;
-    if (when->is_auto ? !triggers->detector.is_departing : threads <= when->most) {
+    if (when->is_auto) {
+        VEC_FOR (departure, triggers->detector.departures)
+            if (!departure->is_over)
+                raise_alarm(triggers, (struct alarm){departure->began, departure->ended, place,
+                                                     departure->number, departure->doing.kind});
+    } else if (threads > when->most) {
+        trigger->since = trigger->since ? trigger->since : now;
+        trigger->rounds++;
+        trigger->threads += threads;
+        raise_alarm(triggers,
+                    (struct alarm){.began = trigger->since, .ended = now, .condition = place});
+    } else {
         *trigger = (struct trigger){0};
-        return false;
     }
-    trigger->since = when->is_auto ? departure->began : trigger->since ? trigger->since : now;
-    trigger->rounds++;
-    trigger->threads += threads;
-    *period = (struct alarm){trigger->since, when->is_auto ? departure->ended : now, place};
-    return period->ended - period->began >= when->length / MICROSECOND;
 }
 
-bool triggers_take_round(struct triggers *triggers, const struct profile *profile,
-                         struct catalog *catalog, struct alarm *alarm)
+void triggers_take_round(struct triggers *triggers, const struct profile *profile,
+                         struct catalog *catalog)
 {
     const when_list *conditions = triggers->conditions;
     size_t first = profile->timeline.count, tick = profile->ticks.count - 1;
@@ -80,7 +93,7 @@ bool triggers_take_round(struct triggers *triggers, const struct profile *profil
         first--;
     size_t count = profile->timeline.count - first;
     if (!count)
-        return false;
+        return;
     const struct moment *moments = profile->timeline.items + first;
     note_processes(triggers, profile, moments, count);
     classifier_learn(&triggers->classifier, profile, catalog, &triggers->census, moments, count);
@@ -95,18 +108,24 @@ bool triggers_take_round(struct triggers *triggers, const struct profile *profil
                 (conditions->items[i].activities >> class.activity | class.matches >> i) & 1;
     }
     detector_take(&triggers->detector, &triggers->census);
+    triggers->alarms.count = 0;
+    for (size_t i = 0; i < conditions->count; i++)
+        test(triggers, i, threads[i]);
+}
 
-    bool is_on = false;
-    for (size_t i = 0; i < conditions->count; i++) {
-        struct alarm own;
-        if (!test(triggers, i, threads[i], &own))
-            continue;
-        *alarm = is_on ? (struct alarm){MIN(alarm->began, own.began), MAX(alarm->ended, own.ended),
-                                        alarm->condition}
-                       : own;
-        is_on = true;
+/* The one that began nearest to the alarm, if it is not the alarm's own; or NULL. */
+static const struct departure *departure_of(const struct triggers *triggers,
+                                            const struct alarm *alarm)
+{
+    const struct departure *best = NULL;
+    VEC_FOR (departure, triggers->detector.departures) {
+        if (departure->number == alarm->departure)
+            return departure;
+        if (!departure->is_over &&
+            (!best || llabs(departure->began - alarm->began) < llabs(best->began - alarm->began)))
+            best = departure;
     }
-    return is_on;
+    return best;
 }
 
 void triggers_spell_reason(const struct triggers *triggers, const struct alarm *alarm,
@@ -114,18 +133,27 @@ void triggers_spell_reason(const struct triggers *triggers, const struct alarm *
 {
     const struct when *when = &triggers->conditions->items[alarm->condition];
     const struct trigger *trigger = &triggers->each[alarm->condition];
-    if (when->is_auto) {
-        stalls_spell(&triggers->census, &triggers->detector.departure, text);
+    const struct departure *departure = departure_of(triggers, alarm);
+    if (when->is_auto && departure) {
+        stalls_spell(&triggers->census, departure, text);
         return;
     }
     struct spelled threads = spell_amount((double)trigger->threads / (double)trigger->rounds);
     text_printf(text, "%s thread%s met '", threads.text, strcmp(threads.text, "1") == 0 ? "" : "s");
     text_add_clean(text, when->text);
     text_add_char(text, '\'');
-    if (!triggers->detector.is_departing)
+    if (!departure)
         return;
     text_add(text, "; ");
-    stalls_spell(&triggers->census, &triggers->detector.departure, text);
+    stalls_spell(&triggers->census, departure, text);
+}
+
+static bool has_auto(const struct triggers *triggers)
+{
+    VEC_FOR (when, *triggers->conditions)
+        if (when->is_auto)
+            return true;
+    return false;
 }
 
 int64_t triggers_horizon(const struct triggers *triggers, int64_t now)
@@ -134,5 +162,8 @@ int64_t triggers_horizon(const struct triggers *triggers, int64_t now)
     for (size_t i = 0; i < triggers->conditions->count; i++)
         if (triggers->each[i].since)
             horizon = MIN(horizon, triggers->each[i].since);
+    VEC_FOR (departure, triggers->detector.departures)
+        if (has_auto(triggers))
+            horizon = MIN(horizon, departure->began);
     return horizon;
 }

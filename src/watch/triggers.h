@@ -10,6 +10,14 @@ struct trigger {
     uint64_t rounds, threads;
 };
 
+/* A period in which a condition has held. The default one has an alarm for each departure. */
+struct alarm {
+    int64_t began, ended;
+    size_t condition;
+    uint64_t departure; /* its number, or 0 */
+    uint32_t kind;      /* that leads in it */
+};
+
 struct triggers {
     const when_list *conditions;
     struct classifier classifier;
@@ -20,14 +28,9 @@ struct triggers {
     uint64_t rounds_with_target;
 
     /* Of the last round. */
-    bool has_new_target; /* none of its processes was in the round before */
-    pid_t pid;           /* of one of them; the same for as long as that lasts */
-};
-
-/* A period in which some condition has held. */
-struct alarm {
-    int64_t began, ended;
-    size_t condition;
+    VEC(struct alarm) alarms; /* those that are on */
+    bool has_new_target;      /* none of its processes was in the round before */
+    pid_t pid;                /* of one of them; the same for as long as that lasts */
 };
 
 /* The conditions are borrowed. */
@@ -37,11 +40,10 @@ void triggers_deinit(struct triggers *triggers);
 /* For another sampler. What is usual stays. */
 void triggers_restart(struct triggers *triggers);
 
-/* Takes the last round of a sampler's profile. Returns whether that sets off an alarm, or keeps it
- * on. */
-bool triggers_take_round(struct triggers *triggers, const struct profile *profile,
-                         struct catalog *catalog, struct alarm *alarm);
-/* What stands out in the alarm that is on. */
+/* Takes the last round of a sampler's profile. */
+void triggers_take_round(struct triggers *triggers, const struct profile *profile,
+                         struct catalog *catalog);
+/* What stands out in one of the alarms. */
 void triggers_spell_reason(const struct triggers *triggers, const struct alarm *alarm,
                            struct text *text);
 /* The earliest time at which a later alarm can have begun. */

@@ -25,6 +25,8 @@
  * on. */
 #define RETRY (250 * MILLISECOND)
 #define LAST_PATIENCE SECOND
+/* So many seconds of timelines are never spent on a stall that has stood for long. */
+#define TIMELINES_FOR_NEWS 300
 /* Of the ring, and of a slice. They take 16 bytes each. */
 enum { MOST_SAMPLES = 2000000, MOST_IN_SLICE = MOST_SAMPLES / 4 };
 
@@ -36,12 +38,13 @@ struct watcher {
     struct ring ring;
     struct episode episode;
     struct hook hook;
+    size_t greeted;       /* so many of its incidents have had their turn with the command */
     size_t hook_incident; /* its place plus one, until it has its output */
     struct allowance runs, commands, timelines;
 
     int64_t now;                       /* the time of the last round, in microseconds since 1970 */
     int64_t slice_length, slice_began; /* on the monotonic clock */
-    bool has_new_stall, slice_is_full, has_warned_of_size;
+    bool slice_is_full, has_warned_of_size;
 };
 
 static atomic_bool is_signalled;
@@ -52,24 +55,17 @@ static void note_signal(int number)
     is_signalled = true;
 }
 
-/* For what happens at an instant. Its period is the second before. */
-static void note_event(struct watcher *self, const char *reason)
+static void heed_signal(struct watcher *self)
 {
-    const struct incident *last = episode_last(&self->episode);
-    if (last && last->ended + 2 * A_SECOND >= self->now) {
-        if (!strstr(profile_string(self->episode.notes, last->reason), reason))
-            episode_remark(&self->episode, reason);
-        episode_last(&self->episode)->ended = self->now;
-        return;
-    }
-    self->has_new_stall |= episode_note(&self->episode, self->now - A_SECOND, self->now, reason);
+    if (atomic_exchange(&is_signalled, false))
+        episode_note_event(&self->episode, self->now, "SIGUSR1 was sent");
 }
 
 /* A wait is told best within one slice, so none ends in a stall or just after it. */
 static bool slice_is_due(const struct watcher *self)
 {
-    const struct incident *last = episode_last(&self->episode);
-    bool is_calm = !self->episode.is_stalled && (!last || self->now > last->ended + A_SECOND);
+    bool is_calm =
+        !episode_is_stalled(&self->episode) && self->now > episode_ended(&self->episode) + A_SECOND;
     return self->slice_is_full || (is_calm && clock_now() + self->sample->interval / 2 >=
                                                   self->slice_began + self->slice_length);
 }
@@ -83,23 +79,18 @@ static bool run_is_due(const struct watcher *self)
 static bool look_at_round(void *arg, const struct profile *profile, struct catalog *catalog)
 {
     struct watcher *self = arg;
-    struct alarm alarm;
-    bool was_departing = self->triggers.detector.is_departing;
     self->now = profile->ticks.items[profile->ticks.count - 1].time;
     self->slice_is_full = profile->samples >= MOST_IN_SLICE;
-    self->episode.is_stalled = triggers_take_round(&self->triggers, profile, catalog, &alarm);
-    if (self->episode.is_stalled) {
+    triggers_take_round(&self->triggers, profile, catalog);
+    episode_begin_round(&self->episode, self->now);
+    VEC_FOR (alarm, self->triggers.alarms) {
         AUTO_FREE struct text reason = {0};
-        triggers_spell_reason(&self->triggers, &alarm, &reason);
-        self->has_new_stall |= episode_note(&self->episode, alarm.began, alarm.ended, reason.data);
-    } else if (was_departing && self->triggers.detector.departure.became_usual &&
-               self->episode.notes) {
-        episode_remark(&self->episode, "then taken as the new usual");
+        triggers_spell_reason(&self->triggers, alarm, &reason);
+        episode_note(&self->episode, alarm, reason.data);
     }
-    if (atomic_exchange(&is_signalled, false))
-        note_event(self, "SIGUSR1 was sent");
-    return !self->has_new_stall && !self->triggers.has_new_target && !slice_is_due(self) &&
-           !run_is_due(self);
+    heed_signal(self);
+    return self->greeted == self->episode.stalls.count && !self->triggers.has_new_target &&
+           !slice_is_due(self) && !run_is_due(self);
 }
 
 static void attend_to_hook(void *arg, const struct progress *progress)
@@ -118,23 +109,28 @@ static void collect_output(struct watcher *self)
     self->hook_incident = 0;
 }
 
-static void greet_stall(struct watcher *self)
+static void start_command(struct watcher *self, size_t place)
 {
-    const struct incident *stall = episode_last(&self->episode);
-    collect_output(self);
-    if (self->has_new_stall && self->settings->command && !self->hook_incident &&
-        allowance_take(&self->commands, self->now, 1)) {
+    const struct incident *stall = &self->episode.notes->incidents.items[place];
+    if (!self->hook_incident && allowance_take(&self->commands, self->now, 1, 0)) {
         hook_start(&self->hook, self->settings->command, self->triggers.pid, stall->began,
                    profile_string(self->episode.notes, stall->reason));
-        self->hook_incident = self->episode.notes->incidents.count;
+        self->hook_incident = place + 1;
     }
-    self->has_new_stall = false;
+}
+
+static void greet_stalls(struct watcher *self)
+{
+    collect_output(self);
+    for (; self->greeted < self->episode.stalls.count; self->greeted++)
+        if (self->settings->command)
+            start_command(self, self->greeted);
 }
 
 static void trim_ring(struct watcher *self)
 {
     struct ring *ring = &self->ring;
-    int64_t start = self->episode.notes ? self->episode.notes->incidents.items[0].began
+    int64_t start = self->episode.notes ? episode_began(&self->episode)
                                         : triggers_horizon(&self->triggers, self->now);
     ring_trim(ring, start - self->settings->before / MICROSECOND);
     while (!self->episode.notes && ring->samples > MOST_SAMPLES / 2 && ring->slices.count > 1) {
@@ -156,25 +152,18 @@ static void cut_slice(struct watcher *self)
     trim_ring(self);
 }
 
-/* Returns the time that the ring begins with. */
-static int64_t keep_within_ring(struct watcher *self)
-{
-    int64_t first =
-        self->ring.slices.count ? self->ring.slices.items[0]->runs.items[0].started : self->now;
-    struct incident *incident = self->episode.notes->incidents.items;
-    if (incident->began != self->episode.continues_from)
-        incident->began = MIN(MAX(incident->began, first), incident->ended);
-    return first;
-}
-
 static void store_episode(struct watcher *self)
 {
     hook_end(&self->hook, LAST_PATIENCE);
     collect_output(self);
-    double seconds = (double)(self->now - keep_within_ring(self)) / SECOND * MICROSECOND;
-    ring_store(&self->ring, self->episode.notes,
-               allowance_take(&self->timelines, self->now, seconds));
-    episode_close(&self->episode, self->now);
+    int64_t first =
+        self->ring.slices.count ? self->ring.slices.items[0]->runs.items[0].started : self->now;
+    bool with_timeline = allowance_take(&self->timelines, self->now,
+                                        (double)(self->now - first) / SECOND * MICROSECOND,
+                                        episode_has_news(&self->episode) ? 0 : TIMELINES_FOR_NEWS);
+    AUTO_PROFILE struct profile *notes = episode_close(&self->episode, first, self->now);
+    self->greeted = self->episode.stalls.count;
+    ring_store(&self->ring, notes, with_timeline);
 }
 
 /* A run waits for its command and for the store. Stalls that come in quick succession are gathered
@@ -182,15 +171,13 @@ static void store_episode(struct watcher *self)
  */
 static void attend(struct watcher *self)
 {
-    greet_stall(self);
+    greet_stalls(self);
     bool stores = run_is_due(self) && (self->ring.samples >= MOST_SAMPLES ||
                                        (!self->hook_incident && !saver_is_busy(&self->ring.saver) &&
-                                        allowance_take(&self->runs, self->now, 1)));
+                                        allowance_take(&self->runs, self->now, 1, 0)));
     if (!stores && !slice_is_due(self))
         return;
-    if (stores && self->episode.is_stalled)
-        episode_remark(&self->episode, STALL_GOES_ON);
-    bool is_stalled = self->episode.is_stalled;
+    bool is_stalled = episode_is_stalled(&self->episode);
     cut_slice(self);
     if (stores)
         store_episode(self);
@@ -216,15 +203,14 @@ static bool watch_target(struct watcher *self, struct error *error)
         if (!ran || has_gone || !status.was_paused)
             break;
     }
-    if (self->now && atomic_exchange(&is_signalled, false))
-        note_event(self, "SIGUSR1 was sent");
+    if (self->now)
+        heed_signal(self);
     if (self->now && (has_gone || status.is_stuck))
-        note_event(self,
-                   has_gone ? "the target ended" : "a read of the target's memory did not return");
-    else if (self->episode.notes && self->episode.is_stalled)
-        episode_remark(&self->episode, "it had not ended when pmp did");
-    greet_stall(self);
-    self->episode.is_stalled = false;
+        episode_note_end(&self->episode, self->now,
+                         has_gone ? "the target ended"
+                                  : "a read of the target's memory did not return");
+    episode_give_up(&self->episode, "it had not ended when pmp did");
+    greet_stalls(self);
     cut_slice(self);
     if (self->episode.notes)
         store_episode(self);
@@ -296,6 +282,7 @@ int watch(const struct watch_settings *settings, struct sample_settings *sample,
     while (self.sampler && watch_target(&self, &error))
         self.sampler = await_return(sample, &identities, end);
     triggers_deinit(&self.triggers);
+    episode_deinit(&self.episode);
     bool has_stored = ring_finish(&self.ring);
     return error_report(&error) || !has_stored ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,13 +1,14 @@
 /*
  * jam N: so many workers take one mutex now and then. At each SIGUSR2, `hoarder` takes that, or
  * lets go of it. The figure `turns` counts those signals, and `jammed` the workers that are held
- * up.
+ * up. With a second number, so many others wait for good for another mutex.
  */
 #include "target.h"
 
 #include <sys/epoll.h>
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t leader_lock = PTHREAD_MUTEX_INITIALIZER;
 static int turns, jammed;
 
 static FRAME void update_table(void)
@@ -55,6 +56,13 @@ static FRAME void *hoarder(void *unused)
     return unused;
 }
 
+static FRAME void *candidate(void *unused)
+{
+    about_to_sleep("candidate");
+    pthread_mutex_lock(&leader_lock);
+    return unused;
+}
+
 static void report(void)
 {
     printf("turns=%d jammed=%d\n", READ(turns), READ(jammed));
@@ -64,9 +72,12 @@ int main(int argc, char **argv)
 {
     begin();
     block_signal(SIGUSR2);
-    require(argc == 2, "no number");
+    require(argc >= 2, "no number");
     start(hoarder, NULL);
     for (long i = strtol(argv[1], NULL, 10); i > 0; i--)
         start(worker, NULL);
+    pthread_mutex_lock(&leader_lock);
+    for (long i = argc > 2 ? strtol(argv[2], NULL, 10) : 0; i > 0; i--)
+        start(candidate, NULL);
     serve(report);
 }

@@ -17,6 +17,8 @@ struct rig {
     struct doing commit, lock;
     int64_t interval; /* in microseconds */
     int64_t rounds, departing_rounds, departures;
+    bool is_departing;
+    struct departure first, last; /* by their starts */
 };
 
 static int set_up(void **state)
@@ -68,9 +70,15 @@ static void run(struct rig *rig, int64_t rounds, struct load load)
                                           .cpu = !is_stuck || (rig->interval < 1000000 &&
                                                                rig->rounds % A_SECOND == 0)});
         }
-        bool was_departing = rig->detector.is_departing;
-        rig->departing_rounds += detector_take(&rig->detector, &rig->census);
-        rig->departures += rig->detector.is_departing && !was_departing;
+        rig->is_departing = detector_take(&rig->detector, &rig->census);
+        rig->departing_rounds += rig->is_departing;
+        rig->departures = (int64_t)rig->detector.last_number;
+        VEC_FOR (departure, rig->detector.departures) {
+            if (departure->number == 1)
+                rig->first = *departure;
+            if (departure->number == rig->detector.last_number)
+                rig->last = *departure;
+        }
     }
 }
 
@@ -101,7 +109,7 @@ static void each_short_stall_is_found_with_its_times(void **state)
         bool is_lock = stall % 2;
         run(rig, 2L * A_SECOND, is_lock ? (struct load){16, 40, 2} : (struct load){16, 100, 0});
         run(rig, 2L * A_SECOND, steady);
-        const struct departure *found = &rig->detector.departure;
+        const struct departure *found = &rig->last;
         assert_int_equal(rig->departures, stall);
         assert_int_equal(found->doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
         assert_in_range(found->began, time_of(rig, began - 5), time_of(rig, began + 4));
@@ -115,7 +123,7 @@ static void with_slow_rounds_it_begins_at_the_first_that_is_stalled(void **state
     rig->interval = 2000000;
     run(rig, 6, (struct load){0});
     run(rig, 5, (struct load){0, 0, 6});
-    const struct departure *found = &rig->detector.departure;
+    const struct departure *found = &rig->last;
     assert_int_equal(found->began, time_of(rig, 6));
     assert_int_equal(found->ended, time_of(rig, 10));
     assert_true(found->usual == 0);
@@ -126,19 +134,19 @@ static void a_long_stall_is_never_learnt(void **state)
     struct rig *rig = *state;
     run(rig, A_MINUTE, steady);
     run(rig, 60L * A_MINUTE, (struct load){16, 100, 0});
-    assert_true(rig->detector.is_departing);
+    assert_true(rig->is_departing);
     assert_int_equal(rig->departures, 1);
-    assert_in_range(rig->detector.departure.usual, 5, 7);
+    assert_in_range(rig->last.usual, 5, 7);
     run(rig, A_SECOND, steady);
-    assert_false(rig->detector.is_departing);
+    assert_false(rig->is_departing);
 }
 
 static void a_stall_at_the_start_is_one_with_no_usual(void **state)
 {
     struct rig *rig = *state;
     run(rig, A_MINUTE, (struct load){16, 40, 8});
-    assert_true(rig->detector.is_departing);
-    assert_true(rig->detector.departure.usual < 0);
+    assert_true(rig->is_departing);
+    assert_true(rig->last.usual < 0);
 }
 
 static void a_new_load_becomes_usual_after_ten_minutes(void **state)
@@ -147,8 +155,84 @@ static void a_new_load_becomes_usual_after_ten_minutes(void **state)
     run(rig, A_MINUTE, (struct load){0});
     run(rig, 30L * A_MINUTE, steady);
     assert_int_equal(rig->departures, 1);
-    assert_true(rig->detector.departure.became_usual);
+    assert_true(rig->last.became_usual);
     assert_in_range(rig->departing_rounds, 9 * A_MINUTE, 11 * A_MINUTE);
+}
+
+static const struct load standing = {16, 40, 2};
+
+static void plant_beside_standing_wait(struct rig *rig)
+{
+    for (int stall = 1; stall <= 20; stall++) {
+        run(rig, A_MINUTE + random_below(A_MINUTE), standing);
+        int64_t began = rig->rounds;
+        bool is_lock = stall % 2;
+        run(rig, 2L * A_SECOND, is_lock ? (struct load){16, 40, 12} : (struct load){16, 100, 2});
+        run(rig, 2L * A_SECOND, standing);
+        assert_int_equal(rig->departures, 1 + stall);
+        assert_true(rig->last.is_over);
+        assert_int_equal(rig->last.doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
+        assert_in_range(rig->last.began, time_of(rig, began - 5), time_of(rig, began + 4));
+        assert_in_range(rig->last.ended, time_of(rig, began + 19), time_of(rig, began + 26));
+    }
+    assert_false(rig->first.is_over);
+    assert_in_range(100 * rig->first.threads, 199, 201);
+}
+
+static void a_standing_wait_hides_no_new_or_larger_cause(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, steady);
+    run(rig, 120L * A_MINUTE, standing);
+    plant_beside_standing_wait(rig);
+}
+
+static void nor_does_one_from_the_start(void **state)
+{
+    plant_beside_standing_wait(*state);
+}
+
+static void nor_does_one_that_a_stall_leaves_behind(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, steady);
+    run(rig, A_MINUTE, (struct load){16, 40, 16});
+    run(rig, 5L * A_SECOND, standing);
+    run(rig, 2L * A_SECOND, (struct load){16, 40, 16});
+    assert_int_equal(rig->departures, 2);
+}
+
+static void beside_one_a_slow_rise_raises_no_alarm(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, (struct load){1, 10, 0});
+    for (unsigned clients = 3; clients <= CLIENTS; clients++)
+        run(rig, 20L * A_SECOND, (struct load){clients, 10 + clients, 2});
+    run(rig, 30L * A_MINUTE, (struct load){CLIENTS, 42, 2});
+    assert_int_equal(rig->departures, 1);
+    run(rig, A_MINUTE, (struct load){CLIENTS, 42, 0});
+    assert_int_equal(rig->departures, 1);
+    assert_false(rig->is_departing);
+}
+
+static void a_queue_that_grows_is_one_stall_and_its_end_is_none(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, steady);
+    for (unsigned stuck = 1; stuck <= CLIENTS; stuck++)
+        run(rig, A_SECOND, (struct load){16, 40, stuck});
+    run(rig, 10L * A_MINUTE, (struct load){16, 40, CLIENTS});
+    run(rig, A_MINUTE, steady);
+    assert_int_equal(rig->departures, 1);
+    assert_false(rig->is_departing);
+}
+
+static void nor_is_the_end_of_one_from_the_start(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, 5L * A_MINUTE, (struct load){16, 40, 16});
+    run(rig, A_MINUTE, steady);
+    assert_int_equal(rig->departures, 1);
 }
 
 RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_slow_rise),
@@ -156,4 +240,9 @@ RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_sl
           RIG_TEST(with_slow_rounds_it_begins_at_the_first_that_is_stalled),
           RIG_TEST(a_long_stall_is_never_learnt),
           RIG_TEST(a_stall_at_the_start_is_one_with_no_usual),
-          RIG_TEST(a_new_load_becomes_usual_after_ten_minutes))
+          RIG_TEST(a_new_load_becomes_usual_after_ten_minutes),
+          RIG_TEST(a_standing_wait_hides_no_new_or_larger_cause),
+          RIG_TEST(nor_does_one_from_the_start), RIG_TEST(nor_does_one_that_a_stall_leaves_behind),
+          RIG_TEST(beside_one_a_slow_rise_raises_no_alarm),
+          RIG_TEST(a_queue_that_grows_is_one_stall_and_its_end_is_none),
+          RIG_TEST(nor_is_the_end_of_one_from_the_start))

@@ -13,9 +13,9 @@ const stalls = data.stalls.map((stall) => {
 /** A mark is wider than a very narrow column. */
 const markOf = (stall, { gutter, step }) => [gutter + stall.first * step, Math.max(4, (stall.last - stall.first + 1) * step)];
 
-/** @returns {Stall | undefined} */
+/** @returns {Stall | undefined} of one within another, the inner */
 function stallAt(x, timeline) {
-    return stalls.find((stall) => {
+    return stalls.findLast((stall) => {
         const [left, width] = markOf(stall, timeline);
         return x >= left - 2 && x <= left + width + 2;
     });
