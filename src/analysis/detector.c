@@ -318,6 +318,14 @@ void detector_interrupt(struct detector *detector)
     detector->first_time = 0;
 }
 
+int64_t detector_suspicion(const struct detector *detector)
+{
+    int64_t since = INT64_MAX;
+    VEC_FOR (track, detector->tracks)
+        since = MIN(since, track_suspicion(*track));
+    return since;
+}
+
 bool detector_sees_gap(const struct detector *detector, int64_t time)
 {
     return time - detector->last_time > LONGEST_GAP;

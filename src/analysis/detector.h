@@ -59,6 +59,9 @@ void detector_deinit(struct detector *detector);
 
 /* Returns whether a departure is under way. */
 bool detector_take(struct detector *detector, const struct census *census);
+/* It takes about a second to know of a departure. Returns the earliest start of one that may be on
+ * its way, or INT64_MAX. */
+int64_t detector_suspicion(const struct detector *detector);
 /* Whether a step at that time would be so late that no departure spans the gap. */
 bool detector_sees_gap(const struct detector *detector, int64_t time);
 /* Ends all departures, as a step can. What is usual stays. */

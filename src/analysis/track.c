@@ -4,6 +4,8 @@
 
 #define FULL_STRAIN SECOND
 #define LONGEST_LULL (150 * MILLISECOND)
+/* Threads that are stuck have shown it by then. */
+#define LONGEST_BREWING (2 * CENSUS_STILL_TIME)
 #define LEAST_WORK 0.2 /* CPUs */
 /* A higher rise needs so many more threads, and so many times the level more. */
 #define LEAST_SURGE 3
@@ -183,6 +185,29 @@ static size_t count_fired(const struct track *track)
     return count;
 }
 
+static void note_brewing(struct track *track, const struct census *census)
+{
+    size_t fired = count_fired(track);
+    double least = fired ? track->rises[fired - 1].level + LEAST_SURGE
+                         : track->usual[THREADS].median + least_rise(census) / 2;
+    if (track->now[THREADS] < least || !has_cause(track, census)) {
+        track->brewing = track->brewing_since = 0;
+        return;
+    }
+    track->brewing += census->span;
+    if (!track->brewing_since)
+        track->brewing_since = census->from;
+}
+
+int64_t track_suspicion(const struct track *track)
+{
+    size_t fired = count_fired(track);
+    int64_t since =
+        track->brewing_since && track->brewing < LONGEST_BREWING ? track->brewing_since : INT64_MAX;
+    return fired < MOST_RISES && track->rises[fired].strain ? MIN(since, track->rises[fired].onset)
+                                                            : since;
+}
+
 bool track_judge(struct track *track, const struct census *census, const struct outlook *outlook)
 {
     size_t fired = count_fired(track);
@@ -208,5 +233,6 @@ bool track_judge(struct track *track, const struct census *census, const struct 
         if (highest > track->rises && !highest->has_fired)
             follow_level(highest - 1, track, census);
     }
+    note_brewing(track, census);
     return count_fired(track) != fired;
 }

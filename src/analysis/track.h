@@ -41,6 +41,8 @@ struct track {
     bool knows_usual;
     double now[MEASURES], block[MEASURES], held[MEASURES];
     int64_t still_since;
+    /* For how long, and since when, it has had enough threads to be stuck if they stay. */
+    int64_t brewing, brewing_since;
     struct rise rises[MOST_RISES]; /* the first is above the usual, and each other above the last */
 };
 
@@ -56,5 +58,7 @@ bool track_judge(struct track *track, const struct census *census, const struct 
 /* Ends that rise and those above it. */
 void track_relax(struct track *track, size_t height);
 bool track_has_risen(const struct track *track);
+/* The earliest onset of a rise that may be about to fire, or INT64_MAX. */
+int64_t track_suspicion(const struct track *track);
 /* Whether far more threads than usual stand still. */
 bool track_is_stuck(const struct track *track, const struct census *census);

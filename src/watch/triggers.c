@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* As a rule, the detector knows of a departure this soon. */
-#define LATEST_NEWS (3 * SECOND / MICROSECOND)
-
 void triggers_init(struct triggers *triggers, const when_list *conditions,
                    void (*rename)(const char *raw, struct text *shown))
 {
@@ -32,6 +29,7 @@ void triggers_restart(struct triggers *triggers)
     detector_interrupt(&triggers->detector);
     memset(triggers->each, 0, sizeof(triggers->each));
     triggers->rounds_with_target = triggers->alarms.count = 0;
+    triggers->suspicion = INT64_MAX;
     triggers->has_new_target = false;
 }
 
@@ -61,6 +59,8 @@ static void raise_alarm(struct triggers *triggers, struct alarm alarm)
     if (alarm.ended - alarm.began >=
         triggers->conditions->items[alarm.condition].length / MICROSECOND)
         VEC_PUSH(triggers->alarms, alarm);
+    else
+        triggers->suspicion = MIN(triggers->suspicion, alarm.began);
 }
 
 static void test(struct triggers *triggers, size_t place, uint64_t threads)
@@ -69,6 +69,7 @@ static void test(struct triggers *triggers, size_t place, uint64_t threads)
     struct trigger *trigger = &triggers->each[place];
     int64_t now = triggers->census.to;
     if (when->is_auto) {
+        triggers->suspicion = MIN(triggers->suspicion, detector_suspicion(&triggers->detector));
         VEC_FOR (departure, triggers->detector.departures)
             if (!departure->is_over)
                 raise_alarm(triggers, (struct alarm){departure->began, departure->ended, place,
@@ -109,6 +110,7 @@ void triggers_take_round(struct triggers *triggers, const struct profile *profil
     }
     detector_take(&triggers->detector, &triggers->census);
     triggers->alarms.count = 0;
+    triggers->suspicion = INT64_MAX;
     for (size_t i = 0; i < conditions->count; i++)
         test(triggers, i, threads[i]);
 }
@@ -146,24 +148,4 @@ void triggers_spell_reason(const struct triggers *triggers, const struct alarm *
         return;
     text_add(text, "; ");
     stalls_spell(&triggers->census, departure, text);
-}
-
-static bool has_auto(const struct triggers *triggers)
-{
-    VEC_FOR (when, *triggers->conditions)
-        if (when->is_auto)
-            return true;
-    return false;
-}
-
-int64_t triggers_horizon(const struct triggers *triggers, int64_t now)
-{
-    int64_t horizon = now - LATEST_NEWS;
-    for (size_t i = 0; i < triggers->conditions->count; i++)
-        if (triggers->each[i].since)
-            horizon = MIN(horizon, triggers->each[i].since);
-    VEC_FOR (departure, triggers->detector.departures)
-        if (has_auto(triggers))
-            horizon = MIN(horizon, departure->began);
-    return horizon;
 }

@@ -29,8 +29,9 @@ struct triggers {
 
     /* Of the last round. */
     VEC(struct alarm) alarms; /* those that are on */
-    bool has_new_target;      /* none of its processes was in the round before */
-    pid_t pid;                /* of one of them; the same for as long as that lasts */
+    int64_t suspicion;   /* the earliest start of an alarm that may be on its way, or INT64_MAX */
+    bool has_new_target; /* none of its processes was in the round before */
+    pid_t pid;           /* of one of them; the same for as long as that lasts */
 };
 
 /* The conditions are borrowed. */
@@ -46,5 +47,3 @@ void triggers_take_round(struct triggers *triggers, const struct profile *profil
 /* What stands out in one of the alarms. */
 void triggers_spell_reason(const struct triggers *triggers, const struct alarm *alarm,
                            struct text *text);
-/* The earliest time at which a later alarm can have begun. */
-int64_t triggers_horizon(const struct triggers *triggers, int64_t now);

@@ -19,6 +19,9 @@
 #include <unistd.h>
 
 #define A_SECOND (SECOND / MICROSECOND)
+/* As a rule, the detector knows of a departure this soon. */
+#define LATEST_NEWS (3 * A_SECOND)
+#define LONGEST_SUSPENSE (60 * A_SECOND)
 #define SHORTEST_SLICE (200 * MILLISECOND)
 #define LONGEST_SLICE (5 * SECOND)
 /* How soon to look again for a server that has gone, and how long a command has when pmp must go
@@ -70,9 +73,11 @@ static bool slice_is_due(const struct watcher *self)
                                                   self->slice_began + self->slice_length);
 }
 
+/* A run waits while another stall may be beginning, as it would take that one's start with it. */
 static bool run_is_due(const struct watcher *self)
 {
-    return self->now >= episode_due(&self->episode, self->settings->after) ||
+    int64_t suspense = self->triggers.suspicion == INT64_MAX ? 0 : LONGEST_SUSPENSE;
+    return self->now - suspense >= episode_due(&self->episode, self->settings->after) ||
            (self->episode.notes && self->ring.samples >= MOST_SAMPLES);
 }
 
@@ -130,8 +135,8 @@ static void greet_stalls(struct watcher *self)
 static void trim_ring(struct watcher *self)
 {
     struct ring *ring = &self->ring;
-    int64_t start = self->episode.notes ? episode_began(&self->episode)
-                                        : triggers_horizon(&self->triggers, self->now);
+    int64_t start =
+        MIN(MIN(episode_began(&self->episode), self->triggers.suspicion), self->now - LATEST_NEWS);
     ring_trim(ring, start - self->settings->before / MICROSECOND);
     while (!self->episode.notes && ring->samples > MOST_SAMPLES / 2 && ring->slices.count > 1) {
         if (!self->has_warned_of_size)

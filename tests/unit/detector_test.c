@@ -159,6 +159,20 @@ static void a_new_load_becomes_usual_after_ten_minutes(void **state)
     assert_in_range(rig->departing_rounds, 9 * A_MINUTE, 11 * A_MINUTE);
 }
 
+static void a_stall_is_suspected_from_its_first_round(void **state)
+{
+    struct rig *rig = *state;
+    run(rig, A_MINUTE, (struct load){0});
+    for (unsigned stuck = 2; stuck <= 8; stuck += 6) {
+        run(rig, 5L * A_SECOND, (struct load){0, 0, stuck == 2 ? 0 : 2});
+        assert_true(detector_suspicion(&rig->detector) == INT64_MAX);
+        int64_t began = time_of(rig, rig->rounds), known = rig->departures;
+        for (run(rig, 1, (struct load){0, 0, stuck}); rig->departures == known;
+             run(rig, 1, (struct load){0, 0, stuck}))
+            assert_int_equal(detector_suspicion(&rig->detector), began);
+    }
+}
+
 static const struct load standing = {16, 40, 2};
 
 static void plant_beside_standing_wait(struct rig *rig)
@@ -242,7 +256,9 @@ RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_sl
           RIG_TEST(a_stall_at_the_start_is_one_with_no_usual),
           RIG_TEST(a_new_load_becomes_usual_after_ten_minutes),
           RIG_TEST(a_standing_wait_hides_no_new_or_larger_cause),
-          RIG_TEST(nor_does_one_from_the_start), RIG_TEST(nor_does_one_that_a_stall_leaves_behind),
+          RIG_TEST(nor_does_one_from_the_start),
+          RIG_TEST(a_stall_is_suspected_from_its_first_round),
+          RIG_TEST(nor_does_one_that_a_stall_leaves_behind),
           RIG_TEST(beside_one_a_slow_rise_raises_no_alarm),
           RIG_TEST(a_queue_that_grows_is_one_stall_and_its_end_is_none),
           RIG_TEST(nor_is_the_end_of_one_from_the_start))
