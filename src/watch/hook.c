@@ -22,6 +22,13 @@ PRINTF_LIKE(2, 3) static void note_trouble(struct hook *hook, const char *format
     text_printf(&hook->output, "%s[pmp: the command %s]\n", is_in_line ? "\n" : "", trouble);
 }
 
+char *hook_skip(const char *why)
+{
+    struct hook none = {0};
+    note_trouble(&none, "was not run, as %s", why);
+    return none.output.data;
+}
+
 /* Returns 0 or an errno. */
 static int spawn(pid_t *pid, const char *command, int output)
 {

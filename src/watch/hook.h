@@ -20,6 +20,9 @@ struct hook {
 /* `time` is in microseconds since 1970. A failure is a warning, and is noted in the output. */
 void hook_start(struct hook *hook, const char *command, pid_t target, int64_t time,
                 const char *reason);
+/* Warns that it is not run for a stall. Returns what stands for its output, which the caller frees.
+ */
+char *hook_skip(const char *why);
 /* Reads what has come, and ends it at a limit. Returns whether it still runs. */
 bool hook_attend(struct hook *hook);
 /* Ends it, and all that it has started, after so much more time. */

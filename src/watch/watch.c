@@ -116,12 +116,20 @@ static void collect_output(struct watcher *self)
 
 static void start_command(struct watcher *self, size_t place)
 {
-    const struct incident *stall = &self->episode.notes->incidents.items[place];
-    if (!self->hook_incident && allowance_take(&self->commands, self->now, 1, 0)) {
-        hook_start(&self->hook, self->settings->command, self->triggers.pid, stall->began,
-                   profile_string(self->episode.notes, stall->reason));
-        self->hook_incident = place + 1;
+    struct profile *notes = self->episode.notes;
+    struct incident *stall = &notes->incidents.items[place];
+    const char *obstacle = self->hook_incident ? "the last one was still running"
+                           : allowance_take(&self->commands, self->now, 1, 0)
+                               ? NULL
+                               : "it had been run too often";
+    if (obstacle) {
+        AUTO_FREE char *note = hook_skip(obstacle);
+        stall->output = profile_add_string(notes, note);
+        return;
     }
+    hook_start(&self->hook, self->settings->command, self->triggers.pid, stall->began,
+               profile_string(notes, stall->reason));
+    self->hook_incident = place + 1;
 }
 
 static void greet_stalls(struct watcher *self)
