@@ -6,9 +6,13 @@
 
 #include <stdlib.h>
 
+/* A run of one round shows a stall only with so many more threads than usual, and a cause. */
+#define LEAST_IN_ONE_ROUND 3
+
 struct survey {
     const struct profile *profile;
     struct profile *strings;
+    const struct run_source *source;
     struct census census;
     struct doing *doings; /* by tally */
     size_t *first_tick;   /* by run, and one more */
@@ -115,6 +119,39 @@ static int64_t end_of(const struct run *run)
     return run->started + run->elapsed / MICROSECOND;
 }
 
+static struct count count_kind(struct census *census, const struct profile *profile, uint32_t kind)
+{
+    AUTO_FREE struct verdict *verdicts = activity_judge(profile);
+    struct count sum = {0};
+    for (uint32_t id = 0; id < profile->tallies.count; id++)
+        if (census_classify(census, profile, profile_tally(profile, id), verdicts[id]).kind == kind)
+            count_add(&sum, profile_full_count(profile, id));
+    return sum;
+}
+
+/* A short run's mean can be high from one round, in which many threads happened to wake. Its
+ * batches tell: without the highest of them, little of the rise is left. */
+static bool is_one_round(struct survey *survey, const struct departure *departure,
+                         const struct run *run)
+{
+    double usual = MAX(departure->usual, 0), rise = departure->threads - usual,
+           rounds = (double)run->rounds;
+    if (run->rounds == 1)
+        return rise < LEAST_IN_ONE_ROUND || !*census_cause(&survey->census, departure->doing.kind);
+    if (!survey->source || run->rounds > 2L * BATCHES ||
+        rise * rounds > (double)run->samples / rounds)
+        return false;
+    AUTO_PROFILE struct profile *whole =
+        survey->source->load(survey->source->arg, survey->profile, run);
+    struct count count = count_kind(&survey->census, whole, departure->doing.kind);
+    size_t peak = 0;
+    for (size_t i = 0; i < BATCHES; i++)
+        peak = count.batches[i] > count.batches[peak] ? i : peak;
+    double rest =
+        (double)(count.samples - count.batches[peak]) / (rounds - whole->batching.rounds[peak]);
+    return 2 * count.persistence < count.samples && rest - usual < rise / 3;
+}
+
 /* `at` is the place in the series at which it was found to be over. */
 static void add_departure(struct survey *survey, const struct departure *departure,
                           struct series series, size_t at)
@@ -128,6 +165,9 @@ static void add_departure(struct survey *survey, const struct departure *departu
     while (first > 0 && runs[series.runs[first]].started > departure->began)
         first--;
     first += first < last && end_of(&runs[series.runs[first]]) < departure->began;
+    const struct run *run = &runs[series.runs[first]];
+    if (departure->steps == 1 && (run->lacks & FACT_ORDER) && is_one_round(survey, departure, run))
+        return;
     AUTO_FREE struct text reason = {0};
     stalls_spell(&survey->census, departure, &reason);
     VEC_PUSH(survey->found,
@@ -252,11 +292,13 @@ static incident_list join_incidents(struct survey *survey)
     return joined;
 }
 
-incident_list stalls_find(const struct profile *profile, struct profile *strings)
+incident_list stalls_find(const struct profile *profile, struct profile *strings,
+                          const struct run_source *source)
 {
     CLEANUP(survey_deinit) struct survey survey;
     survey_init(&survey, profile);
     survey.strings = strings;
+    survey.source = source;
     AUTO_FREE VEC(uint32_t) order = {0};
     for (uint32_t run = 0; run < profile->runs.count; run++)
         VEC_PUSH(order, run);

@@ -2,6 +2,7 @@
 
 #include "analysis/stalls.h"
 #include "analysis/usual.h"
+#include "profile/derive.h"
 #include "write/stalls.h"
 
 #include <stdlib.h>
@@ -61,6 +62,15 @@ static bool touches(const struct profile *outline, const struct incident *stall,
     return false;
 }
 
+static struct profile *load_run(void *store, const struct profile *outline,
+                                const struct run *listed)
+{
+    struct profile *profile = profile_create(false);
+    struct run run = derive_run(outline, *listed, profile);
+    store_load(store, &run, 1, profile, LOAD_CONNECTIONS);
+    return profile;
+}
+
 void history_init(struct history *history, struct store *store, const struct selector *selector)
 {
     *history = (struct history){.outline = profile_create(true)};
@@ -87,7 +97,8 @@ void history_init(struct history *history, struct store *store, const struct sel
 
     int64_t from, to;
     selector_window(selector, &from, &to);
-    AUTO_FREE incident_list found = stalls_find(history->outline, history->outline);
+    AUTO_FREE incident_list found =
+        stalls_find(history->outline, history->outline, &(struct run_source){load_run, store});
     VEC_FOR (stall, found)
         if (touches(history->outline, stall, &selected) && stall->ended >= from &&
             stall->began <= to)

@@ -111,7 +111,7 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile,
         if (output->format->marks_stalls && !viewed->incidents.count &&
             !profile->runs.items[0].id) {
             free(viewed->incidents.items);
-            viewed->incidents = stalls_find(profile, viewed);
+            viewed->incidents = stalls_find(profile, viewed, NULL);
         }
         struct printout out = lay_out(outputs, model, viewed, viewed->samples);
         written &= destination_write(output->path, output->format, &out, error);
