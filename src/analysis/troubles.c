@@ -1,6 +1,7 @@
 #include "analysis/troubles.h"
 
 #include "activity/table.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,8 @@
 
 /* Of so many that wait behind one another, at least the first must wait behind another trouble. */
 enum { LONGEST_QUEUE = 32 };
+/* In a timeline, fewer rounds on end than this are chance. */
+enum { STREAK = 3 };
 
 struct trouble_key {
     struct object object;
@@ -270,6 +273,14 @@ void troubles_deinit(struct troubles *troubles)
     free(troubles->of_tally);
 }
 
+static double total_time(const struct profile *profile)
+{
+    double time = 0;
+    VEC_FOR (run, profile->runs)
+        time += (double)run->elapsed;
+    return MIN(time, (double)(INT64_MAX / 2));
+}
+
 struct extent troubles_measure(const struct troubles *troubles, const struct count *count)
 {
     const struct profile *profile = troubles->profile;
@@ -288,9 +299,13 @@ struct extent troubles_measure(const struct troubles *troubles, const struct cou
             active += troubles->active.batches[i];
         }
     if (!extent.rounds || (profile_lacks(profile) & FACT_ROUNDS))
-        return (struct extent){
-            1, (double)count->samples, (double)troubles->active.samples, true, false, 1};
+        return (struct extent){.rounds = 1,
+                               .threads = (double)count->samples,
+                               .active = (double)troubles->active.samples,
+                               .is_whole = true,
+                               .stay = 1};
     extent.stay = MIN(extent.stay, (double)extent.rounds);
+    extent.time = (int64_t)((double)extent.rounds / (double)profile->rounds * total_time(profile));
     extent.threads = samples / (double)extent.rounds;
     extent.active = active / (double)extent.rounds;
     extent.is_whole = (double)extent.rounds >= NEARLY_ALL * (double)profile->rounds;
@@ -301,6 +316,97 @@ struct extent troubles_measure(const struct troubles *troubles, const struct cou
         extent.threads = (double)(uint64_t)(extent.threads + 0.5);
         extent.active = (double)(uint64_t)(extent.active + 0.5);
     }
+    return extent;
+}
+
+/* A stall that is shorter than a batch seems as long as that, and as much smaller. The batches of
+ * several runs do not even line up. */
+static bool batches_will_do(const struct profile *profile, const struct extent *extent)
+{
+    double stride = (double)profile->batching.stride;
+    return extent->is_whole || stride <= 2 ||
+           (profile->runs.count <= 1 &&
+            (stride * (double)extent->time <= (double)extent->rounds * SECOND ||
+             extent->stay >= 2 * stride));
+}
+
+struct turnout {
+    uint32_t threads, active;
+};
+
+/* Returns one for each round, or NULL if the order of some is not known. The caller frees it. */
+static struct turnout *count_rounds(const struct troubles *troubles, uint32_t root, bool own)
+{
+    const struct profile *profile = troubles->profile;
+    if (!profile->has_timeline || (profile_lacks(profile) & FACT_ORDER) ||
+        profile->ticks.count != profile->rounds)
+        return NULL;
+    struct turnout *rounds = xcalloc(profile->ticks.count, sizeof(*rounds));
+    VEC_FOR (moment, profile->timeline) {
+        uint32_t place = troubles->of_tally[moment->tally];
+        if (place == NO_TROUBLE || moment->tick >= profile->ticks.count)
+            continue;
+        rounds[moment->tick].active += (uint32_t)moment->count;
+        if ((own ? place : root_of(troubles, place)) == root)
+            rounds[moment->tick].threads += (uint32_t)moment->count;
+    }
+    return rounds;
+}
+
+static uint32_t fewest_in_streak(const struct turnout *first)
+{
+    uint32_t fewest = UINT32_MAX;
+    for (size_t i = 0; i < STREAK; i++)
+        fewest = MIN(fewest, first[i].threads);
+    return fewest;
+}
+
+/* The rounds that count are those in a streak with an eighth of the highest streak's threads. It
+ * may find none. */
+static struct extent measure_rounds(const struct profile *profile, const struct turnout *rounds)
+{
+    uint64_t peak = 1;
+    for (size_t tick = 0; tick + STREAK <= profile->ticks.count; tick++)
+        peak = MAX(peak, fewest_in_streak(rounds + tick));
+    struct extent extent = {0};
+    double time = 0;
+    for (size_t tick = 0, end = 0; tick < profile->ticks.count; tick++) {
+        if (tick + STREAK <= profile->ticks.count &&
+            UINT64_C(8) * fewest_in_streak(rounds + tick) >= peak)
+            end = tick + STREAK;
+        if (tick >= end)
+            continue;
+        const struct run *run = &profile->runs.items[profile->ticks.items[tick].run];
+        time += (double)run->elapsed / (double)MAX(run->rounds, 1);
+        extent.rounds++;
+        extent.threads += rounds[tick].threads;
+        extent.active += rounds[tick].active;
+    }
+    extent.time = (int64_t)MIN(time, total_time(profile));
+    extent.threads /= (double)MAX(extent.rounds, 1);
+    extent.active /= (double)MAX(extent.rounds, 1);
+    return extent;
+}
+
+struct extent troubles_measure_closely(const struct troubles *troubles, const struct trouble *root,
+                                       bool own)
+{
+    const struct profile *profile = troubles->profile;
+    const struct count *count = own ? &root->own : &root->held_up;
+    struct extent rough = troubles_measure(troubles, count);
+    if (batches_will_do(profile, &rough))
+        return rough;
+    AUTO_FREE struct turnout *rounds =
+        count_rounds(troubles, (uint32_t)(root - troubles->list.items), own);
+    struct extent extent = rounds ? measure_rounds(profile, rounds) : (struct extent){0};
+    /* The details are of all its samples, so those rounds must have most of them. */
+    if (extent.threads * (double)extent.rounds < NEARLY_ALL * (double)count->samples)
+        extent =
+            (struct extent){.rounds = profile->rounds,
+                            .threads = (double)count->samples / (double)profile->rounds,
+                            .active = (double)troubles->active.samples / (double)profile->rounds,
+                            .is_vague = true};
+    extent.stay = rough.stay;
     return extent;
 }
 

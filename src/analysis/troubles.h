@@ -26,7 +26,10 @@ struct extent {
     double threads, active; /* means over those rounds */
     bool is_whole;          /* those are nearly all rounds */
     bool is_standstill;     /* and the same threads waited all through them */
-    double stay;            /* for how many rounds a thread waits on end, on average */
+    bool is_vague; /* it was there for a part of the time, but which is not known; so the rounds are
+                      all */
+    int64_t time;  /* of the rounds, in nanoseconds; 0 if that is not known */
+    double stay;   /* for how many rounds a thread waits on end, on average */
 };
 
 struct troubles {
@@ -40,6 +43,11 @@ struct troubles {
 void troubles_init(struct troubles *troubles, const struct profile *profile);
 void troubles_deinit(struct troubles *troubles);
 
+/* Roughly, by batches of rounds: enough to judge by. */
 struct extent troubles_measure(const struct troubles *troubles, const struct count *count);
+/* In figures that can be shown, for a trouble at the root of its chain. With `own`, without those
+ * behind it. */
+struct extent troubles_measure_closely(const struct troubles *troubles, const struct trouble *root,
+                                       bool own);
 /* Whether threads wait there long enough, or in such numbers, that the server must feel it. */
 bool troubles_is_stall(const struct troubles *troubles, const struct trouble *trouble);

@@ -29,15 +29,18 @@ void options_include_workers(struct options *options)
 
 struct input_settings options_inputs(const struct options *options)
 {
-    bool marks_stalls = options->verb == COMMAND_SHELL;
-    VEC_FOR (output, options->outputs.list)
+    bool marks_stalls = options->verb == COMMAND_SHELL, likes_timeline = false;
+    VEC_FOR (output, options->outputs.list) {
         marks_stalls |= output->format->marks_stalls;
+        likes_timeline |= output->format->likes_timeline && options->words.count == 1;
+    }
     return (struct input_settings){.sample = &options->sample,
                                    .sysroot = options->sysroot,
                                    .event = options->event,
                                    .weighs_by_period = options->weighs_by_period,
                                    .keeps_offsets = options->verb == COMMAND_SHELL,
                                    .marks_stalls = marks_stalls,
+                                   .likes_timeline = likes_timeline,
                                    .verbose = options->verbose};
 }
 

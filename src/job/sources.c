@@ -158,6 +158,18 @@ static void mark_stalls(const struct source *source, struct store *store, struct
     }
 }
 
+static bool have_small_timelines(const run_list *runs)
+{
+    enum { MOST_SAMPLES = 5000000 };
+    double samples = 0;
+    VEC_FOR (run, *runs) {
+        if (run->lacks & FACT_ORDER)
+            return false;
+        samples += (double)run->samples;
+    }
+    return samples <= MOST_SAMPLES;
+}
+
 /* `repeats` gets the grade of each run that is left out, by its uid. */
 static bool read_store(const struct source *source, const struct input_settings *settings,
                        struct profile *profile, struct intern *repeats, struct error *error)
@@ -167,6 +179,8 @@ static bool read_store(const struct source *source, const struct input_settings 
     if (!store_open(&store, source->path, STORE_READ, error) ||
         !source_list_runs(source, &store, profile, &runs))
         return false;
+    if (settings->likes_timeline && !profile->runs.count && have_small_timelines(&runs))
+        profile->has_timeline = true;
     /* A run that came through another source already counts once, as in a merge. */
     CLEANUP(intern_deinit) struct intern known = {0};
     VEC_FOR (run, profile->runs)

@@ -12,8 +12,10 @@ struct input_settings {
     const char *sysroot;                  /* for cores, or NULL */
     const char *event;                    /* of perf's, or NULL */
     bool weighs_by_period;
-    bool keeps_offsets; /* even with no debug files, as some may be named later */
-    bool marks_stalls;  /* the incidents of a store are all that pmp stalls finds */
+    bool keeps_offsets;  /* even with no debug files, as some may be named later */
+    bool marks_stalls;   /* the incidents of a store are all that pmp stalls finds */
+    bool likes_timeline; /* load those of a lone store, if all its selected runs have one and they
+                            are small */
     bool verbose;
 };
 

@@ -24,6 +24,7 @@ const struct format formats[] = {
      .needs = FACT_ORDER},
     {.name = "why",
      .write = write_why,
+     .likes_timeline = true,
      .shape = SHAPE_WAITS,
      .uses = FACTS_FOR_ACTIVITIES | FACT_TIDS | FACT_NAMES | FACT_USAGE | FACT_SESSIONS |
              FACT_STATEMENTS | FACT_WAKERS},

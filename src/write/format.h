@@ -13,6 +13,7 @@ struct format {
     unsigned needs, uses;    /* facts: those that it cannot do without, and the others */
     unsigned uses_if_stored; /* more facts, for which no live target is to pay */
     bool difference_skips_idle, marks_stalls;
+    bool likes_timeline; /* it says more with one, but not so much as to be worth a large one */
     bool hides_small, inverts; /* it heeds --min, and --invert */
     bool binary, is_store;
 };

@@ -61,9 +61,10 @@ static void spell_period(const struct report *report, const struct extent *exten
         text_printf(text, " for the whole %s", all);
     else if (extent->is_whole)
         text_printf(text, ", on average over %s", all);
-    else if (report->elapsed)
-        text_printf(text, " for about %s of the %s",
-                    phrase_duration((int64_t)(share * (double)report->elapsed)).text, all);
+    else if (extent->is_vague)
+        text_printf(text, ", on average over %s, and more in a part of that", all);
+    else if (extent->time)
+        text_printf(text, " for about %s of the %s", phrase_duration(extent->time).text, all);
     else
         text_printf(text, " in %.0f%% of the %s", 100 * share, all);
 }
@@ -171,7 +172,7 @@ static void remark_on_blame(struct report *report, const struct remarks *remarks
 static void write_waiting(struct report *report, const struct trouble *trouble)
 {
     const struct profile *profile = report->profile;
-    struct extent extent = troubles_measure(&report->troubles, &trouble->held_up);
+    struct extent extent = troubles_measure_closely(&report->troubles, trouble, false);
     CLEANUP(parties_deinit) struct parties parties;
     parties_init(&parties, profile, trouble->tallies.items, trouble->tallies.count);
     const struct context *first = &profile_tally(profile, trouble->tallies.items[0])->context;
@@ -267,7 +268,7 @@ static void spell_running(const struct report *report, struct extent extent, str
 static void write_running(struct report *report, const struct trouble *trouble)
 {
     const struct cpu_use *cpu = &report->cpu;
-    struct extent extent = troubles_measure(&report->troubles, &trouble->own);
+    struct extent extent = troubles_measure_closely(&report->troubles, trouble, true);
     CLEANUP(parties_deinit) struct parties parties;
     parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
     AUTO_FREE struct text sentence = {0};
