@@ -69,15 +69,15 @@ static bool fill_block(struct detector *detector, const struct census *census)
     VEC_FOR (track, detector->tracks)
         for (size_t i = 0; i < MEASURES; i++)
             (*track)->block[i] += (*track)->now[i];
-    if (!detector->block_steps++)
-        detector->block_began = census->from;
+    if (!detector->learning_since)
+        detector->learning_since = census->from;
+    detector->block_steps++;
     detector->block_span += census->span;
     return census->is_run || detector->block_span >= SECOND;
 }
 
-static void learn_block(struct detector *detector, const struct census *census, bool holds_back)
+static void learn_block(struct detector *detector, bool holds_back)
 {
-    detector->block_length = census->to - detector->block_began;
     VEC_FOR (place, detector->tracks) {
         struct track *track = *place;
         bool learns = (!holds_back || detector->has_held_block) && !track_has_risen(track);
@@ -118,7 +118,7 @@ static void learn(struct detector *detector, const struct census *census, bool i
     }
     VEC_FOR (departure, detector->departures)
         departure->is_only_past |= !detector->tracks.items[WORK]->knows_usual;
-    learn_block(detector, census, !census->is_run);
+    learn_block(detector, !census->is_run);
 }
 
 /* Of the kinds that have not risen. */
@@ -132,6 +132,7 @@ static void forget_usual(struct detector *detector)
         track->blocks = 0;
         track->knows_usual = false;
     }
+    detector->learning_since = 0;
     detector->has_held_block = false;
     drop_block(detector);
 }
@@ -140,7 +141,8 @@ static void forget_usual(struct detector *detector)
 static bool can_tell_usual(const struct detector *detector, const struct track *track)
 {
     return track->knows_usual ||
-           (int64_t)track->blocks * detector->block_length >= FEWEST_BLOCKS * SECOND / MICROSECOND;
+           (track->blocks && track->rises[0].onset - detector->learning_since >=
+                                 (FEWEST_BLOCKS + 1) * SECOND / MICROSECOND);
 }
 
 static struct departure *find_departure(const struct detector *detector, uint64_t number)
@@ -350,7 +352,7 @@ bool detector_prime(struct detector *detector, const struct census *census)
 {
     read_census(detector, census);
     if (fill_block(detector, census))
-        learn_block(detector, census, false);
+        learn_block(detector, false);
     return detector->tracks.items[WORK]->blocks < USUAL_MEMORY;
 }
 

@@ -44,7 +44,7 @@ struct detector {
     /* What is learnt is blocks. Each is a second of rounds, or a run. */
     int64_t block_span; /* so far, of the one that is being filled */
     uint64_t block_steps;
-    int64_t block_began, block_length; /* by the clock; the length is that of the last one */
+    int64_t learning_since; /* the start of the first block; or 0 */
     bool has_held_block; /* the last is held back, as a departure may prove to have begun in it */
     int64_t first_time;  /* no departure can have begun before this */
     int64_t last_time;

@@ -120,7 +120,7 @@ static void each_short_stall_is_found_with_its_times(void **state)
 static void with_slow_rounds_it_begins_at_the_first_that_is_stalled(void **state)
 {
     struct rig *rig = *state;
-    rig->interval = 2000000;
+    rig->interval = 1990000;
     run(rig, 6, (struct load){0});
     run(rig, 5, (struct load){0, 0, 6});
     const struct departure *found = &rig->last;
