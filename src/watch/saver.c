@@ -37,6 +37,11 @@ static void reap(struct saver *saver, int flags)
     saver->children.count = kept;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const struct incident *)left)->began, ((const struct incident *)right)->began);
+}
+
 static struct profile *join(struct profile *const *slices, size_t count,
                             const struct profile *notes, bool with_timeline)
 {
@@ -46,6 +51,7 @@ static struct profile *join(struct profile *const *slices, size_t count,
     profile_join_runs(run);
     for (size_t i = 0; notes && i < notes->incidents.count; i++)
         VEC_PUSH(run->incidents, derive_incident(notes, notes->incidents.items[i], run));
+    VEC_SORT(run->incidents, compare_starts);
     save_stamp(run);
     return run;
 }
