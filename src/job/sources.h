@@ -12,8 +12,10 @@ struct input_settings {
     const char *sysroot;                  /* for cores, or NULL */
     const char *event;                    /* of perf's, or NULL */
     bool weighs_by_period;
-    bool keeps_offsets; /* even with no debug files, as some may be named later */
-    bool marks_stalls;  /* the incidents of a store are all that pmp stalls finds */
+    bool keeps_offsets;  /* even with no debug files, as some may be named later */
+    bool marks_stalls;   /* the incidents of a store are all that pmp stalls finds */
+    bool likes_timeline; /* load those of a lone store, if all its selected runs have one and they
+                            are small */
     bool verbose;
 };
 
@@ -35,7 +37,7 @@ void source_deinit(struct source *source);
 void sources_deinit(source_list *sources);
 
 /* Fails, and says why, if the list of its selected runs is empty. */
-bool source_has_runs(const struct source *source, const run_list *runs, struct error *error);
+bool source_has_runs(const struct source *source, struct store *store, const run_list *runs);
 /* Lists the selected runs of its open store. It fails if there are none. */
 bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
                       run_list *runs);
