@@ -16,8 +16,8 @@ void backtrace_end(struct reading *reading)
         reading->has_lone_frame = true;
         reading->lone_frame = builder->stack.items[0];
     }
-    builder_end(builder, !lone);
-    reading->next_frame = 0;
+    builder_end(builder, lone ? 0 : 1 + reading->twins);
+    reading->next_frame = reading->twins = 0;
     reading->headed = reading->is_sealed = false;
 }
 

@@ -1,4 +1,4 @@
-/* lldb's bt and bt all. */
+/* lldb's bt, bt all and thread backtrace unique. */
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
@@ -12,6 +12,13 @@ static const char *after_number(const char *line, const char *word, uint64_t *nu
         return NULL;
     line += strlen(word);
     return scan_number(&line, 10, number) ? line : NULL;
+}
+
+/* 3 thread(s) #2 #3 #4 */
+static bool parse_group(const char *line, uint64_t *count, uint64_t *first)
+{
+    return scan_number(&line, 10, count) && *count && *count <= BUILDER_MOST_SAMPLES &&
+           after_number(line, "thread(s) #", first);
 }
 
 /* Where (this=0x1, n=2) begins. A list of types has no = in it, and stays. */
@@ -86,7 +93,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
     bool *is_in_notice = reading->own;
-    uint64_t number;
+    uint64_t number, count;
     struct frame_text frame;
     const char *rest;
     if (starts_with(record, "(lldb)") || starts_with(record, "Executable ") ||
@@ -99,6 +106,9 @@ static bool take(struct reading *reading, const char *record, size_t length)
         return true;
     } else if ((rest = after_number(record, "thread #", &number))) {
         take_thread(reading, number, rest);
+    } else if (parse_group(record, &count, &number)) {
+        backtrace_thread(reading, number, 0, (struct span){0});
+        reading->twins = count - 1;
     } else if ((rest = after_number(record, "frame #", &number))) {
         return parse_frame(rest, &frame) &&
                backtrace_frame(reading, number, builder_frame(&reading->builder, &frame));

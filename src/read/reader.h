@@ -35,6 +35,7 @@ struct reading {
     uint64_t pid;
     uint32_t process; /* a string */
     bool headed;      /* a line has named a thread */
+    uint64_t twins;   /* the other threads that this stack stands for */
     bool is_sealed;   /* no more frames belong to this stack */
     bool has_lone_frame;
     uint32_t
