@@ -44,9 +44,14 @@ static bool parse_frame(const char *s, struct frame_text *frame)
     if (starts_with(skip_blanks(s), "0x"))
         scan_number(&s, 16, &frame->address);
     const char *tick = strchr(s, '`'), *end = s + strlen(s);
-    frame->module = span_trim(SPAN(s, tick ? tick : end));
-    if (!tick)
+    if (!tick) {
+        const char *place = strstr(s, " at ");
+        frame->module = span_trim(SPAN(s, place ? place : end));
+        if (place)
+            parse_location(SPAN(place + strlen(" at "), end), &frame->file, &frame->line);
         return frame->address != 0;
+    }
+    frame->module = span_trim(SPAN(s, tick));
     for (const char *mark;
          end[-1] == ']' && (mark = memrchr(tick, '[', (size_t)(end - tick))) && mark[-1] == ' ';)
         end = mark - 1;
@@ -88,6 +93,16 @@ static void take_thread(struct reading *reading, uint64_t number, const char *re
     backtrace_thread(reading, number, tid, end ? SPAN(name, end) : (struct span){0});
 }
 
+/* lldb puts the values into the first brackets, even those of operator(). */
+static uint32_t add_frame(struct builder *builder, struct frame_text frame)
+{
+    AUTO_FREE char *name =
+        frame.name.length ? xasprintf("%.*s()", (int)frame.name.length, frame.name.start) : NULL;
+    if (name && (strcmp(name, "operator()") == 0 || ends_with(name, "::operator()")))
+        frame.name = span_of(name);
+    return builder_frame(builder, &frame);
+}
+
 /* When a process stops, lldb shows each thread's innermost frame. That is no backtrace. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
@@ -111,7 +126,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
         reading->twins = count - 1;
     } else if ((rest = after_number(record, "frame #", &number))) {
         return parse_frame(rest, &frame) &&
-               backtrace_frame(reading, number, builder_frame(&reading->builder, &frame));
+               backtrace_frame(reading, number, add_frame(&reading->builder, frame));
     }
     return true;
 }
