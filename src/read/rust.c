@@ -2,6 +2,11 @@
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
+struct rust {
+    uint32_t thread; /* the name of the one that has just panicked */
+    bool is_due;     /* a line has announced a backtrace, and no frame has come yet */
+};
+
 /* 12: name, or 12: 0x55bf9c72c83a - name */
 static bool parse_frame(const char *line, uint64_t *number, struct frame_text *frame)
 {
@@ -32,26 +37,34 @@ static enum evidence recognize(const struct line *line)
     return parse_frame(line->text, &number, &frame) && strstr(line->text, "::") ? HINTS : FOREIGN;
 }
 
+static void begin(struct reading *reading)
+{
+    struct rust *own = reading->own;
+    backtrace_begin(reading, 0, span_of(profile_string(reading->builder.profile, own->thread)));
+    *own = (struct rust){0};
+}
+
 /* All else is the panic's message, and the program's own text. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
     struct builder *builder = &reading->builder;
-    uint32_t *thread = reading->own;
+    struct rust *own = reading->own;
     uint64_t number;
     struct frame_text frame;
     if (parse_frame(record, &number, &frame)) {
-        if (number == 0) {
-            backtrace_begin(reading, 0, span_of(profile_string(builder->profile, *thread)));
-            *thread = NO_STRING;
-        }
+        /* A paste can have lost the first frame. */
+        if (number == 0 || own->is_due || (number < reading->next_frame && strstr(record, "::")))
+            begin(reading);
         return backtrace_frame(reading, number, builder_frame(builder, &frame));
     }
     if (parse_place(record, &frame)) {
         builder_locate(builder, frame.file, frame.line);
+    } else if (strcasecmp(record, "stack backtrace:") == 0) {
+        own->is_due = true;
     } else if (starts_with(record, "thread '") && strstr(record, " panicked at ")) {
         const char *name = record + strlen("thread '");
-        *thread = builder_string(builder, (struct span){name, strcspn(name, "'")});
+        own->thread = builder_string(builder, (struct span){name, strcspn(name, "'")});
         backtrace_end(reading);
     } else if (builder->open && !reading->starts_paragraph && reading->inset &&
                strstr(record, "::") && !looks_like_log(record)) {
@@ -65,7 +78,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
 
 const struct reader rust_reader = {
     .name = "Rust",
-    .own_size = sizeof(uint32_t),
+    .own_size = sizeof(struct rust),
     .recognize = recognize,
     .take = take,
     .finish = backtrace_finish,

@@ -56,15 +56,28 @@ static enum evidence recognize(const struct line *line)
     return is_gdbs || strstr(line->text, " - /") ? FOREIGN : PROVES;
 }
 
+/* Such as "freed by thread T0 here:". */
+static bool is_heading(const char *line)
+{
+    return strstr(line, "Sanitizer: ") ||
+           (ends_with(line, ":") && (strstr(line, " by ") || strstr(line, " from:")));
+}
+
 /* All else is the report's text, and the program's own. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
     uint64_t number;
     struct frame_text frame;
-    if (!parse_frame(record, &number, &frame))
-        return !after_frame_number(record, &number);
-    if (number == 0)
+    if (!parse_frame(record, &number, &frame)) {
+        if (after_frame_number(record, &number))
+            return false;
+        if (is_heading(record))
+            backtrace_end(reading);
+        return true;
+    }
+    /* A paste can have lost the first frame. */
+    if (number < reading->next_frame || number == 0 || !reading->builder.open)
         backtrace_begin(reading, 0, (struct span){0});
     return backtrace_frame(reading, number, builder_frame(&reading->builder, &frame));
 }
