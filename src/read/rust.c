@@ -2,6 +2,10 @@
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
+/* How {:?} begins a backtrace, and each of its frames. */
+#define LIST "Backtrace ["
+#define ENTRY "{ fn: "
+
 struct rust {
     uint32_t thread; /* the name of the one that has just panicked */
     bool is_due;     /* a line has announced a backtrace, and no frame has come yet */
@@ -31,7 +35,7 @@ static enum evidence recognize(const struct line *line)
 {
     uint64_t number;
     struct frame_text frame;
-    if (strcasecmp(line->text, "stack backtrace:") == 0 ||
+    if (strcasecmp(line->text, "stack backtrace:") == 0 || strstr(line->text, ENTRY "\"") ||
         (parse_place(line->text, &frame) && strstr(line->text, ".rs:")))
         return PROVES;
     return parse_frame(line->text, &number, &frame) && strstr(line->text, "::") ? HINTS : FOREIGN;
@@ -44,6 +48,42 @@ static void begin(struct reading *reading)
     *own = (struct rust){0};
 }
 
+/* Reads `key` and the quoted text after it, if both are next. */
+static bool scan_quoted(const char **cursor, const char *key, struct span *text)
+{
+    const char *end = starts_with(*cursor, key) ? strchr(*cursor + strlen(key), '"') : NULL;
+    if (!end)
+        return false;
+    *text = SPAN(*cursor + strlen(key), end);
+    *cursor = end + 1;
+    return true;
+}
+
+/* Backtrace [{ fn: "a::f", file: "a.rs", line: 1 }, { fn: <unknown> }], on one line or on many. */
+static bool take_list(struct reading *reading, const char *line)
+{
+    for (const char *s = line; *s && !reading->builder.failed; s += *s != '\0') {
+        struct frame_text frame = {0};
+        if (starts_with(s, LIST)) {
+            begin(reading);
+        } else if (*s == ']') {
+            backtrace_end(reading);
+        } else if (scan_quoted(&s, ENTRY "\"", &frame.name) || starts_with(s, ENTRY "<unknown>")) {
+            if (scan_quoted(&s, ", file: \"", &frame.file) && starts_with(s, ", line: ")) {
+                s += strlen(", line: ");
+                scan_number(&s, 10, &frame.line);
+            }
+            if (!reading->builder.open)
+                return false;
+            backtrace_frame(reading, reading->next_frame, builder_frame(&reading->builder, &frame));
+        }
+    }
+    /* A line that was cut or wrapped ends in the middle of an entry. */
+    if (!ends_with(line, "},") && !ends_with(line, "}") && !ends_with(line, LIST))
+        backtrace_cut(reading);
+    return true;
+}
+
 /* All else is the panic's message, and the program's own text. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
@@ -52,6 +92,10 @@ static bool take(struct reading *reading, const char *record, size_t length)
     struct rust *own = reading->own;
     uint64_t number;
     struct frame_text frame;
+    if (strstr(record, LIST) || strstr(record, ENTRY))
+        return take_list(reading, record);
+    if (*record == ']')
+        backtrace_end(reading);
     if (parse_frame(record, &number, &frame)) {
         /* A paste can have lost the first frame. */
         if (number == 0 || own->is_due || (number < reading->next_frame && strstr(record, "::")))
@@ -67,7 +111,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
         own->thread = builder_string(builder, (struct span){name, strcspn(name, "'")});
         backtrace_end(reading);
     } else if (builder->open && !reading->starts_paragraph && reading->inset &&
-               strstr(record, "::") && !looks_like_log(record)) {
+               !builder->truncated && strstr(record, "::") && !looks_like_log(record)) {
         /* An inlined call's caller has no number of its own. */
         builder_push(builder,
                      builder_frame(builder, &(struct frame_text){
