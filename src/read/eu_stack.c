@@ -55,6 +55,13 @@ static bool is_build_id(const char *line)
     return *line == '[' && starts_with(line + 1 + strspn(line + 1, HEX_DIGITS), "]@0x");
 }
 
+/* It begins with the path by which eu-stack was run. */
+static bool is_complaint(const char *line)
+{
+    const char *name = strstr(line, "eu-stack:");
+    return name && (size_t)(name - line) < strcspn(line, BLANKS);
+}
+
 static enum evidence evidence_of(const char *line)
 {
     uint64_t number;
@@ -72,8 +79,8 @@ static enum evidence recognize(const struct line *line)
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
     (void)reading;
-    if (evidence_of(line) || is_build_id(line) || starts_with(line, "eu-stack:") ||
-        starts_with(line, "TS ") || looks_like_log(line))
+    if (evidence_of(line) || is_build_id(line) || is_complaint(line) || starts_with(line, "TS ") ||
+        looks_like_log(line))
         return false;
     uint64_t number;
     struct span file;
@@ -94,13 +101,16 @@ static bool take(struct reading *reading, const char *record, size_t length)
     (void)length;
     uint64_t number;
     struct frame_text frame;
+    bool *is_in_map = reading->own; /* of the modules, which -l lists before the threads */
     if (parse_frame(record, &number, &frame))
         return backtrace_frame(reading, number, builder_frame(&reading->builder, &frame));
+    *is_in_map |= ends_with(record, " module memory map");
     if (is_thread(record, &number)) {
         backtrace_thread(reading, number, number, (struct span){0});
+        *is_in_map = false;
     } else if (is_location(record, &frame.file, &frame.line)) {
         builder_locate(&reading->builder, frame.file, frame.line);
-    } else if (starts_with(record, "eu-stack:")) {
+    } else if (is_complaint(record)) {
         const char *tid = strstr(record, "tid ");
         if (tid && is_heading(tid, "tid ", "", &number) &&
             (int32_t)number == reading->builder.context.tid)
@@ -108,13 +118,14 @@ static bool take(struct reading *reading, const char *record, size_t length)
     } else if (!starts_with(record, "TS ")) {
         /* A file with no line is all that is known of some assembly. */
         return is_heading(record, "PID ", " - ", &reading->pid) || is_build_id(record) ||
-               (reading->next_frame && strchr(record, '/') && !strchr(record, ' '));
+               *is_in_map || (reading->next_frame && strchr(record, '/') && !strchr(record, ' '));
     }
     return true;
 }
 
 const struct reader eu_stack_reader = {
     .name = "eu-stack",
+    .own_size = sizeof(bool),
     .recognize = recognize,
     .continues = continues,
     .take = take,

@@ -9,6 +9,13 @@ static const char *skip_prompts(const char *line)
     return line;
 }
 
+/* Since version 17, gdb can put a sign before a warning or an error. */
+static const char *skip_emoji(const char *line)
+{
+    bool has_one = *line & 0x80 && (starts_with(line, "\u26a0") || starts_with(line, "\u274c"));
+    return has_one ? skip_blanks(line + strcspn(line, BLANKS)) : line;
+}
+
 /* Thread 3 (Thread 0x7f1c (LWP 812) "purge"): */
 static bool starts_thread(const char *line, uint64_t *key)
 {
@@ -192,7 +199,7 @@ static bool is_chatter(const char *line)
                                            "No stack.",
                                            NULL};
     size_t digits = strspn(line, DIGITS);
-    return starts_with_any(line, openings) || (digits && line[digits] == '\t') ||
+    return starts_with_any(skip_emoji(line), openings) || (digits && line[digits] == '\t') ||
            (starts_with(line, "0x") && strstr(line, " in "));
 }
 
@@ -284,7 +291,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     static const char *const greetings[] = {
         "[New ",         "[Thread debugging", "GNU gdb",   "Reading symbols",
         "Attaching to ", "Using host ",       "warning: ", NULL};
-    *has_greeted |= starts_with_any(line, greetings);
+    *has_greeted |= starts_with_any(skip_emoji(line), greetings);
     if (*has_greeted && !reading->headed && !reading->next_frame && !looks_like_log(line))
         return true;
     struct frame_text frame;
