@@ -16,9 +16,30 @@ void backtrace_end(struct reading *reading)
         reading->has_lone_frame = true;
         reading->lone_frame = builder->stack.items[0];
     }
+    if (reading->has_held_stack && reading->headed && builder_stack(builder) == reading->held_stack)
+        reading->has_held_stack = false;
     builder_end(builder, lone ? 0 : 1 + reading->twins);
     reading->next_frame = reading->twins = 0;
     reading->headed = reading->is_sealed = false;
+}
+
+static void count_held_stack(struct reading *reading)
+{
+    if (reading->has_held_stack)
+        builder_add(&reading->builder, (struct tally){.node = reading->held_stack}, 1);
+    reading->has_held_stack = false;
+}
+
+void backtrace_hold(struct reading *reading)
+{
+    struct builder *builder = &reading->builder;
+    if (reading->headed || builder->stack.count < 2 || builder->truncated)
+        return;
+    count_held_stack(reading);
+    reading->held_stack = builder_stack(builder);
+    reading->has_held_stack = true;
+    builder_end(builder, 0);
+    backtrace_end(reading);
 }
 
 void backtrace_thread(struct reading *reading, uint64_t key, uint64_t tid, struct span name)
@@ -80,6 +101,7 @@ char *backtrace_finish(struct reading *reading)
 {
     struct builder *builder = &reading->builder;
     backtrace_end(reading);
+    count_held_stack(reading);
     if (reading->has_lone_frame && !builder->last.count) {
         builder_meet_thread(builder, LONE_THREAD);
         builder_begin(builder, 0, 0, (struct span){0});

@@ -23,6 +23,8 @@ static inline bool backtrace_take_cached(struct reading *reading, struct cached_
 
 /* Undoes that, when the next line proves to be more of the same frame. */
 void backtrace_take_back(struct reading *reading);
+/* All threads are about to be shown, so a lone stack counts only if none of them repeats it. */
+void backtrace_hold(struct reading *reading);
 /* What follows is no part of the last stack. */
 void backtrace_end(struct reading *reading);
 /* The stack so far is all there is, and it is not whole. */

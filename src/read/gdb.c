@@ -279,8 +279,12 @@ static bool take(struct reading *reading, const char *record, size_t length)
         *has_greeted = false;
         return true;
     }
-    if (starts_with(line, "TS ") || starts_with(line, "[Inferior "))
+    if (starts_with(line, "TS ") || starts_with(line, "[Inferior ") ||
+        starts_with(line, "Continuing."))
         backtrace_end(reading);
+    /* Without the command, the stack before might be another thread's that has lost its heading. */
+    if (line != record && (starts_with(line, "thread apply all ") || starts_with(line, "t a a ")))
+        backtrace_hold(reading);
     if (is_end_of_stack(line)) {
         backtrace_cut(reading);
         return true;

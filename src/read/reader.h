@@ -40,6 +40,8 @@ struct reading {
     bool has_lone_frame;
     uint32_t
         lone_frame; /* a #0 under no heading, which counts only if the file has no other stack */
+    bool has_held_stack;
+    uint32_t held_stack;                     /* a node; see backtrace_hold() */
     uint64_t missing_frames, dropped_frames; /* in short gaps, and after long ones */
     struct line_cache cache;
 };
