@@ -7,6 +7,8 @@
 
 struct goroutines {
     struct text call;   /* the line before, which is a frame if a place follows */
+    bool is_sure;       /* that line is a frame even if a paste has lost its place */
+    bool has_ended;     /* a blank line has come since the goroutine's heading */
     struct object lock; /* that the goroutine waits for, if any */
 };
 
@@ -29,6 +31,15 @@ static bool parse_place(const char *line, struct frame_text *frame)
         end = strstr(line, tails[i]) ? MIN(end, strstr(line, tails[i])) : end;
     return parse_location(SPAN(line, end), &frame->file, &frame->line) &&
            (*line == '/' || strcspn(line, BLANKS) >= (size_t)(end - line) || line[1] == ':');
+}
+
+/* main.(*T).f(0xc000, {0x1?, ...}) */
+static bool is_call(struct span line)
+{
+    const char *open = find_last_group(line);
+    return open && strcspn(line.start, BLANKS) > (size_t)(open - line.start) &&
+           memchr(line.start, '.', (size_t)(open - line.start)) &&
+           open[1 + strspn(open + 1, HEX_DIGITS "x{}?_., ")] == ')';
 }
 
 static enum evidence recognize(const struct line *line)
@@ -97,6 +108,15 @@ static void take_frame(struct reading *reading, struct frame_text frame)
     frame.name = open && open > call.start ? SPAN(call.start, open) : call;
     note_lock(&own->lock, frame.name, open ? open + 1 : "");
     builder_push(&reading->builder, builder_frame(&reading->builder, &frame));
+    text_cut(&own->call, 0);
+    own->is_sure = false;
+}
+
+static void take_call_without_place(struct reading *reading)
+{
+    const struct goroutines *own = reading->own;
+    if (own->is_sure)
+        take_frame(reading, (struct frame_text){0});
 }
 
 /* All else is a panic's message, the registers, and the program's own text. */
@@ -107,24 +127,36 @@ static bool take(struct reading *reading, const char *record, size_t length)
     struct frame_text frame = {0};
     uint64_t id;
     const char *reason = parse_heading(record, &id);
-    if (reason || starts_with(record, "created by ") || starts_with(record, "runtime stack:"))
+    bool ends =
+             reason || starts_with(record, "created by ") || starts_with(record, "runtime stack:"),
+         is_elision = starts_with(record, "...") && strstr(record, " elided"),
+         is_a_call = is_call((struct span){record, length});
+    if (ends || is_elision || is_a_call)
+        take_call_without_place(reading);
+    if (ends) {
         end_goroutine(reading);
+        text_cut(&own->call, 0);
+    }
     if (reason && id) /* goroutine 0 is a thread's own stack */
         take_heading(reading, id, reason);
-    if (starts_with(record, "...") && strstr(record, " elided"))
-        builder->truncated = builder->open;
-    if (own->call.length && builder->open && !builder->truncated && parse_place(record, &frame)) {
-        take_frame(reading, frame);
+    own->has_ended = !reason && (own->has_ended || reading->starts_paragraph);
+    builder->truncated |= is_elision && builder->open;
+    if (ends || !builder->open || builder->truncated)
+        return true;
+    if (!is_a_call && parse_place(record, &frame)) {
+        if (own->call.length || (!own->has_ended && strstr(record, ".go:")))
+            take_frame(reading, frame);
+    } else if (!looks_like_log(record) && !own->is_sure) {
         text_cut(&own->call, 0);
-    } else if (!looks_like_log(record)) {
-        text_cut(&own->call, 0);
-        text_append(&own->call, record, reason ? 0 : length);
+        text_append(&own->call, record, length);
+        own->is_sure = is_a_call && !own->has_ended;
     }
     return true;
 }
 
 static char *finish(struct reading *reading)
 {
+    take_call_without_place(reading);
     end_goroutine(reading);
     builder_end_round(&reading->builder);
     free(((struct goroutines *)reading->own)->call.data);
