@@ -116,7 +116,7 @@ libpmp_a_SOURCES = \
 	src/read/folded.c \
 	src/read/gdb.c \
 	src/read/go_profile.c \
-	src/read/goroutines.c \
+	src/read/goroutines.c src/read/goroutines.h \
 	src/read/input.c src/read/input.h \
 	src/read/java_round.c src/read/java_round.h \
 	src/read/jstack.c \

@@ -1,5 +1,7 @@
 /* Go's dump of goroutines: from a panic, SIGQUIT, runtime.Stack or pprof's debug=2. Each is a
  * thread. */
+#include "read/goroutines.h"
+
 #include "read/reader.h"
 #include "read/syntax.h"
 
@@ -81,7 +83,7 @@ static void take_heading(struct reading *reading, uint64_t id, const char *reaso
 
 /* Before Go 1.20, all of these wait in "semacquire". The receiver is the lock, unless it has a ?.
  */
-static void note_lock(struct object *lock, struct span name, const char *arguments)
+void goroutines_note_lock(struct object *lock, struct span name, const char *arguments)
 {
     static const struct {
         const char *name;
@@ -106,7 +108,7 @@ static void take_frame(struct reading *reading, struct frame_text frame)
     struct span call = {own->call.data, own->call.length};
     const char *open = find_last_group(call);
     frame.name = open && open > call.start ? SPAN(call.start, open) : call;
-    note_lock(&own->lock, frame.name, open ? open + 1 : "");
+    goroutines_note_lock(&own->lock, frame.name, open ? open + 1 : "");
     builder_push(&reading->builder, builder_frame(&reading->builder, &frame));
     text_cut(&own->call, 0);
     own->is_sure = false;
