@@ -16,10 +16,11 @@ void java_round_note_lock(struct java_round *round, uint64_t address)
 static const struct java_thread *holder_for(const struct java_round *round,
                                             const struct java_thread *waiter)
 {
-    uint32_t id = waiter->awaits.kind == WAIT_LOCK
-                      ? intern_find(&round->owners, &waiter->awaits.address, sizeof(uint64_t))
-                      : INTERN_NONE;
-    size_t place = id == INTERN_NONE ? 0 : *(const size_t *)intern_value(&round->owners, id);
+    const struct intern *table = waiter->holder ? &round->places : &round->owners;
+    uint64_t key = waiter->holder ? waiter->holder : waiter->awaits.address;
+    uint32_t id =
+        waiter->awaits.kind == WAIT_LOCK ? intern_find(table, &key, sizeof(key)) : INTERN_NONE;
+    size_t place = id == INTERN_NONE ? 0 : *(const size_t *)intern_value(table, id);
     return place && place <= round->threads.count ? &round->threads.items[place - 1] : NULL;
 }
 
@@ -36,6 +37,10 @@ static bool is_deadlocked(const struct java_round *round, const struct java_thre
 
 void java_round_finish(struct java_round *round, struct builder *builder)
 {
+    intern_init(&round->places, sizeof(size_t));
+    for (size_t i = 0; i < round->threads.count; i++)
+        *(size_t *)intern_slot(&round->places, &round->threads.items[i].key, sizeof(uint64_t),
+                               NULL) = i + 1;
     VEC_FOR (thread, round->threads) {
         const struct java_thread *holder = holder_for(round, thread);
         struct wait wait = {thread->awaits, .holder.node = NO_NODE};
@@ -52,6 +57,7 @@ void java_round_finish(struct java_round *round, struct builder *builder)
     }
     builder_end_round(builder);
     free(round->threads.items);
+    intern_deinit(&round->places);
     intern_deinit(&round->owners);
     *round = (struct java_round){0};
 }

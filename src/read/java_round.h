@@ -9,12 +9,14 @@ struct java_thread {
     uint32_t node;
     struct object awaits;
     bool has_timeout;
-    uint64_t key; /* tells it from the others */
+    uint64_t key;    /* tells it from the others */
+    uint64_t holder; /* the key of the one that has its lock, if the dump says that outright */
 };
 
 /* All zeros is an empty one. */
 struct java_round {
     VEC(struct java_thread) threads;
+    struct intern places; /* from a thread's key to its place, plus one */
     struct intern owners; /* from a lock's address to its thread's place, plus one */
 };
 

@@ -1,4 +1,4 @@
-/* A JVM's dump of its threads: from jstack, jcmd Thread.print or SIGQUIT. */
+/* A JVM's dump of its threads: from jstack, jcmd Thread.print, SIGQUIT or ThreadMXBean. */
 #include "activity/sleep.h"
 #include "read/java_round.h"
 #include "read/reader.h"
@@ -97,35 +97,51 @@ static void take_heading(struct reading *reading, const char *line, const char *
     intern_add(&own->keys, &key, sizeof(key));
     builder_begin(&reading->builder, 0, number <= INT32_MAX ? number : 0, SPAN(line + 1, close));
     own->thread = (struct java_thread){.context = reading->builder.context, .key = key};
+    const char *holder = strstr(close, " owned by ") ? find_last(close, " Id=") : NULL;
+    if (holder && (holder += strlen(" Id=")))
+        scan_number(&holder, 10, &own->thread.holder);
     own->released = 0;
     take_state(&own->thread, close);
 }
 
-/* - waiting to lock <0x69ec194f8> (a java.lang.Object) */
+/* <0x69ec194f8> (a java.lang.Object), or ThreadMXBean's java.lang.Object@4a574795 */
+static bool parse_lock(const char *words, uint64_t *address, struct span *class)
+{
+    const char *number = strstr(words, "<0x"), *name = strstr(words, "(a ");
+    *class = (struct span){0};
+    if (number && name) {
+        name += strlen("(a ");
+        *class = (struct span){name, strcspn(name, ")")};
+    } else if (!number && (number = strrchr(words, '@'))) {
+        name = memrchr(words, ' ', (size_t)(number - words));
+        *class = SPAN(name ? name + 1 : words, number);
+    }
+    return number && (number++, scan_number(&number, 16, address));
+}
+
+/* "waiting to lock", "locked" or the like, and a lock. One that stands alone is held. */
 static void take_lock(struct reading *reading, const char *words)
 {
     struct jstack *own = reading->own;
-    const char *s = strstr(words, "<0x"), *class = strstr(words, "(a ");
     struct object lock = {0};
-    if (!s || (s++, !scan_number(&s, 16, &lock.address)))
+    struct span class;
+    if (!parse_lock(words, &lock.address, &class))
         return;
-    if (starts_with(words, "locked") || *words == '<') {
+    if (starts_with(words, "locked") || *words == '<' || class.start == words) {
         if (lock.address != own->released && reading->builder.stack.count)
             java_round_note_lock(&own->round, lock.address);
         return;
     }
-    bool is_parked = starts_with(words, "parking"),
-         was_notified = starts_with(words, "waiting to re-lock");
-    if (own->thread.awaits.kind || !(is_parked || starts_with(words, "waiting")))
+    bool is_blocked = starts_with(words, "blocked on") || starts_with(words, "waiting to "),
+         is_parked = starts_with(words, "parking");
+    if (own->thread.awaits.kind || !(is_blocked || is_parked || starts_with(words, "waiting")))
         return;
     own->released = is_parked ? 0 : lock.address;
-    bool wants_lock = is_parked ? strstr(words, "Lock$") || strstr(words, "StampedLock")
-                                : was_notified || starts_with(words, "waiting to lock");
-    lock.kind = wants_lock ? WAIT_LOCK : WAIT_CONDITION;
-    if (class)
-        lock.name =
-            builder_string(&reading->builder, (struct span){class + strlen("(a "),
-                                                            strcspn(class + strlen("(a "), ")")});
+    /* ThreadMXBean says "waiting on" of a parked thread too. */
+    bool is_lock = (is_parked || strchr(words, '@')) &&
+                   (strstr(words, "Lock$") || strstr(words, "StampedLock"));
+    lock.kind = is_blocked || is_lock ? WAIT_LOCK : WAIT_CONDITION;
+    lock.name = builder_string(&reading->builder, class);
     own->thread.awaits = lock;
 }
 
@@ -148,7 +164,9 @@ static bool take(struct reading *reading, const char *record, size_t length)
     else if (parse_frame(record, &frame))
         builder_push(builder, builder_frame(builder, &frame));
     else if (starts_with(record, "- "))
-        take_lock(reading, record + strlen("- "));
+        take_lock(reading, skip_blanks(record + 1));
+    else if (strcmp(record, "...") == 0) /* ThreadMXBean shows eight frames */
+        builder_push(builder, profile_add_label(builder->profile, LABEL_TRUNCATED));
     else if (strstr(record, "Exception") || *record == '"')
         end_thread(reading); /* the frames that follow are not this thread's */
     return true;
