@@ -6,11 +6,14 @@
 
 #include <ctype.h>
 
+enum { LONGEST_NAME = 200 };
+
 struct jstack {
     struct java_round round;
     struct intern keys;        /* of its threads */
     struct java_thread thread; /* that is being read, while the builder is open */
-    uint64_t released;         /* the monitor that it waits on, which is still listed as locked */
+    bool has_headings;
+    uint64_t released; /* the monitor that it waits on, which is still listed as locked */
 };
 
 /* "main" #1 prio=5 tid=0x7f nid=0x1f5 runnable. Returns the quote that ends the name, or NULL. */
@@ -48,6 +51,15 @@ static enum evidence recognize(const struct line *line)
     if (parse_heading(line->text) || starts_with(line->text, "java.lang.Thread.State: "))
         return PROVES;
     return parse_frame(line->text, &frame) ? HINTS : FOREIGN;
+}
+
+/* A thread's name can have line ends in it. */
+static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
+{
+    (void)reading;
+    (void)cut;
+    return *record == '"' && !strchr(record + 1, '"') && strlen(record) < LONGEST_NAME &&
+           !recognize(&(struct line){.text = (char *)line}) && !starts_with(line, "- ");
 }
 
 /* The JVM's own threads have no Java frames, and are no samples. */
@@ -148,11 +160,14 @@ static void take_lock(struct reading *reading, const char *words)
 /* All else is the JVM's account of itself, and the program's own text. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
-    (void)length;
     struct jstack *own = reading->own;
     struct builder *builder = &reading->builder;
     struct frame_text frame;
     const char *close = parse_heading(record);
+    own->has_headings |= close != NULL;
+    /* The account of a deadlock has only names, and counts if it was sent without the dump. */
+    if (!own->has_headings && *record == '"' && length > 2 && ends_with(record, "\":"))
+        close = record + length - 2;
     if (close)
         take_heading(reading, record, close);
     else if (starts_with(record, "Full thread dump") || starts_with(record, "Found one Java-level"))
@@ -182,6 +197,7 @@ const struct reader jstack_reader = {
     .name = "jstack",
     .own_size = sizeof(struct jstack),
     .recognize = recognize,
+    .continues = continues,
     .take = take,
     .finish = finish,
     .has = FACT_STATES | FACT_WAITS,
