@@ -81,28 +81,7 @@ static void take_frame(struct reading *reading, const struct frame_text *frame)
     builder_push(&reading->builder, builder_frame(&reading->builder, frame));
 }
 
-static bool take(struct reading *reading, const char *record, size_t length)
-{
-    (void)length;
-    struct go_profile *own = reading->own;
-    struct builder *builder = &reading->builder;
-    struct frame_text frame;
-    if (is_heading(record)) {
-        end_group(reading);
-        own->group = (struct group){0};
-        const char *addresses = strchr(record, '@') + 1;
-        scan_number(&addresses, 16, &own->group.innermost);
-        builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &own->group.count);
-        builder_begin(builder, 0, 0, (struct span){0});
-    } else if (builder->open && parse_frame(record, &frame)) {
-        take_frame(reading, &frame);
-    } else {
-        return *record == '#' || strstr(record, " profile: total ");
-    }
-    return true;
-}
-
-static char *finish(struct reading *reading)
+static void end_profile(struct reading *reading)
 {
     struct go_profile *own = reading->own;
     struct builder *builder = &reading->builder;
@@ -118,6 +97,35 @@ static char *finish(struct reading *reading)
             builder_add(builder, tally, group->count);
     }
     free(own->groups.items);
+    *own = (struct go_profile){0};
+}
+
+static bool take(struct reading *reading, const char *record, size_t length)
+{
+    (void)length;
+    struct go_profile *own = reading->own;
+    struct builder *builder = &reading->builder;
+    struct frame_text frame;
+    if (is_heading(record)) {
+        end_group(reading);
+        own->group = (struct group){0};
+        const char *addresses = strchr(record, '@') + 1;
+        scan_number(&addresses, 16, &own->group.innermost);
+        builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &own->group.count);
+        builder_begin(builder, 0, 0, (struct span){0});
+    } else if (builder->open && parse_frame(record, &frame)) {
+        take_frame(reading, &frame);
+    } else if (strstr(record, " profile: total ")) {
+        end_profile(reading);
+    } else {
+        return *record == '#';
+    }
+    return true;
+}
+
+static char *finish(struct reading *reading)
+{
+    end_profile(reading);
     return NULL;
 }
 
