@@ -15,6 +15,8 @@ struct perf {
     bool skipping; /* the frames of another kind of event */
     bool has_modules, has_headings;
     bool has_own_frame; /* the stack so far is what its heading had, which a call chain replaces */
+    bool has_chains;    /* so an address that is not indented as theirs are is that of data */
+    bool began_flush;   /* the stack so far is one such address */
     uint64_t count;
 };
 
@@ -31,19 +33,21 @@ static bool is_certain_heading(const char *line, size_t inset, struct perf_headi
 
 static enum evidence recognize(const struct line *line)
 {
+    AUTO_FREE char *copy = NULL;
+    const char *text = perf_without_tail(line->text, &copy);
     struct perf_heading heading;
-    if (perf_has_wide_address(line->text, line->inset))
-        return line->has_tab || is_whole_frame(line->text) ? PROVES : HINTS;
-    if (is_certain_heading(line->text, line->inset, &heading))
+    if (perf_address_width(text, line->inset))
+        return line->has_tab || is_whole_frame(text) ? PROVES : HINTS;
+    if (is_certain_heading(text, line->inset, &heading))
         return heading.event.length && !heading.has_more && heading.tid ? PROVES
                : heading.tid || heading.frame                           ? HINTS
                                                                         : FOREIGN;
-    if (is_whole_frame(line->text))
+    if (is_whole_frame(text))
         return PROVES;
-    if (line->inset == 2 && perf_parse_source(line->text, &(struct frame_text){0}))
+    if (line->inset == 2 && perf_parse_source(text, &(struct frame_text){0}))
         return FITS;
-    return strstr(line->text, "  ") && perf_parse_heading(line->text, line->inset, &heading) &&
-                   heading.frame && strcspn(heading.frame, BLANKS) >= 6 && !is_number(heading.frame)
+    return strstr(text, "  ") && perf_parse_heading(text, line->inset, &heading) && heading.frame &&
+                   strcspn(heading.frame, BLANKS) >= 6 && !is_number(heading.frame)
                ? HINTS
                : FOREIGN;
 }
@@ -52,6 +56,12 @@ static bool continues(const struct reading *reading, const char *record, const c
 {
     struct frame_text frame;
     struct perf_heading heading;
+    AUTO_FREE char *copy = NULL;
+    AUTO_FREE char *record_copy = NULL;
+    if (*line == '|' || *record == '|' || !*perf_without_tail(line, &copy))
+        return cut;
+    if (perf_without_tail(record, &record_copy) != record)
+        return cut && !is_certain_heading(line, 0, &heading);
     if (*line == '#' || is_whole_frame(record) || is_certain_heading(line, 0, &heading) ||
         looks_like_log(line))
         return false;
@@ -136,7 +146,8 @@ static void take_heading(struct reading *reading, const struct perf_heading *hea
     if (counts_cpu_time(kind))
         builder->context.activity = ACTIVITY_CPU;
     struct frame_text frame;
-    own->has_own_frame = heading->frame && perf_parse_frame(heading->frame, &frame) &&
+    own->has_own_frame = heading->frame && !own->has_chains &&
+                         perf_parse_frame(heading->frame, &frame) &&
                          (frame.name.length || frame.module.length || !reading->has_paragraphs);
     if (own->has_own_frame)
         push_frame(builder, heading->frame, frame);
@@ -150,7 +161,8 @@ static bool is_heading(const struct reading *reading, const char *record,
     struct frame_text frame;
     if (reading->has_tabs && reading->has_tab)
         return false;
-    if (perf_has_wide_address(record, reading->inset) && reading->has_paragraphs)
+    if (perf_address_width(record, reading->inset) &&
+        (reading->has_paragraphs || (own->has_chains && own->has_headings)))
         return false;
     if (!perf_parse_heading(record, reading->inset, heading))
         return false;
@@ -166,7 +178,8 @@ static bool take_frame(struct reading *reading, const char *record, const struct
 {
     struct perf *own = reading->own;
     struct builder *builder = &reading->builder;
-    bool is_wide = perf_has_wide_address(record, reading->inset);
+    size_t width = perf_address_width(record, reading->inset);
+    bool is_wide = width > 0;
     /* With no heading, a sample is a paragraph. */
     if (is_wide && !own->has_headings &&
         (reading->starts_paragraph || (!builder->open && !own->skipping)))
@@ -177,9 +190,18 @@ static bool take_frame(struct reading *reading, const char *record, const struct
         (own->has_modules && !is_wide && !is_whole_frame(record) && !strstr(record, " (/") &&
          !strstr(record, "+0x")))
         return false;
-    if (own->has_own_frame)
+    /*
+     * With call chains, +addr puts the address of the data above them and +phys_addr below, and
+     * only their own frames are indented. A paste's first line can have lost its indent, though.
+     */
+    bool is_flush = width == PERF_ADDRESS_WIDTH && !reading->has_tab;
+    if (is_flush && own->has_chains)
+        return true;
+    if (own->has_own_frame || (own->began_flush && width > PERF_ADDRESS_WIDTH))
         builder->stack.count = 0;
     own->has_own_frame = false;
+    own->began_flush = is_flush && !builder->stack.count && reading->inset;
+    own->has_chains |= builder->open && width > PERF_ADDRESS_WIDTH;
     if (builder->open)
         push_frame(builder, record, *frame);
     return true;
@@ -191,7 +213,11 @@ static bool take(struct reading *reading, const char *record, size_t length)
     struct perf *own = reading->own;
     struct perf_heading heading;
     struct frame_text frame;
-    if (*record == '#' || strstr(record, "PERF_RECORD_"))
+    AUTO_FREE char *copy = NULL;
+    record = perf_without_tail(record, &copy);
+    /* +srccode prints a bar and a line's number before each line of code. */
+    if (!*record || *record == '#' || strstr(record, "PERF_RECORD_") ||
+        (*record == '|' && strspn(record + 1, DIGITS)))
         return true;
     if (!reading->starts_paragraph && (reading->builder.stack.count || own->skipping) &&
         perf_parse_source(record, &frame)) {

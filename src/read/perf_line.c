@@ -2,7 +2,7 @@
 
 #include "read/syntax.h"
 
-enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
+enum { PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
 
 struct word {
     struct span text;
@@ -41,7 +41,7 @@ static bool is_time(struct word word)
 
 static bool is_address(struct word word)
 {
-    return word.width >= ADDRESS_WIDTH && word.text.length <= ADDRESS_WIDTH &&
+    return word.width >= PERF_ADDRESS_WIDTH && word.text.length <= PERF_ADDRESS_WIDTH &&
            is_made_of(word, DIGITS "abcdef");
 }
 
@@ -144,7 +144,7 @@ bool perf_parse_frame(const char *line, struct frame_text *frame)
     /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */
     const char *open = find_last_group(name);
     if (open && (open[-1] == ' ' || open[-1] == '\t')) {
-        frame->module = SPAN(open + 1, name.start + name.length - 1);
+        frame->module = without_offset(SPAN(open + 1, name.start + name.length - 1));
         name = span_trim(SPAN(name.start, open));
     }
     frame->name = without_offset(name);
@@ -169,7 +169,42 @@ bool perf_parse_source(const char *line, struct frame_text *frame)
                                                : false);
 }
 
-bool perf_has_wide_address(const char *line, size_t inset)
+size_t perf_address_width(const char *line, size_t inset)
 {
-    return is_address(word_at(line, inset));
+    struct word word = word_at(line, inset);
+    return is_address(word) ? word.width : 0;
+}
+
+/* Registers, an instruction, cycles, or a branch such as 0x40/0x48/P/-/-/0. */
+static bool begins_tail(struct word word)
+{
+    static const char *const labels[] = {"ABI:1 ", "ABI:2 ", "ilen: ", "insn: ", "IPC: ", NULL};
+    return starts_with_any(word.text.start, labels) ||
+           (*word.text.start != '(' && memmem(word.text.start, word.text.length, "/-/-/", 5));
+}
+
+static bool is_page_size(struct word word)
+{
+    size_t digits = strspn(word.text.start, DIGITS);
+    return span_is(word.text, "N/A") ||
+           (digits && digits + 1 == word.text.length && strchr("KMG", word.text.start[digits]));
+}
+
+const char *perf_without_tail(const char *line, char **copy)
+{
+    if (ends_with(line, ")"))
+        return line;
+    const char *end = line;
+    bool has_name = false, after_address = false;
+    struct word word = word_at(line, 0);
+    for (; word.text.length && !begins_tail(word); word = word_after(word)) {
+        /* After a named frame, an address with no name is the physical one. */
+        struct word unparted = {word.text, word.width + 1}; /* no blank is put before it */
+        if (!is_page_size(word) && !(has_name && is_address(unparted)))
+            end = word.text.start + word.text.length;
+        has_name |= after_address && !is_address(word) && *word.text.start != '|';
+        after_address = is_address(word) || (word.text.start == line &&
+                                             is_made_of(word, HEX_DIGITS) && word.text.length >= 6);
+    }
+    return *end ? *copy = xasprintf("%.*s", (int)(end - line), line) : line;
 }

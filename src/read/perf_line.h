@@ -4,6 +4,8 @@
 
 #include "read/builder.h"
 
+enum { PERF_ADDRESS_WIDTH = 16 };
+
 /* comm pid/tid [cpu] mode date time: period event: */
 struct perf_heading {
     struct span command, event; /* the latter without its colon */
@@ -20,5 +22,10 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
 bool perf_parse_frame(const char *line, struct frame_text *frame);
 /* file.c:12, or libc.so.6[891f0] where there is no line; either perhaps marked (inlined). */
 bool perf_parse_source(const char *line, struct frame_text *frame);
-/* Whether the line begins with an address that is padded as perf does it. */
-bool perf_has_wide_address(const char *line, size_t inset);
+/* The width of the line's first word, if that is an address padded as perf does it; or 0. */
+size_t perf_address_width(const char *line, size_t inset);
+/*
+ * The line without the fields that follow a sample's frames, such as its registers. If it had any,
+ * that is a copy, which is put in *copy for the caller to free.
+ */
+const char *perf_without_tail(const char *line, char **copy);
