@@ -8,11 +8,15 @@
 
 enum { MOST_EVENTS_LISTED = 8 };
 
+#define NAMELESS "(unnamed)"
+
 struct perf {
     char *event; /* the kind that is counted */
     struct intern others;
-    uint64_t other_samples;
-    bool skipping; /* the frames of another kind of event */
+    uint64_t samples, other_samples;
+    bool is_headless;  /* the present sample has no heading */
+    bool began_midway; /* the first had none, though the second has */
+    bool skipping;     /* the frames of another kind of event */
     bool has_modules, has_headings;
     bool has_own_frame; /* the stack so far is what its heading had, which a call chain replaces */
     bool has_chains;    /* so an address that is not indented as theirs are is that of data */
@@ -126,6 +130,17 @@ static void take_heading(struct reading *reading, const struct perf_heading *hea
     struct perf *own = reading->own;
     struct builder *builder = &reading->builder;
     const struct dump_settings *settings = reading->settings;
+    /* A paste can begin in the middle of a sample, whose innermost frames are then unknown. */
+    if (heading->is_certain && own->samples == 1 && own->is_headless) {
+        builder_end(builder, 0);
+        free(own->event);
+        own->event = NULL;
+        own->other_samples = 0;
+        intern_deinit(&own->others);
+        own->began_midway = true;
+    }
+    own->samples++;
+    own->is_headless = false;
     end_sample(reading);
     AUTO_FREE char *kind = name_kind(heading->event.length ? heading->event : span_of(""));
     if (!own->event)
@@ -134,7 +149,7 @@ static void take_heading(struct reading *reading, const struct perf_heading *hea
                                     : strcmp(kind, own->event) != 0;
     own->other_samples += own->skipping;
     if (own->skipping && own->others.count < MOST_EVENTS_LISTED)
-        intern_add(&own->others, kind, strlen(kind));
+        intern_add(&own->others, *kind ? kind : NAMELESS, strlen(*kind ? kind : NAMELESS));
     if (own->skipping)
         return;
     if (settings->weighs_by_period && !heading->has_period && !builder->failed)
@@ -182,8 +197,10 @@ static bool take_frame(struct reading *reading, const char *record, const struct
     bool is_wide = width > 0;
     /* With no heading, a sample is a paragraph. */
     if (is_wide && !own->has_headings &&
-        (reading->starts_paragraph || (!builder->open && !own->skipping)))
+        (reading->starts_paragraph || (!builder->open && !own->skipping))) {
         take_heading(reading, &(struct perf_heading){0});
+        own->is_headless = true;
+    }
     /* "Added 3 files" would pass for a frame, unless frames here have no modules. */
     own->has_modules |= frame->module.length > 0;
     if ((!builder->open && !own->skipping) ||
@@ -243,14 +260,18 @@ static char *finish(struct reading *reading)
     intern_deinit(&own->others);
     const char *wanted = reading->settings->event;
     if (wanted && own->other_samples && !builder->has_frames && !builder->failed)
-        builder->failed = !fail(
-            builder->error, "it has no event %s, %s%s", wanted,
-            *others.data ? "only " : "nor any other; give perf script -F +event", others.data);
+        builder->failed =
+            strcmp(others.data, NAMELESS) == 0
+                ? !fail(builder->error,
+                        "it has no event %s, nor any other; give perf script -F +event", wanted)
+                : !fail(builder->error, "it has no event %s, only %s", wanted, others.data);
     if (wanted || !own->other_samples)
-        return NULL;
+        return own->began_midway ? xstrdup("it begins in the middle of a sample, which is left out")
+                                 : NULL;
     return xasprintf("only its first event, %s, is counted, and not the %" PRIu64
                      " sample%s of %s; --event chooses",
-                     counted, own->other_samples, plural(own->other_samples), others.data);
+                     *counted ? counted : NAMELESS, own->other_samples, plural(own->other_samples),
+                     others.data);
 }
 
 const struct reader perf_reader = {
