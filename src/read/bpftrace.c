@@ -51,9 +51,10 @@ static enum evidence recognize(const struct line *line)
     return !parse_frame(line->text, &frame) || starts_with(line->text, "0x") ||
                    strpbrk(line->text, ";`")
                ? FOREIGN
-           : frame.address ? PROVES
-           : line->inset   ? HINTS
-                           : FITS;
+           : frame.address                                                  ? PROVES
+           : looks_like_prose(frame.name, '\n') && !strchr(line->text, '(') ? FOREIGN
+           : line->inset                                                    ? HINTS
+                                                                            : FITS;
 }
 
 static bool enters_kernel(const char *name)

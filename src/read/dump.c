@@ -24,6 +24,7 @@ enum { MOST_PARTS = 20000, PARTS_CHECKED = 400 };
 struct parser {
     struct input *input;
     const struct reader *reader;
+    struct quote proof; /* the first line that can be of no other format, if there is one */
     struct reading reading;
     line_list window; /* with texts of their own */
     line_list bare;   /* those of them that have more than the prefix, without it */
@@ -201,7 +202,6 @@ static void parser_deinit(struct parser *parser)
     free(parser->record.data);
     free(parser->bare.items);
     free(parser->reading.own);
-    free(parser->strangers.first);
     prefix_deinit(&parser->prefix);
     line_cache_deinit(&parser->reading.cache);
     builder_deinit(&parser->reading.builder);
@@ -219,6 +219,9 @@ static char *parse(struct parser *parser)
     parser->reading.has_tabs = parser->layout.has_tabs;
     parser->reading.has_paragraphs = parser->layout.has_paragraphs;
     VEC_FOR (line, parser->bare)
+        if (!parser->proof.number && parser->reader->recognize(line) >= PROVES)
+            quote_keep(&parser->proof, line->text, line->number);
+    VEC_FOR (line, parser->bare)
         feed(parser, line);
     clear_window(parser);
     for (struct line line; !parser->reading.builder.failed && input_next(parser->input, &line);) {
@@ -234,10 +237,15 @@ static char *parse(struct parser *parser)
 
 static bool fail_as_empty(const struct parser *parser, const char *name, struct error *error)
 {
-    if (parser->reader && !parser->reader->is_weak)
-        return fail(error, "%s: no stacks found, though it looks like the output of %s%s", name,
-                    parser->reader->name,
-                    parser->reader == &perf_reader ? "; give that -F with ip and sym" : "");
+    const struct quote *failed = &parser->strangers.first,
+                       *shown = failed->number ? failed : &parser->proof;
+    if (parser->proof.number)
+        return fail(
+            error,
+            "%s: no stacks found, though it looks like the output of %s%s line %" PRIu64 ": '%s'%s",
+            name, parser->reader->name, failed->number ? "; the first to fail is" : ", as in",
+            shown->number, shown->start,
+            parser->reader == &perf_reader ? "; give that -F with ip and sym" : "");
     return fail(
         error,
         "%s: no stacks found; pmp reads those of gdb, lldb, eu-stack, coredumpctl, perf script, bpftrace, bcc, DTrace, jstack, "
@@ -264,7 +272,7 @@ bool dump_read(int fd, const char *name, struct profile *profile,
         return error_prefix(error, "cannot read %s", name);
     if (!builder->has_frames || !parser.reader)
         return fail_as_empty(&parser, name, error);
-    if (!strangers_judge(&parser.strangers, parser.reader, name, error))
+    if (!strangers_judge(&parser.strangers, parser.reader, parser.proof.number > 0, name, error))
         return false;
     if (profile->samples == before)
         return fail_as_empty(&parser, name, error);

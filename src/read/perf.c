@@ -35,23 +35,51 @@ static bool is_certain_heading(const char *line, size_t inset, struct perf_headi
     return strchr(line, ':') && perf_parse_heading(line, inset, heading) && heading->is_certain;
 }
 
+/*
+ * Many tables have a padded number and a word. An address mostly has both digits and letters; one
+ * with no letters must be long, in a line that is indented as perf's are. nm has a letter after it.
+ */
+static bool is_like_frame(const char *frame, size_t inset)
+{
+    size_t length = strcspn(frame, BLANKS);
+    const char *name = skip_blanks(frame + length);
+    if (strcspn(name, BLANKS) == 1 && name[1] == ' ' && name[2] != '(')
+        return false;
+    if (strspn(frame, DIGITS) == length)
+        return length >= 6 && inset && strcmp(name, "kB") != 0;
+    return length >= 4 && strcspn(frame, DIGITS) < length;
+}
+
+/* A sanitizer's frame with a number before it is much the same, but has an offset in its module. */
+static enum evidence judge_unpadded_frame(const char *line)
+{
+    const char *module = find_last_group(span_of(line)), *offset = strstr(line, "+0x");
+    if (offset ? offset < module : module[1] == '/' || module[1] == '[')
+        return PROVES;
+    return is_like_frame(line, 1) ? HINTS : FOREIGN;
+}
+
 static enum evidence recognize(const struct line *line)
 {
     AUTO_FREE char *copy = NULL;
     const char *text = perf_without_tail(line->text, &copy);
     struct perf_heading heading;
-    if (perf_address_width(text, line->inset))
-        return line->has_tab || is_whole_frame(text) ? PROVES : HINTS;
-    if (is_certain_heading(text, line->inset, &heading))
-        return heading.event.length && !heading.has_more && heading.tid ? PROVES
-               : heading.tid || heading.frame                           ? HINTS
-                                                                        : FOREIGN;
-    if (is_whole_frame(text))
+    bool is_wide = perf_address_width(text, line->inset) > 0;
+    if (is_wide && (line->has_tab || is_whole_frame(text)))
         return PROVES;
+    if (is_wide && is_like_frame(text, line->inset))
+        return HINTS;
+    if (is_certain_heading(text, line->inset, &heading))
+        return heading.event.length && heading.tid && (!heading.has_more || heading.has_time)
+                   ? PROVES
+               : heading.tid || heading.frame ? HINTS
+                                              : FOREIGN;
+    if (is_whole_frame(text))
+        return judge_unpadded_frame(text);
     if (line->inset == 2 && perf_parse_source(text, &(struct frame_text){0}))
         return FITS;
     return strstr(text, "  ") && perf_parse_heading(text, line->inset, &heading) && heading.frame &&
-                   strcspn(heading.frame, BLANKS) >= 6 && !is_number(heading.frame)
+                   is_like_frame(heading.frame, line->inset) && !is_number(heading.frame)
                ? HINTS
                : FOREIGN;
 }

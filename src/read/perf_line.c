@@ -2,6 +2,8 @@
 
 #include "read/syntax.h"
 
+#include <ctype.h>
+
 enum { PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
 
 struct word {
@@ -42,7 +44,20 @@ static bool is_time(struct word word)
 static bool is_address(struct word word)
 {
     return word.width >= PERF_ADDRESS_WIDTH && word.text.length <= PERF_ADDRESS_WIDTH &&
-           is_made_of(word, DIGITS "abcdef");
+           is_made_of(word, DIGITS "abcdef") && (*word.text.start != '0' || word.text.length == 1);
+}
+
+static bool is_event(struct word word)
+{
+    return ends_in_colon(word) && !is_time(word) && isalnum((unsigned char)*word.text.start);
+}
+
+/* Any text has words before colons. An event's name is mostly like cpu-clock or cycles:u. */
+static bool is_usual_event(struct span event)
+{
+    static const char *const plain[] = {"cycles", "instructions", "branches", "faults", NULL};
+    return islower((unsigned char)*event.start) &&
+           (strcspn(event.start, "-/:.") < event.length || starts_with_any(event.start, plain));
 }
 
 static bool is_period(struct word word)
@@ -93,7 +108,7 @@ static bool read_fields(struct word word, struct perf_heading *heading)
         word.text.start[4] == '-')
         word = word_after(word_after(word));
     if (is_time(word)) {
-        heading->is_certain = true;
+        heading->is_certain = heading->has_time = true;
         word = word_after(word);
     }
     struct word next = word_after(word);
@@ -107,10 +122,9 @@ static bool read_fields(struct word word, struct perf_heading *heading)
         heading->has_period = scan_number(&digits, 10, &heading->period);
         word = next;
     }
-    if (ends_in_colon(word) && !is_time(word)) {
+    if (is_event(word)) {
         heading->event = (struct span){word.text.start, word.text.length - 1};
-        heading->is_certain |=
-            word.text.start != first || strpbrk(first, "-/") || strstr(first, "cycles");
+        heading->is_certain |= is_usual_event(heading->event);
         word = word_after(word);
     }
     heading->frame = find_frame(word, heading->is_certain);
@@ -138,7 +152,8 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
 bool perf_parse_frame(const char *line, struct frame_text *frame)
 {
     *frame = (struct frame_text){0};
-    if (!scan_number(&line, 16, &frame->address) || (*line && *line != ' ' && *line != '\t'))
+    if (isupper((unsigned char)*line) || !scan_number(&line, 16, &frame->address) ||
+        (*line && *line != ' ' && *line != '\t'))
         return false;
     struct span name = span_of(skip_blanks(line));
     /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */

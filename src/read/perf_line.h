@@ -10,7 +10,7 @@ enum { PERF_ADDRESS_WIDTH = 16 };
 struct perf_heading {
     struct span command, event; /* the latter without its colon */
     uint64_t pid, tid, period;
-    bool has_period;
+    bool has_period, has_time;
     bool is_certain;   /* it has a time or an event, which nothing else looks like */
     bool has_more;     /* after the event, as a tracepoint has */
     const char *frame; /* recorded without -g, the only one is on the same line; or NULL */

@@ -4,16 +4,21 @@
 #include "util/message.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-enum { LONGEST_QUOTE = 60 };
+void quote_keep(struct quote *quote, const char *text, uint64_t number)
+{
+    if (quote->number)
+        return;
+    size_t longest = sizeof(quote->start) - sizeof("...");
+    quote->number = number;
+    snprintf(quote->start, sizeof(quote->start), "%.*s%s", (int)longest, text,
+             strlen(text) > longest ? "..." : "");
+}
 
 void strangers_add(struct strangers *strangers, const char *text, uint64_t number, uint64_t lines)
 {
-    if (!strangers->all) {
-        strangers->first_number = number;
-        strangers->first =
-            xasprintf("%.*s%s", LONGEST_QUOTE, text, strlen(text) > LONGEST_QUOTE ? "..." : "");
-    }
+    quote_keep(&strangers->first, text, number);
     strangers->all += lines;
     if (looks_like_log(text))
         return;
@@ -22,13 +27,20 @@ void strangers_add(struct strangers *strangers, const char *text, uint64_t numbe
     strangers->like_frames += after_frame_number(text, &(uint64_t){0}) ? lines : 0;
 }
 
-/* A title and a signature are fine, but any text has some lines that are a word and a number. */
+/* More than a title and a signature. */
+static bool has_many(const struct strangers *strangers)
+{
+    uint64_t understood = strangers->understood;
+    return strangers->inner > 1 + understood / 5 || strangers->undated > 5 + understood / 2;
+}
+
+/* Any text has some lines that are a word and a number. */
 static bool is_weak_guess(const struct strangers *strangers)
 {
     uint64_t understood = strangers->understood;
     if (2 * strangers->well_understood < understood)
         return strangers->inner || 3 * strangers->all > understood;
-    return strangers->inner > 1 + understood / 5 || strangers->undated > 5 + understood / 2;
+    return has_many(strangers);
 }
 
 /* A format that proves itself can lie within a long report. */
@@ -39,20 +51,22 @@ static bool is_guess(const struct strangers *strangers)
            strangers->undated > 100 + 10 * understood;
 }
 
-bool strangers_judge(const struct strangers *strangers, const struct reader *reader,
+bool strangers_judge(const struct strangers *strangers, const struct reader *reader, bool is_proven,
                      const char *name, struct error *error)
 {
     if (!strangers->all)
         return true;
-    if (reader->is_weak ? is_weak_guess(strangers) : is_guess(strangers))
+    if (reader->is_weak ? is_weak_guess(strangers)
+        : is_proven     ? is_guess(strangers)
+                        : has_many(strangers))
         return fail(error,
                     "%s: it looks most like %s, but %" PRIu64 " of its %" PRIu64
                     " lines are not that, first line %" PRIu64
                     ": '%s'; if it is, take the other lines out",
                     name, reader->name, strangers->all, strangers->all + strangers->understood,
-                    strangers->first_number, strangers->first);
+                    strangers->first.number, strangers->first.start);
     message_warn("%s: %" PRIu64 " line%s not understood as %s and left out, first line %" PRIu64,
                  name, strangers->all, plural(strangers->all), reader->name,
-                 strangers->first_number);
+                 strangers->first.number);
     return true;
 }

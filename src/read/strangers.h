@@ -3,10 +3,19 @@
 
 #include "read/reader.h"
 
+/* A line, as a message names it. All zeros is none. */
+struct quote {
+    uint64_t number;
+    char start[64];
+};
+
+/* Does nothing if it has a line already. */
+void quote_keep(struct quote *quote, const char *text, uint64_t number);
+
 /* All zeros is none. A log's dated lines are taken to be no part of the dump. */
 struct strangers {
-    uint64_t all, first_number;
-    char *first;
+    uint64_t all;
+    struct quote first;
     uint64_t understood, well_understood;
     uint64_t undated, like_frames;
     uint64_t inner;    /* the undated ones between two lines that were understood */
@@ -20,6 +29,9 @@ static inline void strangers_pass(struct strangers *strangers, uint64_t lines)
     strangers->trailing = 0;
     strangers->understood += lines;
 }
-/* Fails if what was read is a guess; otherwise warns of them, if there are any. */
-bool strangers_judge(const struct strangers *strangers, const struct reader *reader,
+/*
+ * Fails if what was read is a guess; otherwise warns of them, if there are any. `is_proven`: some
+ * line could be of no other format.
+ */
+bool strangers_judge(const struct strangers *strangers, const struct reader *reader, bool is_proven,
                      const char *name, struct error *error);

@@ -7,7 +7,7 @@
 static const char *parse(const char *line)
 {
     const char *end = line + strspn(line, DIGITS), *frames = skip_blanks(end);
-    bool good = end > line && frames > end && !looks_like_log(line) &&
+    bool good = end > line && frames > end && !strchr(frames, '\t') && !looks_like_log(line) &&
                 !looks_like_prose(SPAN(frames, frames + strlen(frames)), ',');
     return good ? frames : NULL;
 }
