@@ -105,6 +105,17 @@ static void detect_format(struct parser *parser)
     }
 }
 
+static void weigh_record(struct parser *parser, const struct line *record)
+{
+    struct strangers *strangers = &parser->strangers;
+    strangers->well_understood += parser->reader->recognize(record) >= HINTS ? parser->parts : 0;
+    strangers->aligned += parser->reading.is_aligned ? parser->parts : 0;
+    if (parser->reading.oddity && !strangers->oddity) {
+        strangers->oddity = parser->reading.oddity;
+        quote_keep(&strangers->odd, record->text, parser->first.number);
+    }
+}
+
 static void flush(struct parser *parser)
 {
     struct reading *reading = &parser->reading;
@@ -118,8 +129,8 @@ static void flush(struct parser *parser)
             strangers_add(&parser->strangers, whole.text, parser->first.number, parser->parts);
         } else {
             strangers_pass(&parser->strangers, parser->parts);
-            parser->strangers.well_understood +=
-                reader->is_weak && reader->recognize(&whole) >= HINTS ? parser->parts : 0;
+            if (reader->is_weak)
+                weigh_record(parser, &whole);
         }
     }
     parser->parts = parser->record.length = 0;
@@ -272,7 +283,10 @@ bool dump_read(int fd, const char *name, struct profile *profile,
         return error_prefix(error, "cannot read %s", name);
     if (!builder->has_frames || !parser.reader)
         return fail_as_empty(&parser, name, error);
-    if (!strangers_judge(&parser.strangers, parser.reader, parser.proof.number > 0, name, error))
+    bool is_named =
+        parser.reader == &folded_reader && (strstr(name, ".folded") || strstr(name, ".collapsed"));
+    if (!strangers_judge(&parser.strangers, parser.reader, is_named || parser.proof.number, name,
+                         error))
         return false;
     if (profile->samples == before)
         return fail_as_empty(&parser, name, error);

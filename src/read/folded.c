@@ -74,6 +74,9 @@ static bool take(struct reading *reading, const char *record, size_t length)
     struct folded *own = reading->own;
     const char *fraction = fraction_of(digits);
     own->with_fractions += fraction != NULL;
+    reading->oddity = !count && !fraction                       ? "has a count of 0"
+                      : strspn(record + frames.length, " ") > 1 ? "has its number in a column"
+                                                                : NULL;
     count += fraction && *fraction >= '5';
     builder_begin(builder, 0, 0, (struct span){0});
     for (const char *end = record + frames.length; end > record && !builder->failed;) {

@@ -30,6 +30,10 @@ struct reading {
     /* Of the file: some lines but not all begin with a tab; blank lines part its stacks. */
     bool has_tabs, has_paragraphs;
 
+    /* A weak reader sets these for a record that it takes; see strangers.h. */
+    const char *oddity; /* how it differs from what the format's tools write, or NULL */
+    bool is_aligned;    /* its columns are exactly those of the format */
+
     /* For backtrace.h. */
     uint64_t next_frame; /* the number that is due in this stack */
     uint64_t pid;

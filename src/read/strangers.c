@@ -38,9 +38,9 @@ static bool has_many(const struct strangers *strangers)
 static bool is_weak_guess(const struct strangers *strangers)
 {
     uint64_t understood = strangers->understood;
-    if (2 * strangers->well_understood < understood)
+    if (2 * strangers->well_understood < understood && strangers->aligned < understood)
         return strangers->inner || 3 * strangers->all > understood;
-    return has_many(strangers);
+    return has_many(strangers) || (!strangers->well_understood && strangers->all > 5 + understood);
 }
 
 /* A format that proves itself can lie within a long report. */
@@ -51,14 +51,30 @@ static bool is_guess(const struct strangers *strangers)
            strangers->undated > 100 + 10 * understood;
 }
 
+/* PID COMMAND */
+static bool is_table_heading(const char *line)
+{
+    return strpbrk(line, BLANKS) && !line[strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ%_" BLANKS)];
+}
+
 bool strangers_judge(const struct strangers *strangers, const struct reader *reader, bool is_proven,
                      const char *name, struct error *error)
 {
+    bool is_weak = reader->is_weak && !is_proven;
+    const struct quote *odd = strangers->oddity ? &strangers->odd : &strangers->first;
+    if (is_weak && 5 * strangers->well_understood < strangers->understood &&
+        (strangers->oddity || is_table_heading(odd->start)))
+        return fail(
+            error,
+            "%s: it looks like a list of names and numbers, and not like %s, as line %" PRIu64
+            " %s: '%s'",
+            name, reader->name, odd->number,
+            strangers->oddity ? strangers->oddity : "is a table's heading", odd->start);
     if (!strangers->all)
         return true;
-    if (reader->is_weak ? is_weak_guess(strangers)
-        : is_proven     ? is_guess(strangers)
-                        : has_many(strangers))
+    if (is_weak                         ? is_weak_guess(strangers)
+        : is_proven && !reader->is_weak ? is_guess(strangers)
+                                        : has_many(strangers))
         return fail(error,
                     "%s: it looks most like %s, but %" PRIu64 " of its %" PRIu64
                     " lines are not that, first line %" PRIu64

@@ -17,6 +17,13 @@ struct strangers {
     uint64_t all;
     struct quote first;
     uint64_t understood, well_understood;
+    /*
+     * Stacks of one frame look just like any list of names and numbers. They are refused if a line
+     * is odd, and may have more strangers around them if all lines are aligned.
+     */
+    struct quote odd;
+    const char *oddity;
+    uint64_t aligned;
     uint64_t undated, like_frames;
     uint64_t inner;    /* the undated ones between two lines that were understood */
     uint64_t trailing; /* and those since the last such line */
@@ -31,7 +38,7 @@ static inline void strangers_pass(struct strangers *strangers, uint64_t lines)
 }
 /*
  * Fails if what was read is a guess; otherwise warns of them, if there are any. `is_proven`: some
- * line could be of no other format.
+ * line, or the file's name, could be of no other format.
  */
 bool strangers_judge(const struct strangers *strangers, const struct reader *reader, bool is_proven,
                      const char *name, struct error *error);

@@ -3,6 +3,9 @@
 #include "read/syntax.h"
 #include "util/brackets.h"
 
+/* That of uniq -c. */
+enum { COUNT_WIDTH = 7 };
+
 /* Returns where the frames start, or NULL. */
 static const char *parse(const char *line)
 {
@@ -51,6 +54,18 @@ static bool take(struct reading *reading, const char *record, size_t length)
     uint64_t count;
     if (!frames || !builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &count))
         return false;
+    size_t digits = strspn(record, DIGITS);
+    uint64_t *last_count = reading->own;
+    reading->oddity = *last_count && count > *last_count
+                          ? "has a larger number than the line before"
+                      : !count                                       ? "has a count of 0"
+                      : record[digits] == '\t'                       ? "has a tab after its number"
+                      : *frames == '/' || starts_with(frames, "./")  ? "names a file"
+                      : !*last_count && strcmp(frames, "total") == 0 ? "is a total"
+                                                                     : NULL;
+    reading->is_aligned =
+        reading->inset + digits == COUNT_WIDTH && reading->inset && frames == record + digits + 1;
+    *last_count = count;
     builder_begin(builder, 0, 0, (struct span){0});
     for (const char *start = frames, *c = frames; !builder->failed; c++) {
         size_t group = *c ? bracket_group_length(start, c) : 0;
@@ -70,6 +85,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
 
 const struct reader text_reader = {
     .name = "pmp's text",
+    .own_size = sizeof(uint64_t),
     .recognize = recognize,
     .continues = continues,
     .take = take,
