@@ -112,6 +112,7 @@ libpmp_a_SOURCES = \
 	src/read/coredumpctl.c \
 	src/read/dtrace.c \
 	src/read/dump.c src/read/dump.h \
+	src/read/escapes.c src/read/escapes.h \
 	src/read/eu_stack.c \
 	src/read/folded.c \
 	src/read/gdb.c \

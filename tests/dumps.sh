@@ -40,7 +40,9 @@ mangle() {
     spaced) sed G ;;
     unended) perl -0pe 's/\s+\z//' ;;
     stamped) awk '{ printf "2026-03-03T03:10:%02d.%06dZ %s\n", NR / 50 % 60, NR, $0 }' ;;
-    syslog) sed 's/^\t/#011/; s/^/Mar  3 03:10:00 db1 dumper[812]: /' ;;
+    syslog) sed 's/\t/#011/g; s/^/Mar  3 03:10:00 db1 dumper[812]: /' ;;
+    joined) printf 'Mar  3 03:10:00 db1 dumper[812]: ' && sed -z 's/\t/#011/g; s/\n/#012/g' && echo ;;
+    ticked) perl -0pe 's/\A\n*/`/; s/\s*\z/`\n/' ;;
     container) sed 's/^/db-1  | /' ;;
     pod) sed 's/^/[pod\/db-0\/mysql] /' ;;
     kernel) sed 's/^/[  812.000123] /' ;;
@@ -57,10 +59,10 @@ survives() {
     at_least "$(total)" 1
     cp out clean
     local way
-    for way in crlf cr bom utf16 colour indented quoted unended stamped syslog container pod kernel fenced markdown "$@" titled; do
+    for way in crlf cr bom utf16 colour indented quoted unended stamped syslog joined ticked container pod kernel fenced markdown "$@" titled; do
         mangle "$way" <dump >mangled
         report mangled
         diff clean out || fail "differs when $way"
-        [[ $way != @(stamped|syslog|container|pod|kernel|fenced|markdown) ]] || no_warnings
+        [[ $way != @(stamped|syslog|joined|ticked|container|pod|kernel|fenced|markdown) ]] || no_warnings
     done
 }

@@ -1,6 +1,7 @@
 #include "read/dump.h"
 
 #include "read/backtrace.h"
+#include "read/escapes.h"
 #include "read/layout.h"
 #include "read/prefix.h"
 #include "read/strangers.h"
@@ -23,6 +24,7 @@ enum { MOST_PARTS = 20000, PARTS_CHECKED = 400 };
 
 struct parser {
     struct input *input;
+    struct escapes escapes;
     const struct reader *reader;
     struct quote proof; /* the first line that can be of no other format, if there is one */
     struct reading reading;
@@ -80,8 +82,7 @@ static void detect_format(struct parser *parser)
     size_t bytes = 0, wanted = WINDOW_LINES;
     for (bool more = true, certain; more;) {
         while (parser->window.count < wanted && bytes < WINDOW_BYTES &&
-               (more = input_next(parser->input, &line))) {
-            prefix_drop_backticks(&line);
+               (more = escapes_next(&parser->escapes, parser->input, &line))) {
             line.text = xstrdup(line.text);
             bytes += line.length;
             VEC_PUSH(parser->window, line);
@@ -213,6 +214,7 @@ static void parser_deinit(struct parser *parser)
     free(parser->record.data);
     free(parser->bare.items);
     free(parser->reading.own);
+    escapes_deinit(&parser->escapes);
     prefix_deinit(&parser->prefix);
     line_cache_deinit(&parser->reading.cache);
     builder_deinit(&parser->reading.builder);
@@ -235,11 +237,12 @@ static char *parse(struct parser *parser)
     VEC_FOR (line, parser->bare)
         feed(parser, line);
     clear_window(parser);
-    for (struct line line; !parser->reading.builder.failed && input_next(parser->input, &line);) {
-        prefix_drop_backticks(&line);
+    for (struct line line;
+         !parser->reading.builder.failed && escapes_next(&parser->escapes, parser->input, &line);) {
         if (prefix_strip(&parser->prefix, &line)) {
             feed(parser, &line);
-            take_expected(parser);
+            if (!parser->escapes.rest)
+                take_expected(parser);
         }
     }
     flush(parser);

@@ -42,21 +42,6 @@ static size_t quote_length(const char *text)
     return length;
 }
 
-void prefix_drop_backticks(struct line *line)
-{
-    if (*line->text == '`' && line->length > 2 && line->text[1] != '`' &&
-        line->text[line->length - 1] == '`') {
-        line->text[--line->length] = '\0';
-        line_advance(line, 1);
-    }
-}
-
-static bool is_fence(const char *text)
-{
-    return (*text == '`' || *text == '~') &&
-           (starts_with(text, "```") || starts_with(text, "~~~")) && !strpbrk(text, BLANKS);
-}
-
 static size_t match(const char *pattern, const char *text)
 {
     const char *s = text;

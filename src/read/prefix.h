@@ -16,5 +16,3 @@ void prefix_find(struct prefix *prefix, const line_list *lines,
 void prefix_deinit(struct prefix *prefix);
 /* Takes it off the line, if that has it. Returns false if nothing is left. */
 bool prefix_strip(struct prefix *prefix, struct line *line);
-/* Before all that: Markdown can have each line between two. This changes the text for good. */
-void prefix_drop_backticks(struct line *line);

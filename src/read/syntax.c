@@ -107,6 +107,12 @@ static bool matches_digits(const char *s, const char *pattern)
     return true;
 }
 
+bool is_fence(const char *line)
+{
+    return (*line == '`' || *line == '~') &&
+           (starts_with(line, "```") || starts_with(line, "~~~")) && !strpbrk(line, BLANKS "@[(:");
+}
+
 bool looks_like_log(const char *line)
 {
     static const char *const prompts[] = {"$ ", "# ", "% ", "// ", "```", NULL};

@@ -46,6 +46,8 @@ struct span without_offset(struct span name);
 /* Whether a bracket has been opened and not closed, as in half of a C++ name. */
 bool has_open_bracket(const char *s);
 
+/* Markdown's ``` or ~~~, perhaps with the name of a language. */
+bool is_fence(const char *line);
 /* Whether a line starts as a log's does, or a shell's: with a date, a time or a prompt. */
 bool looks_like_log(const char *line);
 /* Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. */
