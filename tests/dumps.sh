@@ -43,6 +43,14 @@ mangle() {
     syslog) sed 's/\t/#011/g; s/^/Mar  3 03:10:00 db1 dumper[812]: /' ;;
     joined) printf 'Mar  3 03:10:00 db1 dumper[812]: ' && sed -z 's/\t/#011/g; s/\n/#012/g' && echo ;;
     ticked) perl -0pe 's/\A\n*/`/; s/\s*\z/`\n/' ;;
+    compose) sed 's/^/db-1  | 2026-03-03T03:10:00.000123Z /' ;;
+    cri) sed 's/^/2026-03-03T03:10:00.000000037Z stderr F /' ;;
+    stern) sed 's/^/db-5d8f7c-x2x mysql /' ;;
+    buildkit) sed 's/^/#12 0.021 /' ;;
+    actions) sed 's/^/build\tRun tests\t2026-03-03T03:10:00.0000037Z /' ;;
+    logcat) sed 's/^/03-03 03:10:00.123  1234  1250 E DEBUG   : /' ;;
+    glog) sed 's/^/E0303 03:10:00.000123    1234 log.go:12] /' ;;
+    dmesg) sed 's/^/[ 9287.000037] dumper[812]: /' ;;
     container) sed 's/^/db-1  | /' ;;
     pod) sed 's/^/[pod\/db-0\/mysql] /' ;;
     kernel) sed 's/^/[  812.000123] /' ;;
@@ -58,11 +66,11 @@ survives() {
     report dump
     at_least "$(total)" 1
     cp out clean
-    local way
-    for way in crlf cr bom utf16 colour indented quoted unended stamped syslog joined ticked container pod kernel fenced markdown "$@" titled; do
+    local way silent=(stamped syslog joined ticked compose cri stern buildkit actions logcat glog dmesg container pod kernel fenced markdown)
+    for way in crlf cr bom utf16 colour indented quoted unended "${silent[@]}" "$@" titled; do
         mangle "$way" <dump >mangled
         report mangled
         diff clean out || fail "differs when $way"
-        [[ $way != @(stamped|syslog|joined|ticked|container|pod|kernel|fenced|markdown) ]] || no_warnings
+        [[ " ${silent[*]} " != *" $way "* ]] || no_warnings
     done
 }

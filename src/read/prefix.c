@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MOST_WORDS = 10, LONGEST_PREFIX = 250 };
+enum { MOST_WORDS = 10, LONGEST_PREFIX = 250, LONGEST_THREAD_NAME = 15 };
 #define ANY_NUMBER '\1'
 #define ANY_WORD '\2'
 
@@ -87,12 +87,67 @@ static enum evidence best_evidence(const struct line *line, const struct reader 
     return best > PIECE ? best : FOREIGN;
 }
 
-/* A time of day is enough, and so is the bar or the bracket after a container's name. */
-static bool is_surely_prefix(const char *pattern, size_t length)
+/* How much a line's first words look like a prefix. */
+enum likeness {
+    UNLIKE,
+    POSSIBLE, /* it is one if the rest is better understood without it */
+    SURE      /* it is one unless the rest is then understood worse */
+};
+
+/* The first words of a line, as they are read one by one. */
+struct opening {
+    const char *start, *word, *end; /* of the line, of its last word so far, and of that word */
+    size_t words;
+    bool is_stamped; /* a word so far was surely a log's */
+};
+
+static bool is_decimal(const char *s, const char *end)
+{
+    size_t whole = strspn(s, DIGITS);
+    return whole && s[whole] == '.' && s + whole + 1 + strspn(s + whole + 1, DIGITS) == end;
+}
+
+static bool has_time_of_day(const char *pattern)
 {
     static const char time[] = {ANY_NUMBER, ':', ANY_NUMBER, ':', ANY_NUMBER, '\0'};
-    return strstr(pattern, time) || pattern[length - 1] == '|' ||
-           (*pattern == '[' && pattern[length - 1] == ']');
+    return strstr(pattern, time) != NULL;
+}
+
+/* stern prints a pod and its container, perhaps after a namespace. */
+static bool names_pod(const struct opening *opening)
+{
+    size_t length = (size_t)(opening->end - opening->start);
+    return (opening->words == 2 || opening->words == 3) &&
+           islower((unsigned char)*opening->start) && islower((unsigned char)*opening->word) &&
+           memchr(opening->start, '-', (size_t)(opening->word - opening->start)) &&
+           strspn(opening->start, "abcdefghijklmnopqrstuvwxyz-. " DIGITS) >= length;
+}
+
+/* `pattern` is that of the last word. */
+static enum likeness judge_opening(struct opening *opening, const char *pattern)
+{
+    const char *start = opening->start, *word = opening->word, *end = opening->end;
+    size_t digits = strspn(start, DIGITS);
+    bool is_first = opening->words == 1,
+         is_epoch = is_first && digits >= 9 && start + strspn(start, DIGITS ".") == end,
+         is_ctest = is_first && digits && start + digits + 1 == end && end[-1] == ':',
+         is_buildkit = opening->words == 2 && *start == '#' && is_decimal(word, end),
+         ends_container = end[-1] == '|' || (*start == '[' && end[-1] == ']');
+    if (is_ctest)
+        return SURE;
+    if (has_time_of_day(pattern) || is_epoch || is_buildkit || ends_container) {
+        opening->is_stamped = true;
+        return SURE;
+    }
+    if (!opening->is_stamped && names_pod(opening))
+        return end - start > LONGEST_THREAD_NAME ? SURE : POSSIBLE;
+    if (!opening->is_stamped)
+        return strchr(":]", end[-1]) ? POSSIBLE : UNLIKE;
+    /* Kubernetes has "stderr F" after the time. */
+    bool is_field = strchr(":]", end[-1]) || (*word == '(' && end[-1] == ')') ||
+                    isdigit((unsigned char)end[-1]) || (*pattern == ANY_WORD && !pattern[1]) ||
+                    (*word == 'F' && end == word + 1);
+    return is_field ? SURE : POSSIBLE;
 }
 
 struct votes {
@@ -106,16 +161,23 @@ static void try_words(const struct line *line, const struct reader *const *reade
 {
     char pattern[LONGEST_PREFIX + 1] = "";
     int whole = -1;
-    const char *s = line->text;
-    for (size_t length = 0, words = 0; *s && length < LONGEST_PREFIX && words < MOST_WORDS;) {
+    struct opening opening = {.start = line->text, .word = line->text};
+    const char *s = line->text, *word_pattern = pattern;
+    for (size_t length = 0; *s && length < LONGEST_PREFIX && opening.words < MOST_WORDS;) {
         pattern[length++] = mask(&s);
+        if (pattern[length - 1] == ' ') {
+            opening.word = s;
+            word_pattern = pattern + length;
+        }
         if (*s != ' ' && *s != '\t')
             continue;
-        words++;
-        bool is_sure = is_surely_prefix(pattern, length);
-        bool is_stamp = words == 1 && strspn(line->text, DIGITS) >= 9 &&
-                        strspn(line->text, DIGITS ".") == (size_t)(s - line->text);
-        if (!is_sure && !is_stamp && !strchr(":]", pattern[length - 1]))
+        opening.words++;
+        opening.end = s;
+        /* This is the time in a heading of perf's, without which its frame would do as well. */
+        if (opening.words > 1 && s[-1] == ':' && is_decimal(opening.word, s - 1))
+            return;
+        enum likeness likeness = judge_opening(&opening, word_pattern);
+        if (likeness == UNLIKE)
             continue;
         struct line rest = *line;
         advance_past(&rest, (size_t)(s - line->text));
@@ -125,10 +187,7 @@ static void try_words(const struct line *line, const struct reader *const *reade
             evidence < HINTS ? FOREIGN : evidence; /* any log has lines that end in a number */
         struct votes *votes = intern_slot(patterns, pattern, length, NULL);
         /* Of two that are as good, the longer is right if it is surely one too. */
-        double bonus = is_sure && (words == 1 || strchr(":]|", pattern[length - 1]) ||
-                                   pattern[length - 1] == ANY_NUMBER)
-                           ? 0.01 * (double)words
-                           : 0;
+        double bonus = likeness == SURE ? 0.01 * (double)opening.words : 0;
         votes->gain += evidence ? (double)evidence - whole + bonus : whole >= HINTS ? -whole : 0;
         votes->lines += evidence != FOREIGN;
     }
@@ -145,7 +204,8 @@ void prefix_find(struct prefix *prefix, const line_list *lines, const struct rea
         struct line rest = *line;
         if (quote_length(rest.text))
             advance_past(&rest, quote_length(rest.text));
-        if (*rest.text != '#')
+        if (*rest.text != '#' || (isdigit((unsigned char)rest.text[1]) &&
+                                  !after_frame_number(rest.text, &(uint64_t){0})))
             try_words(&rest, readers, &patterns);
         known += best_evidence(&rest, readers) >= HINTS;
         quoted += rest.text != line->text;

@@ -23,8 +23,13 @@ const char *after_frame_number(const char *line, uint64_t *number)
     if (line[0] != '#' || line[1] < '0' || line[1] > '9')
         return NULL;
     line++;
-    return scan_number(&line, 10, number) && (*line == ' ' || *line == '\t') ? skip_blanks(line)
-                                                                             : NULL;
+    if (!scan_number(&line, 10, number) || (*line != ' ' && *line != '\t'))
+        return NULL;
+    line = skip_blanks(line);
+    /* BuildKit puts a step's number and its seconds before each line, as in "#12 0.021". */
+    return isdigit((unsigned char)*line) && line[1] != 'x' && line[strspn(line, DIGITS)] == '.'
+               ? NULL
+               : line;
 }
 
 /* Takes ":12" off the end. */
