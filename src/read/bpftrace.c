@@ -132,6 +132,8 @@ static bool take(struct reading *reading, const char *record, size_t length)
         own->last_stack = close ? own->last_stack : builder->stack.count;
         return !close || close_key(reading, skip_blanks(close + strlen("]:")));
     }
+    if (own->is_in_key && looks_like_log(record))
+        return false;
     if (!parse_frame(record, &frame) && !own->is_in_key) {
         builder_end(builder, 1);
         return true; /* its greeting, other maps, and whatever the script prints */

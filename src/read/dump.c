@@ -57,7 +57,7 @@ static const struct reader *weigh_window(struct parser *parser, bool *certain)
     parser->bare.count = 0;
     VEC_FOR (kept, parser->window) {
         struct line line = *kept;
-        if (!prefix_strip(&parser->prefix, &line))
+        if (prefix_strip(&parser->prefix, &line) != STRIPPED_TEXT)
             continue;
         VEC_PUSH(parser->bare, line);
         bool known = false;
@@ -207,6 +207,16 @@ static void feed(struct parser *parser, const struct line *line)
     parser->last_was_cut = layout_is_cut(&parser->layout, line);
 }
 
+static void strip_and_feed(struct parser *parser, const struct line *whole)
+{
+    struct line line = *whole;
+    enum stripped stripped = prefix_strip(&parser->prefix, &line);
+    if (stripped == STRIPPED_TEXT)
+        feed(parser, &line);
+    else if (stripped == STRIPPED_FOREIGN)
+        strangers_add_dated(&parser->strangers, line.text, line.number, 1);
+}
+
 static void parser_deinit(struct parser *parser)
 {
     clear_window(parser);
@@ -234,16 +244,15 @@ static char *parse(struct parser *parser)
     VEC_FOR (line, parser->bare)
         if (!parser->proof.number && parser->reader->recognize(line) >= PROVES)
             quote_keep(&parser->proof, line->text, line->number);
-    VEC_FOR (line, parser->bare)
-        feed(parser, line);
+    parser->prefix.gap = 0;
+    VEC_FOR (line, parser->window)
+        strip_and_feed(parser, line);
     clear_window(parser);
     for (struct line line;
          !parser->reading.builder.failed && escapes_next(&parser->escapes, parser->input, &line);) {
-        if (prefix_strip(&parser->prefix, &line)) {
-            feed(parser, &line);
-            if (!parser->escapes.rest)
-                take_expected(parser);
-        }
+        strip_and_feed(parser, &line);
+        if (!parser->escapes.rest)
+            take_expected(parser);
     }
     flush(parser);
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;

@@ -62,21 +62,6 @@ static void advance_past(struct line *line, size_t bytes)
     }
 }
 
-bool prefix_strip(struct prefix *prefix, struct line *line)
-{
-    size_t quote = prefix->is_quoted ? quote_length(line->text) : 0;
-    if (quote)
-        advance_past(line, quote);
-    size_t own = prefix->pattern ? match(prefix->pattern, line->text) : 0;
-    if (own)
-        advance_past(line, own);
-    if (is_fence(line->text))
-        line_advance(line, line->length);
-    line->gap += prefix->gap;
-    prefix->gap = line->length ? 0 : line->gap + 1;
-    return line->length > 0;
-}
-
 static enum evidence best_evidence(const struct line *line, const struct reader *const *readers)
 {
     enum evidence best = FOREIGN;
@@ -222,6 +207,38 @@ void prefix_find(struct prefix *prefix, const line_list *lines, const struct rea
             prefix->pattern = xstrdup(intern_key(&patterns, id));
         }
     }
+}
+
+/* Whether the line is dated, or has another container's name where the pattern has one. */
+static bool has_other_prefix(const char *pattern, const char *text)
+{
+    const char *end = text + strcspn(text, BLANKS);
+    for (const char *blank = pattern; (blank = strchr(blank, ' ')); blank++)
+        end = skip_blanks(end) + strcspn(skip_blanks(end), BLANKS);
+    char mark = pattern[strlen(pattern) - 1];
+    if (mark == '|' || (mark == ']' && *text == '['))
+        return (end > text && end[-1] == mark) || looks_like_log(text);
+    struct opening opening = {text, text + strcspn(text, BLANKS) + 1, end, 2, false};
+    return looks_like_log(text) || (*pattern == '#' && *text == '#') ||
+           (end > opening.word && names_pod(&opening));
+}
+
+enum stripped prefix_strip(struct prefix *prefix, struct line *line)
+{
+    size_t quote = prefix->is_quoted ? quote_length(line->text) : 0;
+    if (quote)
+        advance_past(line, quote);
+    size_t own = prefix->pattern ? match(prefix->pattern, line->text) : 0;
+    if (own)
+        advance_past(line, own);
+    else if (prefix->pattern && line->length && !is_fence(line->text) &&
+             has_other_prefix(prefix->pattern, line->text))
+        return STRIPPED_FOREIGN;
+    if (is_fence(line->text))
+        line_advance(line, line->length);
+    line->gap += prefix->gap;
+    prefix->gap = line->length ? 0 : line->gap + 1;
+    return line->length ? STRIPPED_TEXT : STRIPPED_BLANK;
 }
 
 void prefix_deinit(struct prefix *prefix)

@@ -14,5 +14,11 @@ struct prefix {
 void prefix_find(struct prefix *prefix, const line_list *lines,
                  const struct reader *const *readers);
 void prefix_deinit(struct prefix *prefix);
-/* Takes it off the line, if that has it. Returns false if nothing is left. */
-bool prefix_strip(struct prefix *prefix, struct line *line);
+enum stripped {
+    STRIPPED_BLANK,   /* nothing is left */
+    STRIPPED_FOREIGN, /* it has another prefix, so another program wrote it to the same log */
+    STRIPPED_TEXT
+};
+
+/* Takes it off the line, if that has it. */
+enum stripped prefix_strip(struct prefix *prefix, struct line *line);

@@ -16,10 +16,16 @@ void quote_keep(struct quote *quote, const char *text, uint64_t number)
              strlen(text) > longest ? "..." : "");
 }
 
-void strangers_add(struct strangers *strangers, const char *text, uint64_t number, uint64_t lines)
+void strangers_add_dated(struct strangers *strangers, const char *text, uint64_t number,
+                         uint64_t lines)
 {
     quote_keep(&strangers->first, text, number);
     strangers->all += lines;
+}
+
+void strangers_add(struct strangers *strangers, const char *text, uint64_t number, uint64_t lines)
+{
+    strangers_add_dated(strangers, text, number, lines);
     if (looks_like_log(text))
         return;
     strangers->undated += lines;

@@ -30,6 +30,9 @@ struct strangers {
 };
 
 void strangers_add(struct strangers *strangers, const char *text, uint64_t number, uint64_t lines);
+/* For lines that are known to be a log's. */
+void strangers_add_dated(struct strangers *strangers, const char *text, uint64_t number,
+                         uint64_t lines);
 static inline void strangers_pass(struct strangers *strangers, uint64_t lines)
 {
     strangers->inner += strangers->understood ? strangers->trailing : 0;
