@@ -136,9 +136,15 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
 {
     if (looks_like_log(line) && !strstr(line, ": "))
         return false;
+    /* A command such as dd or cc1 is padded just as an address is. */
+    struct word first = word_at(line, inset);
+    if (is_address(first)) {
+        *heading = (struct perf_heading){.command = first.text};
+        if (read_fields(word_after(first), heading) && heading->is_certain)
+            return true;
+    }
     const char *end = line;
-    for (struct word word = word_at(line, inset); end - line < LONGEST_COMMAND;
-         word = word_after(word)) {
+    for (struct word word = first; end - line < LONGEST_COMMAND; word = word_after(word)) {
         *heading = (struct perf_heading){.command = SPAN(line, end)};
         if (read_fields(word, heading))
             return !looks_like_log(line) ||
