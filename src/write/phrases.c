@@ -61,6 +61,8 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
         else if (holder->tid)
             text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
                         holder->tid);
+        else if (holder->name)
+            text_add(text, profile_string(profile, holder->name));
     } else {
         text_printf(text, "%s %" PRIu64, session->flags & SESSION_IS_PROCESS ? "pid" : "connection",
                     session->connection);
