@@ -24,6 +24,12 @@ struct perf {
     uint64_t count;
 };
 
+/* +srccode prints a bar and a line's number before each line of code. */
+static bool is_code(const char *line)
+{
+    return *line == '|' && strspn(line + 1, DIGITS);
+}
+
 static bool is_whole_frame(const char *line)
 {
     struct frame_text frame;
@@ -63,6 +69,8 @@ static enum evidence recognize(const struct line *line)
 {
     AUTO_FREE char *copy = NULL;
     const char *text = perf_without_tail(line->text, &copy);
+    if (is_code(text) || (!*text && strchr(line->text, ':')))
+        return FITS;
     struct perf_heading heading;
     bool is_wide = perf_address_width(text, line->inset) > 0;
     if (is_wide && (line->has_tab || is_whole_frame(text)))
@@ -90,7 +98,11 @@ static bool continues(const struct reading *reading, const char *record, const c
     struct perf_heading heading;
     AUTO_FREE char *copy = NULL;
     AUTO_FREE char *record_copy = NULL;
-    if (*line == '|' || *record == '|' || !*perf_without_tail(line, &copy))
+    if (is_code(line))
+        return false;
+    if (is_code(record))
+        return cut && !is_certain_heading(line, 0, &heading);
+    if (!*perf_without_tail(line, &copy))
         return cut;
     if (perf_without_tail(record, &record_copy) != record)
         return cut && !is_certain_heading(line, 0, &heading);
@@ -260,9 +272,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     struct frame_text frame;
     AUTO_FREE char *copy = NULL;
     record = perf_without_tail(record, &copy);
-    /* +srccode prints a bar and a line's number before each line of code. */
-    if (!*record || *record == '#' || strstr(record, "PERF_RECORD_") ||
-        (*record == '|' && strspn(record + 1, DIGITS)))
+    if (!*record || *record == '#' || strstr(record, "PERF_RECORD_") || is_code(record))
         return true;
     if (!reading->starts_paragraph && (reading->builder.stack.count || own->skipping) &&
         perf_parse_source(record, &frame)) {
