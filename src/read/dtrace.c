@@ -11,7 +11,7 @@ static bool is_address(const char *line)
 static bool is_frame(const char *line)
 {
     const char *tick = strchr(line, '`'), *last = strrchr(line, ' ');
-    return tick && tick > line && tick[1] && !strchr(tick + 1, '`') &&
+    return tick && tick > line && !strchr(" ,.;:)'", tick[1]) && !strchr(tick + 1, '`') &&
            strcspn(line, BLANKS) > (size_t)(tick - line) && !(last && is_number(last + 1));
 }
 
