@@ -47,9 +47,9 @@ static enum evidence recognize(const struct line *line)
     if (opens_key(line->text) || starts_with(line->text, "]: ") ||
         (starts_with(line->text, "Attach") && strstr(line->text, " probe")))
         return PROVES;
-    /* An address before the name makes it as good as perf's. */
+    /* An address before the name makes it as good as perf's, unless it is a number in a prefix. */
     return !parse_frame(line->text, &frame) || starts_with(line->text, "0x") ||
-                   strpbrk(line->text, ";`")
+                   strpbrk(line->text, ";`") || strstr(line->text, ": ") || strstr(line->text, "] ")
                ? FOREIGN
            : frame.address                                                  ? PROVES
            : looks_like_prose(frame.name, '\n') && !strchr(line->text, '(') ? FOREIGN
