@@ -156,7 +156,7 @@ static const char *take_cached(struct parser *parser, const struct line *line)
     struct cached_line *known =
         *line->text == '#' ? line_cache_find(&parser->reading.cache, line->text, line->length)
                            : NULL;
-    if (!backtrace_take_cached(&parser->reading, known))
+    if (!known || !backtrace_take_cached(&parser->reading, known))
         return NULL;
     parser->strangers.understood++;
     return known->text;
@@ -262,7 +262,7 @@ static bool fail_as_empty(const struct parser *parser, const char *name, struct 
 {
     const struct quote *failed = &parser->strangers.first,
                        *shown = failed->number ? failed : &parser->proof;
-    if (parser->proof.number)
+    if (parser->reader && parser->proof.number)
         return fail(
             error,
             "%s: no stacks found, though it looks like the output of %s%s line %" PRIu64 ": '%s'%s",

@@ -160,8 +160,10 @@ static void end_sample(struct reading *reading)
 static void push_frame(struct builder *builder, const char *line, struct frame_text frame)
 {
     AUTO_FREE char *address = NULL;
-    if (!frame.name.length && !frame.module.length) /* -F has neither sym nor dso */
-        frame.name = span_of(address = xasprintf("0x%.*s", (int)strspn(line, HEX_DIGITS), line));
+    if (!frame.name.length && !frame.module.length) { /* -F has neither sym nor dso */
+        address = xasprintf("0x%.*s", (int)strspn(line, HEX_DIGITS), line);
+        frame.name = span_of(address);
+    }
     builder_push(builder, builder_frame(builder, &frame));
 }
 
@@ -238,7 +240,7 @@ static bool take_frame(struct reading *reading, const char *record, const struct
     /* With no heading, a sample is a paragraph. */
     if (is_wide && !own->has_headings &&
         (reading->starts_paragraph || (!builder->open && !own->skipping))) {
-        take_heading(reading, &(struct perf_heading){0});
+        take_heading(reading, &(struct perf_heading){.event = span_of("")});
         own->is_headless = true;
     }
     /* "Added 3 files" would pass for a frame, unless frames here have no modules. */
@@ -293,6 +295,7 @@ static char *finish(struct reading *reading)
     end_sample(reading);
     AUTO_FREE char *counted = own->event;
     AUTO_FREE struct text others = {0};
+    text_cut(&others, 0);
     for (uint32_t id = 0; id < own->others.count; id++)
         text_printf(&others, "%s%s", id ? ", " : "", (const char *)intern_key(&own->others, id));
     intern_deinit(&own->others);

@@ -198,15 +198,16 @@ void prefix_find(struct prefix *prefix, const line_list *lines, const struct rea
     /* A few lines can begin with > by themselves, as when a name is wrapped. */
     prefix->is_quoted = 2 * quoted > known;
     double best = 0;
+    const char *pattern = NULL;
     for (uint32_t id = 0; id < patterns.count; id++) {
         const struct votes *votes = intern_value(&patterns, id);
         /* The log's lines around a bare dump are not that dump. */
         if (votes->gain > best && 2 * votes->lines > known) {
             best = votes->gain;
-            free(prefix->pattern);
-            prefix->pattern = xstrdup(intern_key(&patterns, id));
+            pattern = intern_key(&patterns, id);
         }
     }
+    prefix->pattern = pattern ? xstrdup(pattern) : NULL;
 }
 
 /* Whether the line is dated, or has another container's name where the pattern has one. */
