@@ -207,14 +207,15 @@ static void feed(struct parser *parser, const struct line *line)
     parser->last_was_cut = layout_is_cut(&parser->layout, line);
 }
 
-static void strip_and_feed(struct parser *parser, const struct line *whole)
+static void strip_and_feed(struct parser *parser, struct line *line)
 {
-    struct line line = *whole;
-    enum stripped stripped = prefix_strip(&parser->prefix, &line);
+    enum stripped stripped = prefix_is_absent(&parser->prefix, line)
+                                 ? STRIPPED_TEXT
+                                 : prefix_strip(&parser->prefix, line);
     if (stripped == STRIPPED_TEXT)
-        feed(parser, &line);
+        feed(parser, line);
     else if (stripped == STRIPPED_FOREIGN)
-        strangers_add_dated(&parser->strangers, line.text, line.number, 1);
+        strangers_add_dated(&parser->strangers, line->text, line->number, 1);
 }
 
 static void parser_deinit(struct parser *parser)
@@ -245,8 +246,10 @@ static char *parse(struct parser *parser)
         if (!parser->proof.number && parser->reader->recognize(line) >= PROVES)
             quote_keep(&parser->proof, line->text, line->number);
     parser->prefix.gap = 0;
-    VEC_FOR (line, parser->window)
-        strip_and_feed(parser, line);
+    VEC_FOR (kept, parser->window) {
+        struct line line = *kept; /* the window must still point to the start of its text */
+        strip_and_feed(parser, &line);
+    }
     clear_window(parser);
     for (struct line line;
          !parser->reading.builder.failed && escapes_next(&parser->escapes, parser->input, &line);) {

@@ -63,22 +63,17 @@ static void drop_backticks(struct escapes *escapes, struct line *line)
     }
 }
 
-bool escapes_next(struct escapes *escapes, struct input *input, struct line *line)
+bool escapes_undo(struct escapes *escapes, struct line *line)
 {
-    do {
-        if (!escapes->rest && !input_next(input, line))
-            return false;
-        /* Most lines of a large dump are gdb's frames, which need nothing. */
-        if (!escapes->rest && *line->text != '#')
-            start_splitting(escapes, line);
-        if (escapes->rest)
-            next_piece(escapes, line);
-        if (*line->text == '`' || escapes->is_in_backticks)
-            drop_backticks(escapes, line);
-    } while (!line->length);
+    if (!escapes->rest && strchr(line->text, '#'))
+        start_splitting(escapes, line);
+    if (escapes->rest)
+        next_piece(escapes, line);
+    if (*line->text == '`' || escapes->is_in_backticks)
+        drop_backticks(escapes, line);
     escapes->after_word =
-        !memchr(line->text, ' ', line->length) && line->text[line->length - 1] != ':';
-    return true;
+        line->length && line->text[line->length - 1] != ':' && !strchr(line->text, ' ');
+    return line->length > 0;
 }
 
 void escapes_deinit(struct escapes *escapes)

@@ -14,6 +14,19 @@ struct escapes {
     bool after_word; /* the line before was a single word */
 };
 
+/* For escapes_next(). Returns false if nothing is left of the line. */
+bool escapes_undo(struct escapes *escapes, struct line *line);
+
 /* Like input_next(). Several lines can have one number. */
-bool escapes_next(struct escapes *escapes, struct input *input, struct line *line);
+static inline bool escapes_next(struct escapes *escapes, struct input *input, struct line *line)
+{
+    while (escapes->rest || input_next(input, line)) {
+        /* Most lines of a large dump are gdb's frames, which need nothing. */
+        bool is_plain = !escapes->rest && *line->text == '#' && !escapes->is_in_backticks;
+        if (is_plain || escapes_undo(escapes, line))
+            return true;
+    }
+    return false;
+}
+
 void escapes_deinit(struct escapes *escapes);

@@ -223,6 +223,10 @@ static bool continues(const struct reading *reading, const char *record, const c
     uint64_t own = 0, number = 0, key;
     if (is_thread(line, &key))
         return false;
+    /* These two come once for each thread, and are told quickly. */
+    if (!cut && ((*record == '[' && starts_with(record, "[New ") && *line == '[') ||
+                 (*record == 'T' && starts_with(line, "#0 "))))
+        return false;
     record = skip_prompts(record);
     const char *rest = after_frame_number(record, &own);
     bool is_frame = after_frame_number(skip_prompts(line), &number) != NULL;
@@ -295,7 +299,7 @@ static bool take(struct reading *reading, const char *record, size_t length)
     static const char *const greetings[] = {
         "[New ",         "[Thread debugging", "GNU gdb",   "Reading symbols",
         "Attaching to ", "Using host ",       "warning: ", NULL};
-    *has_greeted |= starts_with_any(skip_emoji(line), greetings);
+    *has_greeted = *has_greeted || starts_with_any(skip_emoji(line), greetings);
     if (*has_greeted && !reading->headed && !reading->next_frame && !looks_like_log(line))
         return true;
     struct frame_text frame;

@@ -98,17 +98,13 @@ static bool continues(const struct reading *reading, const char *record, const c
     struct perf_heading heading;
     AUTO_FREE char *copy = NULL;
     AUTO_FREE char *record_copy = NULL;
-    if (is_code(line))
+    if (is_code(line) || is_whole_frame(record))
         return false;
-    if (is_code(record))
-        return cut && !is_certain_heading(line, 0, &heading);
-    if (!*perf_without_tail(line, &copy))
+    if (*line == '#' || is_certain_heading(line, 0, &heading) || looks_like_log(line))
+        return false;
+    if (is_code(record) || !*perf_without_tail(line, &copy) ||
+        perf_without_tail(record, &record_copy) != record)
         return cut;
-    if (perf_without_tail(record, &record_copy) != record)
-        return cut && !is_certain_heading(line, 0, &heading);
-    if (*line == '#' || is_whole_frame(record) || is_certain_heading(line, 0, &heading) ||
-        looks_like_log(line))
-        return false;
     if (is_certain_heading(record, 0, &heading))
         return (cut || (!heading.event.length && !heading.frame && reading->has_paragraphs)) &&
                (!perf_parse_frame(line, &frame) || ends_with(line, ":"));

@@ -138,7 +138,7 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
         return false;
     /* A command such as dd or cc1 is padded just as an address is. */
     struct word first = word_at(line, inset);
-    if (is_address(first)) {
+    if (is_address(first) && strstr(line, ": ")) {
         *heading = (struct perf_heading){.command = first.text};
         if (read_fields(word_after(first), heading) && heading->is_certain)
             return true;
@@ -213,7 +213,8 @@ static bool is_page_size(struct word word)
 
 const char *perf_without_tail(const char *line, char **copy)
 {
-    if (ends_with(line, ")"))
+    size_t length = strlen(line);
+    if (!length || line[length - 1] == ')' || line[length - 1] == ':')
         return line;
     const char *end = line;
     bool has_name = false, after_address = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/reader.h"
+#include "read/syntax.h"
 
 /* All zeros is none. */
 struct prefix {
@@ -14,6 +15,12 @@ struct prefix {
 void prefix_find(struct prefix *prefix, const line_list *lines,
                  const struct reader *const *readers);
 void prefix_deinit(struct prefix *prefix);
+/* A quick test: whether prefix_strip() would leave the line as it is. */
+static inline bool prefix_is_absent(const struct prefix *prefix, const struct line *line)
+{
+    return !prefix->is_quoted && !prefix->pattern && !prefix->gap && !is_fence(line->text);
+}
+
 enum stripped {
     STRIPPED_BLANK,   /* nothing is left */
     STRIPPED_FOREIGN, /* it has another prefix, so another program wrote it to the same log */

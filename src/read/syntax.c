@@ -27,7 +27,7 @@ const char *after_frame_number(const char *line, uint64_t *number)
         return NULL;
     line = skip_blanks(line);
     /* BuildKit puts a step's number and its seconds before each line, as in "#12 0.021". */
-    return isdigit((unsigned char)*line) && line[1] != 'x' && line[strspn(line, DIGITS)] == '.'
+    return *line >= '0' && *line <= '9' && line[1] != 'x' && line[strspn(line, DIGITS)] == '.'
                ? NULL
                : line;
 }
@@ -112,12 +112,6 @@ static bool matches_digits(const char *s, const char *pattern)
     return true;
 }
 
-bool is_fence(const char *line)
-{
-    return (*line == '`' || *line == '~') &&
-           (starts_with(line, "```") || starts_with(line, "~~~")) && !strpbrk(line, BLANKS "@[(:");
-}
-
 bool looks_like_log(const char *line)
 {
     static const char *const prompts[] = {"$ ", "# ", "% ", "// ", "```", NULL};
@@ -126,6 +120,8 @@ bool looks_like_log(const char *line)
     line += *line == '[';
     if (matches_digits(line, "9999-99-99") || matches_digits(line, "9999/99/99"))
         return true;
+    if (!memchr(line, ':', strnlen(line, 26)))
+        return false;
     for (size_t i = 0; i < 24 && line[i]; i++)
         if ((i == 0 || line[i - 1] == ' ') && matches_digits(line + i, "99:99:99"))
             return true;

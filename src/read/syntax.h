@@ -3,6 +3,7 @@
 
 #include "read/builder.h"
 #include "util/parse.h"
+#include "util/text.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -47,7 +48,12 @@ struct span without_offset(struct span name);
 bool has_open_bracket(const char *s);
 
 /* Markdown's ``` or ~~~, perhaps with the name of a language. */
-bool is_fence(const char *line);
+static inline bool is_fence(const char *line)
+{
+    return (*line == '`' || *line == '~') &&
+           (starts_with(line, "```") || starts_with(line, "~~~")) && !strpbrk(line, BLANKS "@[(:");
+}
+
 /* Whether a line starts as a log's does, or a shell's: with a date, a time or a prompt. */
 bool looks_like_log(const char *line);
 /* Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. */
