@@ -46,6 +46,24 @@ static bool continues(const struct reading *reading, const char *record, const c
             !looks_like_prose(SPAN(line, line + strlen(line)), ','));
 }
 
+/* `last_count` is 0 for the first line. */
+static const char *find_oddity(const struct reading *reading, const char *line, uint64_t count,
+                               uint64_t last_count)
+{
+    const char *blank = line + strspn(line, DIGITS), *frames = skip_blanks(blank);
+    if (!count)
+        return "has a count of 0";
+    if (last_count && count > last_count)
+        return "has a larger number than the line before";
+    if (*blank == '\t')
+        return "has a tab after its number";
+    if (reading->is_aligned)
+        return NULL;
+    if (*frames == '/' || starts_with(frames, "./"))
+        return "names a file";
+    return !last_count && strcmp(frames, "total") == 0 ? "is a total" : NULL;
+}
+
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
@@ -56,15 +74,9 @@ static bool take(struct reading *reading, const char *record, size_t length)
         return false;
     size_t digits = strspn(record, DIGITS);
     uint64_t *last_count = reading->own;
-    reading->oddity = *last_count && count > *last_count
-                          ? "has a larger number than the line before"
-                      : !count                                       ? "has a count of 0"
-                      : record[digits] == '\t'                       ? "has a tab after its number"
-                      : *frames == '/' || starts_with(frames, "./")  ? "names a file"
-                      : !*last_count && strcmp(frames, "total") == 0 ? "is a total"
-                                                                     : NULL;
     reading->is_aligned =
-        reading->inset + digits == COUNT_WIDTH && reading->inset && frames == record + digits + 1;
+        reading->inset && reading->inset + digits == COUNT_WIDTH && frames == record + digits + 1;
+    reading->oddity = find_oddity(reading, record, count, *last_count);
     *last_count = count;
     builder_begin(builder, 0, 0, (struct span){0});
     for (const char *start = frames, *c = frames; !builder->failed; c++) {
