@@ -36,7 +36,7 @@ static bool parse_frame(const char *line, uint64_t *number, struct frame_text *f
         rest = span_trim(SPAN(rest.start, blank));
         has_place = true;
     }
-    frame->name = span_is(rest, "<null>") ? (struct span){0} : rest;
+    frame->name = span_is(rest, "<null>") ? span_of("") : rest;
     return has_place;
 }
 
