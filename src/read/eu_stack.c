@@ -31,7 +31,7 @@ static bool parse_frame(const char *line, uint64_t *number, struct frame_text *f
     if (place && (parse_location(SPAN(skip_blanks(place), end), &frame->file, &frame->line) ||
                   strchr(place, '/')))
         end = place;
-    for (const char *at = s; (at = strstr(at, " - ")) && at < end; at++)
+    for (const char *at = s; (at = strstr(at, " - ")) && at + 3 <= end; at++)
         dash = at;
     if (dash && strcspn(dash, ")>") >= (size_t)(end - dash)) {
         frame->module = SPAN(dash + 3, end);
