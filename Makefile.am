@@ -113,11 +113,12 @@ libpmp_a_SOURCES = \
 	src/read/coredumpctl.c \
 	src/read/dtrace.c \
 	src/read/dump.c src/read/dump.h \
+	src/read/escapes.c src/read/escapes.h \
 	src/read/eu_stack.c \
 	src/read/folded.c \
 	src/read/gdb.c \
 	src/read/go_profile.c \
-	src/read/goroutines.c \
+	src/read/goroutines.c src/read/goroutines.h \
 	src/read/input.c src/read/input.h \
 	src/read/java_round.c src/read/java_round.h \
 	src/read/jstack.c \

@@ -47,13 +47,14 @@ static enum evidence recognize(const struct line *line)
     if (opens_key(line->text) || starts_with(line->text, "]: ") ||
         (starts_with(line->text, "Attach") && strstr(line->text, " probe")))
         return PROVES;
-    /* An address before the name makes it as good as perf's. */
+    /* An address before the name makes it as good as perf's, unless it is a number in a prefix. */
     return !parse_frame(line->text, &frame) || starts_with(line->text, "0x") ||
-                   strpbrk(line->text, ";`")
+                   strpbrk(line->text, ";`") || strstr(line->text, ": ") || strstr(line->text, "] ")
                ? FOREIGN
-           : frame.address ? PROVES
-           : line->inset   ? HINTS
-                           : FITS;
+           : frame.address                                                  ? PROVES
+           : looks_like_prose(frame.name, '\n') && !strchr(line->text, '(') ? FOREIGN
+           : line->inset                                                    ? HINTS
+                                                                            : FITS;
 }
 
 static bool enters_kernel(const char *name)
@@ -131,6 +132,8 @@ static bool take(struct reading *reading, const char *record, size_t length)
         own->last_stack = close ? own->last_stack : builder->stack.count;
         return !close || close_key(reading, skip_blanks(close + strlen("]:")));
     }
+    if (own->is_in_key && looks_like_log(record))
+        return false;
     if (!parse_frame(record, &frame) && !own->is_in_key) {
         builder_end(builder, 1);
         return true; /* its greeting, other maps, and whatever the script prints */

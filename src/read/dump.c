@@ -1,6 +1,7 @@
 #include "read/dump.h"
 
 #include "read/backtrace.h"
+#include "read/escapes.h"
 #include "read/layout.h"
 #include "read/prefix.h"
 #include "read/strangers.h"
@@ -23,7 +24,9 @@ enum { MOST_PARTS = 20000, PARTS_CHECKED = 400 };
 
 struct parser {
     struct input *input;
+    struct escapes escapes;
     const struct reader *reader;
+    struct quote proof; /* the first line that can be of no other format, if there is one */
     struct reading reading;
     line_list window; /* with texts of their own */
     line_list bare;   /* those of them that have more than the prefix, without it */
@@ -54,7 +57,7 @@ static const struct reader *weigh_window(struct parser *parser, bool *certain)
     parser->bare.count = 0;
     VEC_FOR (kept, parser->window) {
         struct line line = *kept;
-        if (!prefix_strip(&parser->prefix, &line))
+        if (prefix_strip(&parser->prefix, &line) != STRIPPED_TEXT)
             continue;
         VEC_PUSH(parser->bare, line);
         bool known = false;
@@ -79,8 +82,7 @@ static void detect_format(struct parser *parser)
     size_t bytes = 0, wanted = WINDOW_LINES;
     for (bool more = true, certain; more;) {
         while (parser->window.count < wanted && bytes < WINDOW_BYTES &&
-               (more = input_next(parser->input, &line))) {
-            prefix_drop_backticks(&line);
+               (more = escapes_next(&parser->escapes, parser->input, &line))) {
             line.text = xstrdup(line.text);
             bytes += line.length;
             VEC_PUSH(parser->window, line);
@@ -104,6 +106,17 @@ static void detect_format(struct parser *parser)
     }
 }
 
+static void weigh_record(struct parser *parser, const struct line *record)
+{
+    struct strangers *strangers = &parser->strangers;
+    strangers->well_understood += parser->reader->recognize(record) >= HINTS ? parser->parts : 0;
+    strangers->aligned += parser->reading.is_aligned ? parser->parts : 0;
+    if (parser->reading.oddity && !strangers->oddity) {
+        strangers->oddity = parser->reading.oddity;
+        quote_keep(&strangers->odd, record->text, parser->first.number);
+    }
+}
+
 static void flush(struct parser *parser)
 {
     struct reading *reading = &parser->reading;
@@ -117,8 +130,8 @@ static void flush(struct parser *parser)
             strangers_add(&parser->strangers, whole.text, parser->first.number, parser->parts);
         } else {
             strangers_pass(&parser->strangers, parser->parts);
-            parser->strangers.well_understood +=
-                reader->is_weak && reader->recognize(&whole) >= HINTS ? parser->parts : 0;
+            if (reader->is_weak)
+                weigh_record(parser, &whole);
         }
     }
     parser->parts = parser->record.length = 0;
@@ -143,7 +156,7 @@ static const char *take_cached(struct parser *parser, const struct line *line)
     struct cached_line *known =
         *line->text == '#' ? line_cache_find(&parser->reading.cache, line->text, line->length)
                            : NULL;
-    if (!backtrace_take_cached(&parser->reading, known))
+    if (!known || !backtrace_take_cached(&parser->reading, known))
         return NULL;
     parser->strangers.understood++;
     return known->text;
@@ -194,6 +207,17 @@ static void feed(struct parser *parser, const struct line *line)
     parser->last_was_cut = layout_is_cut(&parser->layout, line);
 }
 
+static void strip_and_feed(struct parser *parser, struct line *line)
+{
+    enum stripped stripped = prefix_is_absent(&parser->prefix, line)
+                                 ? STRIPPED_TEXT
+                                 : prefix_strip(&parser->prefix, line);
+    if (stripped == STRIPPED_TEXT)
+        feed(parser, line);
+    else if (stripped == STRIPPED_FOREIGN)
+        strangers_add_dated(&parser->strangers, line->text, line->number, 1);
+}
+
 static void parser_deinit(struct parser *parser)
 {
     clear_window(parser);
@@ -201,7 +225,7 @@ static void parser_deinit(struct parser *parser)
     free(parser->record.data);
     free(parser->bare.items);
     free(parser->reading.own);
-    free(parser->strangers.first);
+    escapes_deinit(&parser->escapes);
     prefix_deinit(&parser->prefix);
     line_cache_deinit(&parser->reading.cache);
     builder_deinit(&parser->reading.builder);
@@ -219,14 +243,19 @@ static char *parse(struct parser *parser)
     parser->reading.has_tabs = parser->layout.has_tabs;
     parser->reading.has_paragraphs = parser->layout.has_paragraphs;
     VEC_FOR (line, parser->bare)
-        feed(parser, line);
+        if (!parser->proof.number && parser->reader->recognize(line) >= PROVES)
+            quote_keep(&parser->proof, line->text, line->number);
+    parser->prefix.gap = 0;
+    VEC_FOR (kept, parser->window) {
+        struct line line = *kept; /* the window must still point to the start of its text */
+        strip_and_feed(parser, &line);
+    }
     clear_window(parser);
-    for (struct line line; !parser->reading.builder.failed && input_next(parser->input, &line);) {
-        prefix_drop_backticks(&line);
-        if (prefix_strip(&parser->prefix, &line)) {
-            feed(parser, &line);
+    for (struct line line;
+         !parser->reading.builder.failed && escapes_next(&parser->escapes, parser->input, &line);) {
+        strip_and_feed(parser, &line);
+        if (!parser->escapes.rest)
             take_expected(parser);
-        }
     }
     flush(parser);
     return parser->reader->finish ? parser->reader->finish(&parser->reading) : NULL;
@@ -234,10 +263,15 @@ static char *parse(struct parser *parser)
 
 static bool fail_as_empty(const struct parser *parser, const char *name, struct error *error)
 {
-    if (parser->reader && !parser->reader->is_weak)
-        return fail(error, "%s: no stacks found, though it looks like the output of %s%s", name,
-                    parser->reader->name,
-                    parser->reader == &perf_reader ? "; give that -F with ip and sym" : "");
+    const struct quote *failed = &parser->strangers.first,
+                       *shown = failed->number ? failed : &parser->proof;
+    if (parser->reader && parser->proof.number)
+        return fail(
+            error,
+            "%s: no stacks found, though it looks like the output of %s%s line %" PRIu64 ": '%s'%s",
+            name, parser->reader->name, failed->number ? "; the first to fail is" : ", as in",
+            shown->number, shown->start,
+            parser->reader == &perf_reader ? "; give that -F with ip and sym" : "");
     return fail(
         error,
         "%s: no stacks found; pmp reads those of gdb, lldb, eu-stack, coredumpctl, perf script, bpftrace, bcc, DTrace, jstack, "
@@ -264,7 +298,10 @@ bool dump_read(int fd, const char *name, struct profile *profile,
         return error_prefix(error, "cannot read %s", name);
     if (!builder->has_frames || !parser.reader)
         return fail_as_empty(&parser, name, error);
-    if (!strangers_judge(&parser.strangers, parser.reader, name, error))
+    bool is_named =
+        parser.reader == &folded_reader && (strstr(name, ".folded") || strstr(name, ".collapsed"));
+    if (!strangers_judge(&parser.strangers, parser.reader, is_named || parser.proof.number, name,
+                         error))
         return false;
     if (profile->samples == before)
         return fail_as_empty(&parser, name, error);

@@ -1,4 +1,4 @@
-/* A JVM's dump of its threads: from jstack, jcmd Thread.print or SIGQUIT. */
+/* A JVM's dump of its threads: from jstack, jcmd Thread.print, SIGQUIT or ThreadMXBean. */
 #include "activity/sleep.h"
 #include "read/java_round.h"
 #include "read/reader.h"
@@ -6,11 +6,14 @@
 
 #include <ctype.h>
 
+enum { LONGEST_NAME = 200 };
+
 struct jstack {
     struct java_round round;
     struct intern keys;        /* of its threads */
     struct java_thread thread; /* that is being read, while the builder is open */
-    uint64_t released;         /* the monitor that it waits on, which is still listed as locked */
+    bool has_headings;
+    uint64_t released; /* the monitor that it waits on, which is still listed as locked */
 };
 
 /* "main" #1 prio=5 tid=0x7f nid=0x1f5 runnable. Returns the quote that ends the name, or NULL. */
@@ -48,6 +51,15 @@ static enum evidence recognize(const struct line *line)
     if (parse_heading(line->text) || starts_with(line->text, "java.lang.Thread.State: "))
         return PROVES;
     return parse_frame(line->text, &frame) ? HINTS : FOREIGN;
+}
+
+/* A thread's name can have line ends in it. */
+static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
+{
+    (void)reading;
+    (void)cut;
+    return *record == '"' && !strchr(record + 1, '"') && strlen(record) < LONGEST_NAME &&
+           !recognize(&(struct line){.text = (char *)line}) && !starts_with(line, "- ");
 }
 
 /* The JVM's own threads have no Java frames, and are no samples. */
@@ -97,46 +109,65 @@ static void take_heading(struct reading *reading, const char *line, const char *
     intern_add(&own->keys, &key, sizeof(key));
     builder_begin(&reading->builder, 0, number <= INT32_MAX ? number : 0, SPAN(line + 1, close));
     own->thread = (struct java_thread){.context = reading->builder.context, .key = key};
+    const char *holder = strstr(close, " owned by ") ? find_last(close, " Id=") : NULL;
+    if (holder && (holder += strlen(" Id=")))
+        scan_number(&holder, 10, &own->thread.holder);
     own->released = 0;
     take_state(&own->thread, close);
 }
 
-/* - waiting to lock <0x69ec194f8> (a java.lang.Object) */
+/* <0x69ec194f8> (a java.lang.Object), or ThreadMXBean's java.lang.Object@4a574795 */
+static bool parse_lock(const char *words, uint64_t *address, struct span *class)
+{
+    const char *number = strstr(words, "<0x"), *name = strstr(words, "(a ");
+    *class = (struct span){0};
+    if (number && name) {
+        name += strlen("(a ");
+        *class = (struct span){name, strcspn(name, ")")};
+    } else if (!number && (number = strrchr(words, '@'))) {
+        name = memrchr(words, ' ', (size_t)(number - words));
+        *class = SPAN(name ? name + 1 : words, number);
+    }
+    return number && (number++, scan_number(&number, 16, address));
+}
+
+/* "waiting to lock", "locked" or the like, and a lock. One that stands alone is held. */
 static void take_lock(struct reading *reading, const char *words)
 {
     struct jstack *own = reading->own;
-    const char *s = strstr(words, "<0x"), *class = strstr(words, "(a ");
     struct object lock = {0};
-    if (!s || (s++, !scan_number(&s, 16, &lock.address)))
+    struct span class;
+    if (!parse_lock(words, &lock.address, &class))
         return;
-    if (starts_with(words, "locked") || *words == '<') {
+    if (starts_with(words, "locked") || *words == '<' || class.start == words) {
         if (lock.address != own->released && reading->builder.stack.count)
             java_round_note_lock(&own->round, lock.address);
         return;
     }
-    bool is_parked = starts_with(words, "parking"),
-         was_notified = starts_with(words, "waiting to re-lock");
-    if (own->thread.awaits.kind || !(is_parked || starts_with(words, "waiting")))
+    bool is_blocked = starts_with(words, "blocked on") || starts_with(words, "waiting to "),
+         is_parked = starts_with(words, "parking");
+    if (own->thread.awaits.kind || !(is_blocked || is_parked || starts_with(words, "waiting")))
         return;
     own->released = is_parked ? 0 : lock.address;
-    bool wants_lock = is_parked ? strstr(words, "Lock$") || strstr(words, "StampedLock")
-                                : was_notified || starts_with(words, "waiting to lock");
-    lock.kind = wants_lock ? WAIT_LOCK : WAIT_CONDITION;
-    if (class)
-        lock.name =
-            builder_string(&reading->builder, (struct span){class + strlen("(a "),
-                                                            strcspn(class + strlen("(a "), ")")});
+    /* ThreadMXBean says "waiting on" of a parked thread too. */
+    bool is_lock = (is_parked || strchr(words, '@')) &&
+                   (strstr(words, "Lock$") || strstr(words, "StampedLock"));
+    lock.kind = is_blocked || is_lock ? WAIT_LOCK : WAIT_CONDITION;
+    lock.name = builder_string(&reading->builder, class);
     own->thread.awaits = lock;
 }
 
 /* All else is the JVM's account of itself, and the program's own text. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
-    (void)length;
     struct jstack *own = reading->own;
     struct builder *builder = &reading->builder;
     struct frame_text frame;
     const char *close = parse_heading(record);
+    own->has_headings |= close != NULL;
+    /* The account of a deadlock has only names, and counts if it was sent without the dump. */
+    if (!own->has_headings && *record == '"' && length > 2 && ends_with(record, "\":"))
+        close = record + length - 2;
     if (close)
         take_heading(reading, record, close);
     else if (starts_with(record, "Full thread dump") || starts_with(record, "Found one Java-level"))
@@ -148,7 +179,9 @@ static bool take(struct reading *reading, const char *record, size_t length)
     else if (parse_frame(record, &frame))
         builder_push(builder, builder_frame(builder, &frame));
     else if (starts_with(record, "- "))
-        take_lock(reading, record + strlen("- "));
+        take_lock(reading, skip_blanks(record + 1));
+    else if (strcmp(record, "...") == 0) /* ThreadMXBean shows eight frames */
+        builder_push(builder, profile_add_label(builder->profile, LABEL_TRUNCATED));
     else if (strstr(record, "Exception") || *record == '"')
         end_thread(reading); /* the frames that follow are not this thread's */
     return true;
@@ -164,6 +197,7 @@ const struct reader jstack_reader = {
     .name = "jstack",
     .own_size = sizeof(struct jstack),
     .recognize = recognize,
+    .continues = continues,
     .take = take,
     .finish = finish,
     .has = FACT_STATES | FACT_WAITS,

@@ -1,4 +1,4 @@
-/* lldb's bt and bt all. */
+/* lldb's bt, bt all and thread backtrace unique. */
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
@@ -12,6 +12,13 @@ static const char *after_number(const char *line, const char *word, uint64_t *nu
         return NULL;
     line += strlen(word);
     return scan_number(&line, 10, number) ? line : NULL;
+}
+
+/* 3 thread(s) #2 #3 #4 */
+static bool parse_group(const char *line, uint64_t *count, uint64_t *first)
+{
+    return scan_number(&line, 10, count) && *count && *count <= BUILDER_MOST_SAMPLES &&
+           after_number(line, "thread(s) #", first);
 }
 
 /* Where (this=0x1, n=2) begins. A list of types has no = in it, and stays. */
@@ -37,9 +44,14 @@ static bool parse_frame(const char *s, struct frame_text *frame)
     if (starts_with(skip_blanks(s), "0x"))
         scan_number(&s, 16, &frame->address);
     const char *tick = strchr(s, '`'), *end = s + strlen(s);
-    frame->module = span_trim(SPAN(s, tick ? tick : end));
-    if (!tick)
+    if (!tick) {
+        const char *place = strstr(s, " at ");
+        frame->module = span_trim(SPAN(s, place ? place : end));
+        if (place)
+            parse_location(SPAN(place + strlen(" at "), end), &frame->file, &frame->line);
         return frame->address != 0;
+    }
+    frame->module = span_trim(SPAN(s, tick));
     for (const char *mark;
          end[-1] == ']' && (mark = memrchr(tick, '[', (size_t)(end - tick))) && mark[-1] == ' ';)
         end = mark - 1;
@@ -81,12 +93,22 @@ static void take_thread(struct reading *reading, uint64_t number, const char *re
     backtrace_thread(reading, number, tid, end ? SPAN(name, end) : (struct span){0});
 }
 
+/* lldb puts the values into the first brackets, even those of operator(). */
+static uint32_t add_frame(struct builder *builder, struct frame_text frame)
+{
+    AUTO_FREE char *name =
+        frame.name.length ? xasprintf("%.*s()", (int)frame.name.length, frame.name.start) : NULL;
+    if (name && (strcmp(name, "operator()") == 0 || ends_with(name, "::operator()")))
+        frame.name = span_of(name);
+    return builder_frame(builder, &frame);
+}
+
 /* When a process stops, lldb shows each thread's innermost frame. That is no backtrace. */
 static bool take(struct reading *reading, const char *record, size_t length)
 {
     (void)length;
     bool *is_in_notice = reading->own;
-    uint64_t number;
+    uint64_t number, count;
     struct frame_text frame;
     const char *rest;
     if (starts_with(record, "(lldb)") || starts_with(record, "Executable ") ||
@@ -99,9 +121,12 @@ static bool take(struct reading *reading, const char *record, size_t length)
         return true;
     } else if ((rest = after_number(record, "thread #", &number))) {
         take_thread(reading, number, rest);
+    } else if (parse_group(record, &count, &number)) {
+        backtrace_thread(reading, number, 0, (struct span){0});
+        reading->twins = count - 1;
     } else if ((rest = after_number(record, "frame #", &number))) {
         return parse_frame(rest, &frame) &&
-               backtrace_frame(reading, number, builder_frame(&reading->builder, &frame));
+               backtrace_frame(reading, number, add_frame(&reading->builder, frame));
     }
     return true;
 }

@@ -2,7 +2,9 @@
 
 #include "read/syntax.h"
 
-enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
+#include <ctype.h>
+
+enum { PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
 
 struct word {
     struct span text;
@@ -41,8 +43,21 @@ static bool is_time(struct word word)
 
 static bool is_address(struct word word)
 {
-    return word.width >= ADDRESS_WIDTH && word.text.length <= ADDRESS_WIDTH &&
-           is_made_of(word, DIGITS "abcdef");
+    return word.width >= PERF_ADDRESS_WIDTH && word.text.length <= PERF_ADDRESS_WIDTH &&
+           is_made_of(word, DIGITS "abcdef") && (*word.text.start != '0' || word.text.length == 1);
+}
+
+static bool is_event(struct word word)
+{
+    return ends_in_colon(word) && !is_time(word) && isalnum((unsigned char)*word.text.start);
+}
+
+/* Any text has words before colons. An event's name is mostly like cpu-clock or cycles:u. */
+static bool is_usual_event(struct span event)
+{
+    static const char *const plain[] = {"cycles", "instructions", "branches", "faults", NULL};
+    return islower((unsigned char)*event.start) &&
+           (strcspn(event.start, "-/:.") < event.length || starts_with_any(event.start, plain));
 }
 
 static bool is_period(struct word word)
@@ -93,7 +108,7 @@ static bool read_fields(struct word word, struct perf_heading *heading)
         word.text.start[4] == '-')
         word = word_after(word_after(word));
     if (is_time(word)) {
-        heading->is_certain = true;
+        heading->is_certain = heading->has_time = true;
         word = word_after(word);
     }
     struct word next = word_after(word);
@@ -107,10 +122,9 @@ static bool read_fields(struct word word, struct perf_heading *heading)
         heading->has_period = scan_number(&digits, 10, &heading->period);
         word = next;
     }
-    if (ends_in_colon(word) && !is_time(word)) {
+    if (is_event(word)) {
         heading->event = (struct span){word.text.start, word.text.length - 1};
-        heading->is_certain |=
-            word.text.start != first || strpbrk(first, "-/") || strstr(first, "cycles");
+        heading->is_certain |= is_usual_event(heading->event);
         word = word_after(word);
     }
     heading->frame = find_frame(word, heading->is_certain);
@@ -122,9 +136,15 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
 {
     if (looks_like_log(line) && !strstr(line, ": "))
         return false;
+    /* A command such as dd or cc1 is padded just as an address is. */
+    struct word first = word_at(line, inset);
+    if (is_address(first) && strstr(line, ": ")) {
+        *heading = (struct perf_heading){.command = first.text};
+        if (read_fields(word_after(first), heading) && heading->is_certain)
+            return true;
+    }
     const char *end = line;
-    for (struct word word = word_at(line, inset); end - line < LONGEST_COMMAND;
-         word = word_after(word)) {
+    for (struct word word = first; end - line < LONGEST_COMMAND; word = word_after(word)) {
         *heading = (struct perf_heading){.command = SPAN(line, end)};
         if (read_fields(word, heading))
             return !looks_like_log(line) ||
@@ -138,13 +158,14 @@ bool perf_parse_heading(const char *line, size_t inset, struct perf_heading *hea
 bool perf_parse_frame(const char *line, struct frame_text *frame)
 {
     *frame = (struct frame_text){0};
-    if (!scan_number(&line, 16, &frame->address) || (*line && *line != ' ' && *line != '\t'))
+    if (isupper((unsigned char)*line) || !scan_number(&line, 16, &frame->address) ||
+        (*line && *line != ' ' && *line != '\t'))
         return false;
     struct span name = span_of(skip_blanks(line));
     /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */
     const char *open = find_last_group(name);
     if (open && (open[-1] == ' ' || open[-1] == '\t')) {
-        frame->module = SPAN(open + 1, name.start + name.length - 1);
+        frame->module = without_offset(SPAN(open + 1, name.start + name.length - 1));
         name = span_trim(SPAN(name.start, open));
     }
     frame->name = without_offset(name);
@@ -169,7 +190,43 @@ bool perf_parse_source(const char *line, struct frame_text *frame)
                                                : false);
 }
 
-bool perf_has_wide_address(const char *line, size_t inset)
+size_t perf_address_width(const char *line, size_t inset)
 {
-    return is_address(word_at(line, inset));
+    struct word word = word_at(line, inset);
+    return is_address(word) ? word.width : 0;
+}
+
+/* Registers, an instruction, cycles, or a branch such as 0x40/0x48/P/-/-/0. */
+static bool begins_tail(struct word word)
+{
+    static const char *const labels[] = {"ABI:1 ", "ABI:2 ", "ilen: ", "insn: ", "IPC: ", NULL};
+    return starts_with_any(word.text.start, labels) ||
+           (*word.text.start != '(' && memmem(word.text.start, word.text.length, "/-/-/", 5));
+}
+
+static bool is_page_size(struct word word)
+{
+    size_t digits = strspn(word.text.start, DIGITS);
+    return span_is(word.text, "N/A") ||
+           (digits && digits + 1 == word.text.length && strchr("KMG", word.text.start[digits]));
+}
+
+const char *perf_without_tail(const char *line, char **copy)
+{
+    size_t length = strlen(line);
+    if (!length || line[length - 1] == ')' || line[length - 1] == ':')
+        return line;
+    const char *end = line;
+    bool has_name = false, after_address = false;
+    struct word word = word_at(line, 0);
+    for (; word.text.length && !begins_tail(word); word = word_after(word)) {
+        /* After a named frame, an address with no name is the physical one. */
+        struct word unparted = {word.text, word.width + 1}; /* no blank is put before it */
+        if (!is_page_size(word) && !(has_name && is_address(unparted)))
+            end = word.text.start + word.text.length;
+        has_name |= after_address && !is_address(word) && *word.text.start != '|';
+        after_address = is_address(word) || (word.text.start == line &&
+                                             is_made_of(word, HEX_DIGITS) && word.text.length >= 6);
+    }
+    return *end ? *copy = xasprintf("%.*s", (int)(end - line), line) : line;
 }

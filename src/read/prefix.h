@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/reader.h"
+#include "read/syntax.h"
 
 /* All zeros is none. */
 struct prefix {
@@ -14,7 +15,17 @@ struct prefix {
 void prefix_find(struct prefix *prefix, const line_list *lines,
                  const struct reader *const *readers);
 void prefix_deinit(struct prefix *prefix);
-/* Takes it off the line, if that has it. Returns false if nothing is left. */
-bool prefix_strip(struct prefix *prefix, struct line *line);
-/* Before all that: Markdown can have each line between two. This changes the text for good. */
-void prefix_drop_backticks(struct line *line);
+/* A quick test: whether prefix_strip() would leave the line as it is. */
+static inline bool prefix_is_absent(const struct prefix *prefix, const struct line *line)
+{
+    return !prefix->is_quoted && !prefix->pattern && !prefix->gap && !is_fence(line->text);
+}
+
+enum stripped {
+    STRIPPED_BLANK,   /* nothing is left */
+    STRIPPED_FOREIGN, /* it has another prefix, so another program wrote it to the same log */
+    STRIPPED_TEXT
+};
+
+/* Takes it off the line, if that has it. */
+enum stripped prefix_strip(struct prefix *prefix, struct line *line);

@@ -30,15 +30,22 @@ struct reading {
     /* Of the file: some lines but not all begin with a tab; blank lines part its stacks. */
     bool has_tabs, has_paragraphs;
 
+    /* A weak reader sets these for a record that it takes; see strangers.h. */
+    const char *oddity; /* how it differs from what the format's tools write, or NULL */
+    bool is_aligned;    /* its columns are exactly those of the format */
+
     /* For backtrace.h. */
     uint64_t next_frame; /* the number that is due in this stack */
     uint64_t pid;
     uint32_t process; /* a string */
     bool headed;      /* a line has named a thread */
+    uint64_t twins;   /* the other threads that this stack stands for */
     bool is_sealed;   /* no more frames belong to this stack */
     bool has_lone_frame;
     uint32_t
         lone_frame; /* a #0 under no heading, which counts only if the file has no other stack */
+    bool has_held_stack;
+    uint32_t held_stack;                     /* a node; see backtrace_hold() */
     uint64_t missing_frames, dropped_frames; /* in short gaps, and after long ones */
     struct line_cache cache;
 };

@@ -23,8 +23,13 @@ const char *after_frame_number(const char *line, uint64_t *number)
     if (line[0] != '#' || line[1] < '0' || line[1] > '9')
         return NULL;
     line++;
-    return scan_number(&line, 10, number) && (*line == ' ' || *line == '\t') ? skip_blanks(line)
-                                                                             : NULL;
+    if (!scan_number(&line, 10, number) || (*line != ' ' && *line != '\t'))
+        return NULL;
+    line = skip_blanks(line);
+    /* BuildKit puts a step's number and its seconds before each line, as in "#12 0.021". */
+    return *line >= '0' && *line <= '9' && line[1] != 'x' && line[strspn(line, DIGITS)] == '.'
+               ? NULL
+               : line;
 }
 
 /* Takes ":12" off the end. */
@@ -115,6 +120,8 @@ bool looks_like_log(const char *line)
     line += *line == '[';
     if (matches_digits(line, "9999-99-99") || matches_digits(line, "9999/99/99"))
         return true;
+    if (!memchr(line, ':', strnlen(line, 26)))
+        return false;
     for (size_t i = 0; i < 24 && line[i]; i++)
         if ((i == 0 || line[i - 1] == ' ') && matches_digits(line + i, "99:99:99"))
             return true;
