@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "analysis/detector.h"
+#include "watch/episode.h"
 
 enum { CLIENTS = 32, A_SECOND = 10 /* rounds */, A_MINUTE = 60 * A_SECOND };
 
@@ -249,7 +250,31 @@ static void nor_is_the_end_of_one_from_the_start(void **state)
     assert_int_equal(rig->departures, 1);
 }
 
-RUN_TESTS(RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_slow_rise),
+static void note_round(struct episode *episode, int64_t now, const struct alarm *alarm)
+{
+    episode_begin_round(episode, now);
+    episode_note(episode, &(struct alarm){.began = 1, .ended = now, .departure = 1}, "standing");
+    if (alarm)
+        episode_note(episode, alarm, "outage");
+}
+
+TEST(a_stall_is_news_and_whole_beside_one_that_has_stood_for_hours)
+{
+    const int64_t second = SECOND / MICROSECOND, hour = 3600 * second;
+    CLEANUP(episode_deinit) struct episode episode = {0};
+    note_round(&episode, hour, NULL);
+    profile_destroy(episode_close(&episode, 1, hour));
+    note_round(&episode, hour + second, NULL);
+    assert_false(episode_has_news(&episode));
+    int64_t now = hour + 61 * second;
+    note_round(&episode, now,
+               &(struct alarm){.began = now - 2 * second, .ended = now, .departure = 2});
+    assert_true(episode_has_news(&episode));
+    assert_true(episode_due(&episode, 0) > now);
+}
+
+RUN_TESTS(cmocka_unit_test(a_stall_is_news_and_whole_beside_one_that_has_stood_for_hours),
+          RIG_TEST(hours_of_a_noisy_load_raise_no_alarm), RIG_TEST(nor_does_a_slow_rise),
           RIG_TEST(each_short_stall_is_found_with_its_times),
           RIG_TEST(with_slow_rounds_it_begins_at_the_first_that_is_stalled),
           RIG_TEST(a_long_stall_is_never_learnt),
