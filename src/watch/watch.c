@@ -143,8 +143,8 @@ static void greet_stalls(struct watcher *self)
 static void trim_ring(struct watcher *self)
 {
     struct ring *ring = &self->ring;
-    int64_t start =
-        MIN(MIN(episode_began(&self->episode), self->triggers.suspicion), self->now - LATEST_NEWS);
+    int64_t start = self->episode.notes ? episode_began(&self->episode) : self->now - LATEST_NEWS;
+    start = MIN(start, self->triggers.suspicion);
     ring_trim(ring, start - self->settings->before / MICROSECOND);
     while (!self->episode.notes && ring->samples > MOST_SAMPLES / 2 && ring->slices.count > 1) {
         if (!self->has_warned_of_size)
