@@ -61,6 +61,7 @@ libpmp_a_SOURCES = \
 	src/cli/defaults.c src/cli/defaults.h \
 	src/cli/diff.c \
 	src/cli/help.c src/cli/help.h \
+	src/cli/init.c \
 	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/record.c \
@@ -75,6 +76,19 @@ libpmp_a_SOURCES = \
 	src/elf/dynamic.c src/elf/dynamic.h \
 	src/elf/image.c src/elf/image.h \
 	src/elf/symtab.c src/elf/symtab.h \
+	src/fleet/address.c src/fleet/address.h \
+	src/fleet/definitions.c src/fleet/definitions.h \
+	src/fleet/dictionary.c src/fleet/dictionary.h \
+	src/fleet/filter.c src/fleet/filter.h \
+	src/fleet/fleet.c src/fleet/fleet.h \
+	src/fleet/http.c src/fleet/http.h \
+	src/fleet/rows.c src/fleet/rows.h \
+	src/fleet/runs.c src/fleet/runs.h \
+	src/fleet/send.c src/fleet/send.h \
+	src/fleet/sums.c src/fleet/sums.h \
+	src/fleet/tables.c src/fleet/tables.h \
+	src/job/fleet_history.c src/job/fleet_history.h \
+	src/job/fleet_reading.c src/job/fleet_reading.h \
 	src/job/history.c src/job/history.h \
 	src/job/live_run.c src/job/live_run.h \
 	src/job/merge.c src/job/merge.h \
@@ -87,6 +101,8 @@ libpmp_a_SOURCES = \
 	src/job/requirements.c src/job/requirements.h \
 	src/job/save.c src/job/save.h \
 	src/job/search.c src/job/search.h \
+	src/job/shipping.c src/job/shipping.h \
+	src/job/source.c src/job/source.h \
 	src/job/sources.c src/job/sources.h \
 	src/profile/activity.h \
 	src/profile/coarsen_waits.c src/profile/coarsen_waits.h \
@@ -277,6 +293,7 @@ libpmp_a_SOURCES = \
 	src/write/page.h \
 	src/write/page_data.c \
 	src/write/page_finding.c \
+	src/write/page_hosts.c \
 	src/write/page_scope.c \
 	src/write/page_waits.c \
 	src/write/phrases.c src/write/phrases.h \
@@ -341,7 +358,7 @@ cut-bpf.h: cut.bpf.o
 WEB = src/write/web
 REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
 	$(WEB)/stalls.js $(WEB)/bands.js $(WEB)/cpu.js $(WEB)/plot.js $(WEB)/wait_groups.js $(WEB)/waits.js \
-	$(WEB)/functions.js $(WEB)/facts.js $(WEB)/report.js
+	$(WEB)/hosts.js $(WEB)/functions.js $(WEB)/facts.js $(WEB)/report.js
 WEB_FILES = $(WEB)/svg.css $(WEB)/svg.js $(WEB)/report.html $(WEB)/report.css $(REPORT_JS)
 src/write/markup.$(OBJEXT): web-files.h
 web-files.h: $(WEB_FILES)
@@ -367,7 +384,7 @@ pmp_orders_CFLAGS = $(pmp_demo_CFLAGS)
 pmp_orders_LDADD =
 
 dist_man_MANS = man/pmp.1
-dist_doc_DATA = README.md docs/architecture.md docs/performance.md docs/platforms.md docs/safety.md \
+dist_doc_DATA = README.md docs/architecture.md docs/fleet.md docs/performance.md docs/platforms.md docs/safety.md \
 	docs/store.md docs/waits.md docs/watch.md docs/mariadb.svg
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
@@ -394,6 +411,7 @@ TIMING_FREE_TESTS = \
 	tests/durable.test \
 	tests/dumps.test \
 		tests/emulated.test \
+	tests/fleet.test \
 	tests/formats.test \
 	tests/glibc.test \
 	tests/go.test \
@@ -484,5 +502,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/clickhouse.sh tests/chdb.js tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

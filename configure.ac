@@ -84,6 +84,15 @@ AS_IF([test "$debuginfod" = yes],
     [test "$with_debuginfod" = yes],
     [AC_MSG_ERROR([--with-debuginfod needs libdebuginfod-dev (elfutils-debuginfod-client-devel)])])
 
+AC_ARG_WITH([curl], [AS_HELP_STRING([--without-curl], [leave out stores in ClickHouse])])
+curl=no
+AS_IF([test "$with_curl" != no && test "$enable_static" != yes], [AC_CHECK_HEADER([curl/curl.h], [curl=yes])])
+AS_IF([test "$curl" = yes],
+    [AC_SEARCH_LIBS([dlopen], [dl])
+     AC_DEFINE([HAVE_CURL], [1], [Define to build stores in ClickHouse in.])],
+    [test "$with_curl" = yes],
+    [AC_MSG_ERROR([--with-curl needs libcurl4-openssl-dev (libcurl-devel), and a program that is not static])])
+
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [leave out the capture that stops no thread])])
 AC_ARG_VAR([BPF_CC], [the clang that compiles for BPF])
 bpf=no
@@ -127,6 +136,7 @@ AC_MSG_NOTICE([pmp $VERSION
   compiler:    $CC $CFLAGS
   debuginfod:  $debuginfod
   bpf:         $bpf
+  ClickHouse:  $curl
   Rust names:  $ac_cv_func_rust_demangle_callback
   sanitizers:  ${enable_sanitizers:-no}
   unit tests:  $cmocka])

@@ -16,7 +16,7 @@ _pmp_offers() {
     --state) printf '%s\n' running sleeping disk stopped ;;
     --activity) printf '%s\n' cpu queued running lock disk network wait idle ;;
     --queries) [[ $COMP_LINE != *--queries=* ]] || printf '%s\n' shape full none ;;
-    --by) printf '%s\n' process thread name state syscall activity connection query title ;;
+    --by) printf '%s\n' process thread name state syscall activity connection query title host ;;
     *)
         if [[ $typed == -* ]]; then
             "$pmp" "$verb" --help | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p'

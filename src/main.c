@@ -16,18 +16,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#if defined HAVE_DEBUGINFOD && defined HAVE_BPF
-#define OPTIONAL_LIBRARIES "debuginfod libbpf"
-#elif defined HAVE_DEBUGINFOD
-#define OPTIONAL_LIBRARIES "debuginfod"
-#elif defined HAVE_BPF
-#define OPTIONAL_LIBRARIES "libbpf"
-#else
-#define OPTIONAL_LIBRARIES "none"
+static const char optional_libraries[] = ""
+#ifdef HAVE_DEBUGINFOD
+                                         " debuginfod"
 #endif
+#ifdef HAVE_BPF
+                                         " libbpf"
+#endif
+#ifdef HAVE_CURL
+                                         " libcurl"
+#endif
+    ;
 
 #ifdef IS_STATIC
-#define LEFT_OUT "static, so without: --debuginfod; encodings of the locale other than UTF-8\n"
+#define LEFT_OUT                                                                                   \
+    "static, so without: --debuginfod; ClickHouse URLs; encodings of the locale other than UTF-8\n"
 #else
 #define LEFT_OUT ""
 #endif
@@ -64,6 +67,7 @@ static int run_command(struct options *options, struct error *error)
         [COMMAND_STALLS] = stalls_command,
         [COMMAND_RUNS] = runs_command,
         [COMMAND_SEARCH] = search_command,
+        [COMMAND_INIT] = init_command,
         [COMMAND_SHELL] = shell_command,
         [COMMAND_TOP] = top_command,
         [COMMAND_WATCH] = watch_command};
@@ -73,7 +77,8 @@ static int run_command(struct options *options, struct error *error)
     if (options->action == ACTION_HELP)
         help_print(options->verb, stdout);
     else
-        printf("pmp %s\noptional libraries: %s\n" LEFT_OUT, PACKAGE_VERSION, OPTIONAL_LIBRARIES);
+        printf("pmp %s\noptional libraries:%s\n" LEFT_OUT, PACKAGE_VERSION,
+               *optional_libraries ? optional_libraries : " none");
     if (fflush(stdout) != 0 && errno != EPIPE)
         fail(error, "cannot write to standard output: %s", strerror(errno));
     return error->status;

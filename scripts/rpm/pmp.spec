@@ -18,14 +18,14 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  gcc make pkgconfig
 BuildRequires:  libunwind-devel elfutils-devel elfutils-libelf-devel elfutils-debuginfod-client-devel
 BuildRequires:  binutils-devel uthash-devel libunistring-devel zlib-devel xz-devel
-BuildRequires:  sqlite-devel readline-devel ncurses-devel
+BuildRequires:  sqlite-devel readline-devel ncurses-devel libcurl-devel
 %ifarch x86_64
 BuildRequires:  capstone-devel
 %endif
 %if %{with bpf}
 BuildRequires:  clang libbpf-devel >= 1.0
 %endif
-Suggests:       elfutils-debuginfod-client sqlite
+Suggests:       libcurl elfutils-debuginfod-client sqlite
 
 %description
 pmp shows what every thread of a process is doing, running or blocked, as

@@ -64,12 +64,28 @@ void matches_init(match_list *matches, const struct profile *profile, const char
             match->samples += moment->count;
             if (!match->runs.count || match->runs.items[match->runs.count - 1] != run)
                 VEC_PUSH(match->runs, run);
+            match->run_count = match->runs.count;
+            match->last_seen = profile->runs.items[run].started;
         }
     }
     VEC_SORT_WITH(*matches, compare_matches, profile);
     /* Those with no samples are only on the stack of some lock's holder. */
     while (matches->count && !matches->items[matches->count - 1].samples)
         matches->count--;
+}
+
+uint32_t *matches_by_frame(const match_list *matches, const struct profile *profile)
+{
+    CLEANUP(intern_deinit) struct intern places = {0};
+    VEC_FOR (match, *matches)
+        intern_add(&places, (uint32_t[]){match->name, match->file}, 2 * sizeof(uint32_t));
+    uint32_t *by_frame = xcalloc(profile->frames.count, sizeof(*by_frame));
+    for (uint32_t id = 0; id < profile->frames.count; id++)
+        by_frame[id] = intern_find(
+            &places,
+            (uint32_t[]){profile_frame(profile, id)->name, profile_frame(profile, id)->file},
+            2 * sizeof(uint32_t));
+    return by_frame;
 }
 
 void matches_deinit(match_list *matches)

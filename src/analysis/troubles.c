@@ -325,7 +325,7 @@ static bool batches_will_do(const struct profile *profile, const struct extent *
 {
     double stride = (double)profile->batching.stride;
     return extent->is_whole || stride <= 2 ||
-           (profile->runs.count <= 1 &&
+           (profile_run_count(profile) <= 1 &&
             (stride * (double)extent->time <= (double)extent->rounds * SECOND ||
              extent->stay >= 2 * stride));
 }

@@ -54,6 +54,13 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "Finds the functions whose name and file hold all the words, in any case, and\n"
          "the runs that they appear in.\n",
          "  pmp search mysqld.db acquire lock\n"},
+    [COMMAND_INIT] =
+        {"init", 1, 1, "init URL [--cluster NAME]",
+         "Creates the tables of a fleet's store in ClickHouse. Its URL is then a store\n"
+         "like any other. With --cluster, run it on each server of that cluster.\n",
+         "  pmp init clickhouse://ch1/pmp\n"
+         "  pmp report mysqld.db -o clickhouse://ch1/pmp\n"
+         "  pmp stalls clickhouse://ch1/pmp@since=12h\n"},
     [COMMAND_SHELL] = {"shell", 0, SIZE_MAX, "shell [-p PID... | -b NAME | SOURCE...]",
                        "Explores a live process, a store or a dump at a prompt. Type help there.\n",
                        "  pmp shell -b mysqld\n"

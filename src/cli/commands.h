@@ -13,5 +13,6 @@ int regressions_command(struct options *options, struct error *error);
 int stalls_command(struct options *options, struct error *error);
 int runs_command(struct options *options, struct error *error);
 int search_command(struct options *options, struct error *error);
+int init_command(struct options *options, struct error *error);
 int watch_command(struct options *options, struct error *error);
 int top_command(struct options *options, struct error *error);

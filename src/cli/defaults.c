@@ -3,6 +3,7 @@
 #include "cli/command_table.h"
 #include "cli/option_table.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/message.h"
 
 #include <unistd.h>
@@ -18,6 +19,8 @@ static bool check_output(const struct options *options, const struct output *out
         format != formats)
         return fail_usage(error, "pmp %s writes only text, not %s",
                           command_specs[options->verb].name, format->name);
+    if (path_is_url(output->path) && !format->is_store)
+        return fail_usage(error, "a ClickHouse URL is a store, and takes no other format");
     if (format->is_store && strcmp(output->path, "-") == 0)
         return fail_usage(error, "a store cannot go to standard output; name a file with -o");
     return true;

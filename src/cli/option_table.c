@@ -1,6 +1,7 @@
 #include "cli/option_table.h"
 
 #include "capture/ptrace/stop_policy.h"
+#include "fleet/address.h"
 #include "symbol/names.h"
 #include "util/clock.h"
 #include "util/parse.h"
@@ -387,6 +388,13 @@ OPTION(set_fail_over)
            fail_usage(error, "'%s' is not a percentage, such as 20", value);
 }
 
+static bool set_cluster(struct options *options, const char *value, struct error *error)
+{
+    options->cluster = value;
+    return address_is_plain_name(value) ||
+           fail_usage(error, "a cluster's name has only letters, digits, _ and -");
+}
+
 #define IN(command) (1U << COMMAND_##command)
 enum {
     SAMPLERS = IN(RECORD) | IN(WHY) | IN(SHELL) | IN(TOP),
@@ -396,7 +404,7 @@ enum {
     VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
     NAMERS = VIEWERS | IN(SEARCH),
     WATCH = IN(WATCH),
-    ALL = VIEWERS | LISTERS | WATCH,
+    ALL = VIEWERS | LISTERS | WATCH | IN(INIT),
 };
 
 const struct option_spec option_specs[] = {
@@ -463,7 +471,9 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "every", NULL, "TIME", "store a run this often, until stopped or -d is up", set_every,
      IN(RECORD) | WATCH},
     {NULL, 0, "keep", NULL, "TIME", "drop older runs that have no label, as in 30d", set_keep,
-     IN(RECORD) | WATCH},
+     IN(RECORD) | IN(REPORT) | WATCH},
+    {NULL, 0, "cluster", NULL, "NAME", "spread a fleet's tables over this cluster", set_cluster,
+     IN(INIT)},
 
     {"Stalls", 0, "when", NULL, "CONDITION", "auto (default), 'lock>5 for 2s', 'stack:REGEX>3'",
      add_condition, WATCH},

@@ -29,16 +29,19 @@ void options_include_workers(struct options *options)
 
 struct input_settings options_inputs(const struct options *options)
 {
-    bool marks_stalls = options->verb == COMMAND_SHELL, likes_timeline = false;
+    bool marks_stalls = options->verb == COMMAND_SHELL, likes_timeline = false,
+         keeps_offsets = marks_stalls;
     VEC_FOR (output, options->outputs.list) {
         marks_stalls |= output->format->marks_stalls;
+        keeps_offsets |= output->format->shape == SHAPE_ADDRESSES;
         likes_timeline |= output->format->likes_timeline && options->words.count == 1;
     }
     return (struct input_settings){.sample = &options->sample,
                                    .sysroot = options->sysroot,
                                    .event = options->event,
                                    .weighs_by_period = options->weighs_by_period,
-                                   .keeps_offsets = options->verb == COMMAND_SHELL,
+                                   .keeps_offsets = keeps_offsets,
+                                   .by_host = view_groups_by(&options->outputs.view, BY_HOST),
                                    .marks_stalls = marks_stalls,
                                    .likes_timeline = likes_timeline,
                                    .verbose = options->verbose};

@@ -16,6 +16,7 @@ enum command {
     COMMAND_STALLS,
     COMMAND_RUNS,
     COMMAND_SEARCH,
+    COMMAND_INIT,
     COMMAND_SHELL,
     COMMAND_TOP,
     COMMAND_WATCH,
@@ -36,7 +37,7 @@ struct options {
     struct sample_settings sample;
     struct outputs outputs;
     struct watch_settings watch;
-    const char *sysroot, *event, *saved_samples; /* or NULL */
+    const char *sysroot, *event, *saved_samples, *cluster; /* or NULL */
     bool weighs_by_period;
     int64_t every;
     double fail_over; /* in percent; negative if it was not given */

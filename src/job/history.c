@@ -23,9 +23,9 @@ static struct reach *reach_of(struct intern *series, const struct run *run)
                        NULL);
 }
 
-static bool is_in(const struct intern *ids, const struct run *run)
+static bool is_in(const struct intern *uids, const struct run *run)
 {
-    return intern_find(ids, &run->id, sizeof(run->id)) != INTERN_NONE;
+    return intern_find(uids, &run->uid, sizeof(run->uid)) != INTERN_NONE;
 }
 
 static run_list choose_runs(const run_list *all, const struct intern *selected)
@@ -51,8 +51,8 @@ static run_list choose_runs(const run_list *all, const struct intern *selected)
     return chosen;
 }
 
-static bool touches(const struct profile *outline, const struct incident *stall,
-                    const struct intern *selected)
+bool history_touches(const struct profile *outline, const struct incident *stall,
+                     const struct intern *selected)
 {
     const struct run *first = &outline->runs.items[stall->run];
     for (const struct run *run = first; run <= &outline->runs.items[stall->last_run]; run++)
@@ -82,7 +82,7 @@ void history_init(struct history *history, struct store *store, const struct sel
     CLEANUP(intern_deinit) struct intern selected = {0};
     double samples = 0;
     VEC_FOR (run, *(takes_all ? &all : &listed)) {
-        intern_add(&selected, &run->id, sizeof(run->id));
+        intern_add(&selected, &run->uid, sizeof(run->uid));
         samples += run->lacks & FACT_ORDER ? 0 : (double)run->samples;
     }
 
@@ -100,7 +100,7 @@ void history_init(struct history *history, struct store *store, const struct sel
     AUTO_FREE incident_list found =
         stalls_find(history->outline, history->outline, &(struct run_source){load_run, store});
     VEC_FOR (stall, found)
-        if (touches(history->outline, stall, &selected) && stall->ended >= from &&
+        if (history_touches(history->outline, stall, &selected) && stall->ended >= from &&
             stall->began <= to)
             VEC_PUSH(history->stalls, *stall);
 }
@@ -124,8 +124,14 @@ static struct stall_runs find_runs(const struct history *history, const struct i
             runs.highest_id = MAX(runs.highest_id, run->id);
             count++;
         }
-    runs.has_strangers = runs.highest_id - runs.lowest_id >= count;
+    runs.has_strangers = first->is_from_fleet || runs.highest_id - runs.lowest_id >= count;
     return runs;
+}
+
+void history_add_line(const struct history *history, const struct incident *stall, const char *path,
+                      struct text *text)
+{
+    stall_add_line(text, history->outline, stall, path, find_runs(history, stall));
 }
 
 void history_list_stalls(const struct history *history, const char *path, bool with_outputs,
@@ -133,7 +139,7 @@ void history_list_stalls(const struct history *history, const char *path, bool w
 {
     const struct profile *outline = history->outline;
     VEC_FOR (stall, history->stalls) {
-        stall_add_line(text, outline, stall, path, find_runs(history, stall));
+        history_add_line(history, stall, path, text);
         for (const char *rest = with_outputs ? profile_string(outline, stall->output) : "";
              *rest;) {
             int length = (int)strcspn(rest, "\n");

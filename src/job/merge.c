@@ -1,8 +1,10 @@
 #include "job/merge.h"
 
+#include "job/fleet_reading.h"
 #include "job/renaming.h"
 #include "job/requirements.h"
 #include "job/save.h"
+#include "job/shipping.h"
 #include "profile/derive.h"
 #include "util/file.h"
 #include "util/message.h"
@@ -138,6 +140,13 @@ static void merge_held(struct merger *merger, const struct profile *held)
         replace_poorer(merger, poorer, profile);
 }
 
+static bool merge_copy(void *arg, const struct profile *run)
+{
+    struct merger *merger = arg;
+    merger->counts[save_into(&merger->store, merger->outputs, run)]++;
+    return !merger->store.failed;
+}
+
 static bool has_offsets(const struct profile *profile)
 {
     for (uint32_t id = 0; id < profile->frames.count; id++)
@@ -179,6 +188,8 @@ static void merger_deinit(struct merger *merger)
 bool merge_into(const char *path, const source_list *sources, const struct input_settings *settings,
                 const struct outputs *outputs, bool says_count, struct error *error)
 {
+    if (path_is_url(path))
+        return shipping_send(path, sources, settings, outputs, says_count, error);
     CLEANUP(merger_deinit)
     struct merger merger = {.outputs = outputs, .listing = profile_create(false)};
     intern_init(&merger.present, sizeof(struct run));
@@ -186,7 +197,9 @@ bool merge_into(const char *path, const source_list *sources, const struct input
     store_open(&merger.store, path, STORE_WRITE, error);
     VEC_FOR (source, *sources) {
         if (merger.store.failed ||
-            (source->is_store && !merge_store(&merger, source, file_is_same(source->path, path))))
+            (source->is_fleet ? !fleet_each_run(source, merge_copy, &merger, error)
+                              : source->is_store && !merge_store(&merger, source,
+                                                                 file_is_same(source->path, path))))
             return false;
         if (!source->is_store)
             merge_held(&merger, source->profile);

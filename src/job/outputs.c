@@ -2,7 +2,9 @@
 
 #include "analysis/compare.h"
 #include "analysis/stalls.h"
+#include "fleet/fleet.h"
 #include "store/store.h"
+#include "util/file.h"
 #include "util/message.h"
 #include "write/destination.h"
 
@@ -31,6 +33,11 @@ static bool check_output(const struct output *output, struct error *error)
 {
     if (!output->format->is_store)
         return destination_check(output->path, output->format, error);
+    /* It is not asked yet: a run is worth taking even if it has to be saved elsewhere. */
+    if (path_is_url(output->path)) {
+        CLEANUP(fleet_close) struct fleet fleet;
+        return fleet_open(&fleet, output->path, "write", error);
+    }
     CLEANUP(store_close) struct store store;
     return store_open(&store, output->path, STORE_CHECK, error);
 }
@@ -43,6 +50,9 @@ bool outputs_check(const struct outputs *outputs, struct error *error)
         if (!check_output(output, error))
             return false;
         inverts |= output->format->inverts;
+        if (save->timeline && path_is_url(output->path))
+            message_warn("--timeline has no effect on %s: timelines stay in a host's own store",
+                         output->path);
         hides |= output->format->hides_small;
     }
     if (outputs->view.invert && !inverts)

@@ -106,8 +106,8 @@ bool query_sources(const source_list *sources, const struct input_settings *sett
                    const char *sql, const struct printout *out, struct error *error)
 {
     const struct source *first = sources->items;
-    bool is_whole_store = sources->count == 1 && first->is_store && !first->selector.last &&
-                          !first->selector.conditions.count;
+    bool is_whole_store = sources->count == 1 && first->is_store && !first->is_fleet &&
+                          !first->selector.last && !first->selector.conditions.count;
     return is_whole_store && !debug_options_given(&settings->sample->debug)
                ? query(first->path, sql, out, error)
                : query_copy(sources, settings, sql, out, error);

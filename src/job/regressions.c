@@ -2,6 +2,8 @@
 
 #include "analysis/compare.h"
 #include "analysis/versions.h"
+#include "fleet/sums.h"
+#include "job/fleet_reading.h"
 #include "job/renaming.h"
 #include "job/requirements.h"
 #include "profile/derive.h"
@@ -13,7 +15,8 @@ struct survey {
     const struct source *source;
     const struct input_settings *settings;
     const struct outputs *outputs;
-    struct store store;
+    struct store store; /* either this is open, or the next */
+    struct fleet_reading fleet;
     struct renamer renamer;
     struct profile *listing; /* the selected runs, with no samples */
 };
@@ -21,8 +24,42 @@ struct survey {
 static void survey_deinit(struct survey *survey)
 {
     store_close(&survey->store);
+    fleet_reading_close(&survey->fleet);
     renamer_deinit(&survey->renamer);
     profile_destroy(survey->listing);
+}
+
+static bool load_from_store(struct survey *survey, struct version version, struct profile *profile)
+{
+    AUTO_FREE run_list runs = {0};
+    VEC_FOR (run, survey->listing->runs)
+        if (run->executable == version.executable && run_version(run) == version.name)
+            VEC_PUSH(runs, derive_run(survey->listing, *run, profile));
+    store_load(&survey->store, runs.items, runs.count, profile,
+               input_load_details(survey->settings));
+    return store_was_sound(&survey->store);
+}
+
+static bool load_from_fleet(struct survey *survey, struct version version, struct profile *profile)
+{
+    CLEANUP(dictionary_deinit) struct dictionary dictionary;
+    dictionary_init(&dictionary, &survey->fleet.fleet, profile,
+                    input_load_details(survey->settings));
+    return fleet_reading_load_version(&survey->fleet,
+                                      profile_string(survey->listing, version.executable),
+                                      profile_string(survey->listing, version.name), &dictionary);
+}
+
+static bool list_runs(struct survey *survey, struct error *error)
+{
+    const struct source *source = survey->source;
+    if (!source->is_fleet)
+        return store_open(&survey->store, source->path, STORE_READ, error) &&
+               source_list_runs(source, &survey->store, survey->listing, &survey->listing->runs);
+    if (!fleet_reading_open(&survey->fleet, source, error))
+        return false;
+    sums_list_versions(&survey->fleet.fleet, survey->fleet.filter, survey->listing);
+    return !survey->fleet.fleet.failed;
 }
 
 /* Returns a new profile, as the view makes it. */
@@ -30,13 +67,7 @@ static struct profile *load_version(struct survey *survey, struct version versio
                                     struct error *error)
 {
     AUTO_PROFILE struct profile *profile = profile_create(false);
-    AUTO_FREE run_list runs = {0};
-    VEC_FOR (run, survey->listing->runs)
-        if (run->executable == version.executable && run_version(run) == version.name)
-            VEC_PUSH(runs, derive_run(survey->listing, *run, profile));
-    store_load(&survey->store, runs.items, runs.count, profile,
-               input_load_details(survey->settings));
-    if (!store_was_sound(&survey->store))
+    if (!(survey->source->is_fleet ? load_from_fleet : load_from_store)(survey, version, profile))
         return NULL;
     renamer_apply(&survey->renamer, &profile);
     if (!requirements_met(survey->outputs, survey->source->name, profile, 0, profile->runs.count,
@@ -71,8 +102,7 @@ bool regressions_find(const struct source *source, const struct input_settings *
     CLEANUP(survey_deinit)
     struct survey survey = {source, settings, outputs, .listing = profile_create(false)};
     renamer_init(&survey.renamer, &settings->sample->debug, settings->sample->lines);
-    if (!store_open(&survey.store, source->path, STORE_READ, error) ||
-        !source_list_runs(source, &survey.store, survey.listing, &survey.listing->runs))
+    if (!list_runs(&survey, error))
         return false;
 
     AUTO_FREE version_pairs pairs = versions_pair_up(&survey.listing->runs);

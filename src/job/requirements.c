@@ -23,8 +23,11 @@ static bool require(unsigned facts, const char *by, const char *name, const stru
              run++) {
             if (!(facts & run->lacks & names[i].fact))
                 continue;
-            if (run->id && (run->lacks & FACT_ORDER) &&
-                (names[i].fact & (FACT_ORDER | FACT_PIDS | FACT_TIDS)))
+            if (run->is_from_fleet && (names[i].fact & (FACT_ORDER | FACT_PIDS | FACT_TIDS)))
+                fail(error, "%s needs %s, and timelines stay on the hosts; %s has only counts", by,
+                     names[i].what, name);
+            else if (run->id && (run->lacks & FACT_ORDER) &&
+                     (names[i].fact & (FACT_ORDER | FACT_PIDS | FACT_TIDS)))
                 fail(error, "%s needs %s, and run %" PRId64 " of %s was stored without --timeline",
                      by, names[i].what, run->id, name);
             else if (run->id)
@@ -50,6 +53,10 @@ bool requirements_met(const struct outputs *outputs, const char *name,
         require(view->states ? FACT_STATES : 0, "--state", name, profile, first, end, error);
     for (size_t i = 0; met && i < view->by_count; i++) {
         AUTO_FREE char *option = xasprintf("--by %s", view_key_names[view->by[i]]);
+        bool is_of_session = view->by[i] == BY_CONNECTION || view->by[i] == BY_TITLE;
+        if (is_of_session && first < end && profile->runs.items[first].is_from_fleet)
+            return fail(error, "%s needs sessions, which stay on the hosts; %s has only statements",
+                        option, name);
         /* An activity can be told without them, if less well. */
         met = require(view_key_facts[view->by[i]] & ~FACTS_FOR_ACTIVITIES, option, name, profile,
                       first, end, error);

@@ -1,8 +1,10 @@
 #include "job/save.h"
 
 #include "activity/judge.h"
+#include "fleet/send.h"
 #include "profile/derive.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "write/destination.h"
 
 #include <stdlib.h>
@@ -57,6 +59,18 @@ static struct profile *prepare(const struct outputs *outputs, const struct profi
     return to;
 }
 
+static int64_t keep_from(const struct run *run, int64_t keep)
+{
+    return MIN(clock_wall() - keep / MICROSECOND, run->started);
+}
+
+static void warn_of_old_runs(struct error *trouble)
+{
+    if (error_is_set(trouble))
+        error_prefix(trouble, "the run is stored, but old ones could not be dropped");
+    error_report_as_warning(trouble);
+}
+
 /* A failure here is only a warning, as the run is safe. */
 static void drop_old_runs(struct store *store, const struct profile *profile, int64_t keep)
 {
@@ -64,12 +78,22 @@ static void drop_old_runs(struct store *store, const struct profile *profile, in
     struct error *own = store->error, trouble = {0};
     store->error = &trouble;
     store_prune(store, profile_string(profile, run->host), profile_string(profile, run->executable),
-                MIN(clock_wall() - keep / MICROSECOND, run->started));
-    if (store->failed)
-        error_prefix(&trouble, "the run is stored, but old ones could not be dropped");
-    error_report_as_warning(&trouble);
+                keep_from(run, keep));
+    warn_of_old_runs(&trouble);
     store->error = own;
     store->failed = false;
+}
+
+static void drop_old_runs_of_fleet(struct fleet *fleet, const struct profile *profile, int64_t keep)
+{
+    const struct run *run = &profile->runs.items[0];
+    struct error *own = fleet->error, trouble = {0};
+    fleet->error = &trouble;
+    fleet_prune(fleet, profile_string(profile, run->host), profile_string(profile, run->executable),
+                keep_from(run, keep));
+    warn_of_old_runs(&trouble);
+    fleet->error = own;
+    fleet->failed = false;
 }
 
 enum save_result save_into(struct store *store, const struct outputs *outputs,
@@ -85,12 +109,35 @@ enum save_result save_into(struct store *store, const struct outputs *outputs,
     return SAVE_ADDED;
 }
 
-static bool save_at(const char *path, const struct outputs *outputs, const struct profile *profile,
-                    struct error *error)
+enum save_result save_into_fleet(struct fleet *fleet, const struct outputs *outputs,
+                                 const struct profile *profile)
 {
+    AUTO_PROFILE struct profile *prepared = prepare(outputs, profile);
+    if (!prepared->samples)
+        return SAVE_FILTERED_OUT;
+    fleet_keep_lacking(fleet, prepared, &prepared->runs);
+    if (!prepared->runs.count)
+        return SAVE_KNOWN;
+    fleet_send(fleet, prepared, NULL);
+    if (outputs->save.keep && !fleet->failed)
+        drop_old_runs_of_fleet(fleet, prepared, outputs->save.keep);
+    return SAVE_ADDED;
+}
+
+bool save_at(const char *path, const struct outputs *outputs, const struct profile *profile,
+             int64_t *id, struct error *error)
+{
+    if (path_is_url(path)) {
+        CLEANUP(fleet_close) struct fleet fleet;
+        if (fleet_open(&fleet, path, "write", error))
+            save_into_fleet(&fleet, outputs, profile);
+        *id = fleet_id_of(profile->runs.items);
+        return !fleet.failed;
+    }
     CLEANUP(store_close) struct store store;
     store_open(&store, path, STORE_WRITE, error);
     save_into(&store, outputs, profile);
+    *id = store_find_run(&store, profile->runs.items[0].uid);
     return !store.failed;
 }
 
@@ -120,7 +167,7 @@ static char *save_in_refuge(const char *refuge, const struct outputs *outputs,
     AUTO_ERROR struct error ignored = {0};
     char *path = xasprintf("%s/runs.db", refuge);
     bool is_new = access(path, F_OK) < 0;
-    if (save_at(path, outputs, profile, &ignored))
+    if (save_at(path, outputs, profile, &(int64_t){0}, &ignored))
         return path;
     if (is_new)
         remove_store(path);
@@ -159,7 +206,8 @@ bool save_run(const struct outputs *outputs, const struct profile *profile, stru
 {
     bool saved = true;
     VEC_FOR (output, outputs->list)
-        if (output->format->is_store && !save_at(output->path, outputs, profile, error)) {
+        if (output->format->is_store &&
+            !save_at(output->path, outputs, profile, &(int64_t){0}, error)) {
             if (saved)
                 save_rescue(outputs, profile, output->path, error);
             saved = false;

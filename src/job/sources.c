@@ -1,12 +1,12 @@
 #include "job/sources.h"
 
+#include "job/fleet_history.h"
 #include "job/history.h"
 #include "job/renaming.h"
 #include "job/requirements.h"
 #include "profile/derive.h"
 #include "read/dump.h"
 #include "sample/core_run.h"
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/message.h"
 
@@ -16,124 +16,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool is_store(const char *path)
-{
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
-    return file_is_database(fd);
-}
-
-/* Both a file's name and a label may have an @ in them. Returns NULL if no part names a file. */
-static const char *find_selector(const char *word)
-{
-    const char *found = NULL;
-    for (const char *at = word; access(word, F_OK) < 0 && (at = strchr(at, '@')); at++) {
-        AUTO_FREE char *path = xasprintf("%.*s", (int)(at - word), word);
-        if (is_store(path) || (!found && access(path, F_OK) == 0))
-            found = at;
-    }
-    return found;
-}
-
-bool source_init(struct source *source, const char *word, struct error *error)
-{
-    *source = (struct source){0};
-    if (strcmp(word, "-") == 0) {
-        source->is_store = file_is_database(STDIN_FILENO);
-        source->name = xstrdup("standard input");
-        source->path = xstrdup(source->is_store ? "/proc/self/fd/0" : word);
-        return true;
-    }
-    const char *at = find_selector(word);
-    source->name = xstrdup(word);
-    source->path = at ? xasprintf("%.*s", (int)(at - word), word) : xstrdup(word);
-    if (faccessat(AT_FDCWD, source->path, R_OK, AT_EACCESS) < 0)
-        return fail(error, "cannot read %s: %s", source->path, strerror(errno));
-    source->is_store = is_store(source->path);
-    if (at && !source->is_store)
-        return fail(error, "%s is no store, so it has no runs to select with %s", source->path, at);
-    return !at || selector_parse(&source->selector, at + 1, error) ||
-           error_prefix(error, "%s", word);
-}
-
-bool source_init_store(struct source *source, const char *word, struct error *error)
-{
-    return source_init(source, word, error) &&
-           (source->is_store ||
-            fail(error,
-                 "%s is not a store; a dump or a core becomes one with pmp report FILE -o FILE.db",
-                 source->name));
-}
-
-bool sources_init(source_list *sources, const name_list *words, struct error *error)
-{
-    *sources = (source_list){0};
-    bool good = true;
-    for (size_t i = 0; good && i < words->count; i++) {
-        struct source source;
-        good = source_init(&source, words->items[i], error);
-        VEC_PUSH(*sources, source);
-    }
-    return good;
-}
-
-void source_deinit(struct source *source)
-{
-    free(source->name);
-    free(source->path);
-    selector_deinit(&source->selector);
-    profile_destroy(source->profile);
-}
-
-void sources_deinit(source_list *sources)
-{
-    VEC_FOR (source, *sources)
-        source_deinit(source);
-    free(sources->items);
-    *sources = (source_list){0};
-}
-
-/* The id of a run that from= leaves out although it goes on past that time; or 0. */
-static int64_t find_uncut_run(const struct selector *selector, struct store *store)
-{
-    int64_t from, to;
-    if (!selector_window(selector, &from, &to) || from > to)
-        return 0;
-    struct selector wider = {.highest_id = selector->highest_id};
-    VEC_FOR (condition, selector->conditions)
-        if (condition->key != SELECT_FROM)
-            VEC_PUSH(wider.conditions, *condition);
-    AUTO_PROFILE struct profile *strings = profile_create(false);
-    AUTO_FREE run_list runs = {0};
-    store_list(store, &wider, strings, &runs);
-    free(wider.conditions.items);
-    VEC_FOR (run, runs)
-        if ((run->lacks & FACT_ORDER) && run->started + run->elapsed / MICROSECOND > from)
-            return run->id;
-    return 0;
-}
-
-bool source_has_runs(const struct source *source, struct store *store, const run_list *runs)
-{
-    struct error *error = store->error;
-    int64_t uncut = runs->count ? 0 : find_uncut_run(&source->selector, store);
-    if (uncut)
-        return fail(error,
-                    "%s: no run matches, as run %" PRId64
-                    " has no timeline to cut at that time; %s@run=%" PRId64 " selects all of it",
-                    source->name, uncut, source->path, uncut);
-    if (!runs->count && source->selector.conditions.count)
-        return fail(error, "%s: no run matches; pmp runs %s lists them", source->name,
-                    source->path);
-    return runs->count || fail(error, "%s: the store has no runs", source->name);
-}
-
-bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
-                      run_list *runs)
-{
-    store_list(store, &source->selector, profile, runs);
-    return store_was_sound(store) && source_has_runs(source, store, runs);
-}
-
 unsigned input_load_details(const struct input_settings *settings)
 {
     const struct capture_settings *capture = &settings->sample->capture;
@@ -142,6 +24,7 @@ unsigned input_load_details(const struct input_settings *settings)
                                                                                      : 0) |
            /* A lock's holder may be known only as a connection. */
            (capture->sessions || capture->waits ? LOAD_CONNECTIONS : 0) |
+           (settings->by_host ? LOAD_HOSTS : 0) | (settings->marks_stalls ? LOAD_HOST_LOADS : 0) |
            (capture->wakers ? LOAD_WAKERS : 0) | (capture->titles ? LOAD_TITLES : 0) |
            (capture->statements >= STATEMENTS_SHAPE ? LOAD_STATEMENTS : 0) |
            (capture->statements == STATEMENTS_FULL ? LOAD_FULL_TEXTS : 0);
@@ -199,6 +82,30 @@ static bool read_store(const struct source *source, const struct input_settings 
         mark_stalls(source, &store, profile);
     }
     return store_was_sound(&store);
+}
+
+static bool read_fleet(const struct source *source, const struct input_settings *settings,
+                       bool is_alone, struct profile *profile, struct error *error)
+{
+    CLEANUP(fleet_reading_close) struct fleet_reading reading;
+    if (!fleet_reading_open(&reading, source, error))
+        return false;
+    if (!is_alone && fleet_reading_sums(&reading))
+        message_warn("%s comes as sums, so a run that another source has too counts twice",
+                     source->name);
+    if (debug_options_given(&settings->sample->debug))
+        message_warn("%s keeps the names that its runs were sent with; name them as they are sent",
+                     source->name);
+    CLEANUP(dictionary_deinit) struct dictionary dictionary;
+    dictionary_init(&dictionary, &reading.fleet, profile, input_load_details(settings));
+    size_t marked = profile->incidents.count;
+    if (fleet_reading_load(&reading, &dictionary) && settings->marks_stalls) {
+        profile->incidents.count = marked;
+        if (reading.extent.hosts == 1 ||
+            !fleet_reading_sums(&reading)) /* otherwise the map of hosts shows them */
+            fleet_history_mark(&reading, profile);
+    }
+    return !reading.fleet.failed;
 }
 
 /* Whether one of these runs, which came from that store, has a better named copy in `repeats`. */
@@ -289,15 +196,17 @@ struct profile *sources_read(const struct source *sources, size_t count,
     for (size_t i = 0; good && i < count; i++) {
         if (sources[i].profile)
             profile_absorb(profile, sources[i].profile, &(struct derivation){0});
+        else if (sources[i].is_fleet)
+            good = read_fleet(&sources[i], settings, count == 1, profile, error);
         else if (sources[i].is_store)
             good = read_store(&sources[i], settings, profile, &repeats, error);
         else
             good = read_file(&sources[i], settings, profile, error);
         starts[i + 1] = profile->runs.count;
-        has_store |= sources[i].is_store;
+        has_store |= sources[i].is_store && !sources[i].is_fleet;
     }
     for (size_t i = 0; good && repeats.count && i < count; i++)
-        if (sources[i].is_store &&
+        if (sources[i].is_store && !sources[i].is_fleet &&
             has_poorer_copy(&sources[i], profile, starts[i], starts[i + 1], &repeats))
             message_warn(
                 "%s: a later source has some of its runs with better names; put that one first, or merge it into this one",

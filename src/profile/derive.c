@@ -144,6 +144,7 @@ static uint32_t copy_tally(struct deriver *deriver, uint32_t id)
     clean(deriver, &tally.context.process);
     clean(deriver, &tally.context.name);
     clean(deriver, &tally.context.syscall);
+    clean(deriver, &tally.context.host);
     if (tally.context.wait)
         tally.context.wait = copy_wait(deriver, &tally, tally.context.wait);
     tally.context.session = copy_session(deriver, tally.context.session);
@@ -212,6 +213,9 @@ static void copy_history(const struct profile *from, const uint32_t *tallies, st
         copy.last_run += (uint32_t)to->runs.count;
         VEC_PUSH(to->incidents, copy);
     }
+    VEC_FOR (load, from->host_loads)
+        VEC_PUSH(to->host_loads,
+                 (struct host_load){load->time, copy_string(from, load->host, to), load->threads});
     VEC_FOR (run, from->runs)
         VEC_PUSH(to->runs, derive_run(from, *run, to));
     profile_add_rounds(to, &from->batching);

@@ -39,6 +39,7 @@ void profile_destroy(struct profile *profile)
     intern_deinit(&profile->wakings);
     free(profile->runs.items);
     free(profile->incidents.items);
+    free(profile->host_loads.items);
     free(profile->ticks.items);
     free(profile->timeline.items);
     free(profile);
@@ -125,6 +126,13 @@ static size_t batch_of(struct profile *profile, uint64_t ahead)
     return (profile->rounds + ahead) >> __builtin_ctzll(batching->stride);
 }
 
+void profile_add_moment(struct profile *profile, uint32_t tally, uint64_t count, unsigned cpu)
+{
+    if (profile->has_timeline)
+        VEC_PUSH(profile->timeline,
+                 (struct moment){(uint32_t)profile->ticks.count, tally, count, cpu});
+}
+
 static void add_now(struct profile *profile, uint32_t tally, uint64_t count, uint64_t streak,
                     unsigned cpu)
 {
@@ -134,9 +142,7 @@ static void add_now(struct profile *profile, uint32_t tally, uint64_t count, uin
     sum->persistence += 2 * (streak - 1);
     sum->batches[batch] += (uint32_t)count;
     profile->samples += count;
-    if (profile->has_timeline)
-        VEC_PUSH(profile->timeline,
-                 (struct moment){(uint32_t)profile->ticks.count, tally, count, cpu});
+    profile_add_moment(profile, tally, count, cpu);
 }
 
 void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count)
@@ -222,7 +228,7 @@ void profile_clear(struct profile *profile)
     profile->samples = profile->rounds = 0;
     profile->batching = batching_of(0);
     profile->runs.count = profile->incidents.count = profile->ticks.count =
-        profile->timeline.count = 0;
+        profile->timeline.count = profile->host_loads.count = 0;
 }
 
 const char *profile_string(const struct profile *profile, uint32_t id)
@@ -295,6 +301,22 @@ const struct waking *profile_waking(const struct profile *profile, uint32_t id)
 const struct waking_sum *profile_waking_sum(const struct profile *profile, uint32_t id)
 {
     return intern_value(&profile->wakings, id);
+}
+
+size_t profile_run_count(const struct profile *profile)
+{
+    size_t count = 0;
+    VEC_FOR (run, profile->runs)
+        count += run_count_of(run);
+    return count;
+}
+
+uint32_t profile_only_host(const struct profile *profile)
+{
+    VEC_FOR (run, profile->runs)
+        if (run->host != profile->runs.items[0].host)
+            return NO_STRING;
+    return profile->runs.count ? profile->runs.items[0].host : NO_STRING;
 }
 
 unsigned profile_lacks(const struct profile *profile)

@@ -58,7 +58,15 @@ struct context {
     uint32_t cause;
     uint32_t wait;    /* or NO_WAIT */
     uint32_t session; /* or NO_SESSION */
+    uint32_t host;    /* a string; only of stored runs, and where somebody asked */
 };
+
+/* Where states are not known, a thread that shows no sleep may run, but need not. */
+static inline unsigned context_sure_activity(const struct context *context)
+{
+    bool is_guess = context->state == STATE_UNKNOWN && activity_is_running(context->activity);
+    return is_guess ? ACTIVITY_UNKNOWN : context->activity;
+}
 
 /* What a source can lack. */
 enum fact {
@@ -122,6 +130,7 @@ struct profile {
     struct batching batching;
     run_list runs; /* where the samples came from; each is added after them */
     incident_list incidents;
+    VEC(struct host_load) host_loads; /* the highest of each short span, where runs come as sums */
 
     bool has_timeline;
     VEC(struct tick) ticks;      /* those that are complete */
@@ -160,6 +169,8 @@ void profile_end_round(struct profile *profile, int64_t time);
 void profile_add_count(struct profile *profile, uint32_t tally, const struct count *count,
                        uint64_t stride);
 void profile_add_rounds(struct profile *profile, const struct batching *rounds);
+/* In the current tick, if there is a timeline. */
+void profile_add_moment(struct profile *profile, uint32_t tally, uint64_t count, unsigned cpu);
 void profile_end_tick(struct profile *profile, int64_t time, uint64_t rounds);
 void profile_add_usage(struct profile *profile, struct thread_id thread, const struct usage *usage);
 void profile_add_waking(struct profile *profile, const struct waking *waking,
@@ -186,6 +197,10 @@ uint64_t profile_count(const struct profile *profile, uint32_t tally);
 const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
 const struct waking *profile_waking(const struct profile *profile, uint32_t id);
 const struct waking_sum *profile_waking_sum(const struct profile *profile, uint32_t id);
+/* How many runs it stands for. */
+size_t profile_run_count(const struct profile *profile);
+/* The host of all its runs, or NO_STRING if they differ. */
+uint32_t profile_only_host(const struct profile *profile);
 /* The facts that any of its runs came without. */
 unsigned profile_lacks(const struct profile *profile);
 /* For each node, the samples whose stack ends there. The caller frees the array. */

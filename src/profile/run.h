@@ -54,6 +54,13 @@ struct run {
      * the second; but see run_has_single_delays(). */
     uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];
 
+    /* A fleet's store has no ids, holders or connections. It may give one run that stands for many.
+     */
+    bool is_from_fleet;
+    struct {
+        int64_t runs, ended; /* 0 for a single run */
+    } sum;
+
     /* Only while it is listed, and if a selector has cut it: what it is a part of. */
     struct {
         int64_t first_tick, rounds, samples;
@@ -61,6 +68,24 @@ struct run {
 };
 
 typedef VEC(struct run) run_list;
+
+static inline size_t run_count_of(const struct run *run)
+{
+    return run->sum.runs ? (size_t)run->sum.runs : 1;
+}
+
+/* In microseconds since 1970. */
+static inline int64_t run_end(const struct run *run)
+{
+    return run->sum.runs ? run->sum.ended : run->started + run->elapsed / 1000;
+}
+
+/* The mean number of threads that were not idle in one run of a host. */
+struct host_load {
+    int64_t time;
+    uint32_t host; /* a string */
+    float threads;
+};
 
 /* A stall, or whatever else a run was kept for. */
 struct incident {

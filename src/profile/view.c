@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 const char *const view_key_names[BY_COUNT] = {"process",  "thread",     "name",  "state", "syscall",
-                                              "activity", "connection", "query", "title"};
+                                              "activity", "connection", "query", "title", "host"};
 
 const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS,     FACT_TIDS,
                                            FACT_NAMES,    FACT_STATES,
                                            FACT_CALLS,    FACTS_FOR_ACTIVITIES,
                                            FACT_SESSIONS, FACT_SESSIONS | FACT_STATEMENTS,
-                                           FACT_TITLES};
+                                           FACT_TITLES,   0};
 
 enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4, MATCHES_KNOWN = 8 };
 
@@ -22,6 +22,7 @@ struct viewer {
     enum view_shape shape;
     VEC(unsigned char) matches; /* for each frame of the new profile */
     frame_list helpers;         /* those of its frames that a brief view leaves out */
+    const char *host;           /* of the samples that name none */
     struct text raw, clean;
 };
 
@@ -105,6 +106,11 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
         frame.address = old->address;
         frame.module = add_clean(viewer, to, profile_string(from, old->module));
     }
+    if (viewer->shape == SHAPE_ADDRESSES) {
+        frame.offset = old->offset;
+        frame.module = add_clean(viewer, to, profile_string(from, old->module));
+        frame.build_id = add_clean(viewer, to, profile_string(from, old->build_id));
+    }
     uint32_t new = profile_add_frame(to, &frame);
     VEC_PUSH(*mapped, new);
     if (view->brief && viewer->shape != SHAPE_BACKTRACES &&
@@ -174,6 +180,9 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
     case BY_TITLE:
         text_add(label, profile_string(to, session->title));
         break;
+    case BY_HOST:
+        text_add_clean(label, context->host ? profile_string(to, context->host) : viewer->host);
+        break;
     }
     if (!label->length)
         text_add(label, "[none]");
@@ -230,9 +239,10 @@ static bool edit_stack(void *arg, struct profile *to, struct context *context, f
 struct profile *view_apply(const struct view *view, const struct profile *profile,
                            enum view_shape shape)
 {
-    struct viewer viewer = {.view = view, .shape = shape};
+    struct viewer viewer = {
+        .view = view, .shape = shape, .host = profile_string(profile, profile_only_host(profile))};
     bool judges = view->with_activities || view->activities || view_groups_by(view, BY_ACTIVITY) ||
-                  shape == SHAPE_WAITS;
+                  shape == SHAPE_WAITS || shape == SHAPE_ADDRESSES;
     AUTO_FREE struct verdict *verdicts = judges ? view->judge(profile) : NULL;
     struct profile *viewed =
         profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth,

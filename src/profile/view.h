@@ -18,9 +18,10 @@ enum view_key {
     BY_ACTIVITY,
     BY_CONNECTION,
     BY_QUERY,
-    BY_TITLE
+    BY_TITLE,
+    BY_HOST
 };
-enum { BY_COUNT = BY_TITLE + 1 };
+enum { BY_COUNT = BY_HOST + 1 };
 extern const char *const view_key_names[BY_COUNT];
 extern const unsigned view_key_facts[BY_COUNT];
 
@@ -45,10 +46,11 @@ struct view {
     bool invert; /* callers under callees, in a tree or a graph */
 };
 
-/* What the result is for. Unless it is for backtraces, frames that look the same become one. */
+/* What the result is for. Unless it keeps addresses, frames that look the same become one. */
 enum view_shape {
     SHAPE_STACKS,
     SHAPE_BACKTRACES, /* keeps addresses and modules; the profile needs a timeline */
+    SHAPE_ADDRESSES,  /* keeps modules, build ids and offsets; has activities */
     SHAPE_WAITS,      /* has activities */
     SHAPE_TREE,
     SHAPE_GRAPH,     /* a frame for each function, whatever the line */

@@ -129,9 +129,23 @@ static void rename_samples(struct shell *shell)
         renamer_apply(&renamer, &shell->mark);
 }
 
+/* To tell hosts apart takes memory for each, so it is not done until it is asked for. */
+static bool read_again(struct shell *shell, struct error *error)
+{
+    struct input_settings inputs = options_inputs(&shell->options);
+    struct profile *profile =
+        sources_read(shell->sources.items, shell->sources.count, &inputs, NULL, error);
+    if (profile) {
+        profile_destroy(shell->profile);
+        shell->profile = profile;
+    }
+    return profile != NULL;
+}
+
 bool shell_set(struct shell *shell, const struct option_spec *spec, const char *value,
                struct error *error)
 {
+    bool had_hosts = view_groups_by(&shell->options.outputs.view, BY_HOST);
     bool had_titles = shell->options.sample.capture.titles;
     setting_list settings = copy_without(shell, spec, -1);
     if (value)
@@ -142,6 +156,9 @@ bool shell_set(struct shell *shell, const struct option_spec *spec, const char *
         pick_thread(shell, 0);
     if (value && setting_kind(spec) == SETTING_NAMES)
         rename_samples(shell);
+    if (shell->is_loaded && !had_hosts && view_groups_by(&shell->options.outputs.view, BY_HOST) &&
+        !read_again(shell, error))
+        return false;
     if (shell->is_loaded && strcmp(spec->name, "sysroot") == 0)
         message_note("sysroot counts from the next load");
     if (shell->profile && strcmp(spec->name, "queries") == 0)

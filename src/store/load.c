@@ -52,6 +52,8 @@ static uint32_t get_count(struct loader *loader, const struct run *run,
     }
     uint32_t id = profile_add_tally(profile, &tally);
     profile_add_count(profile, id, &count, batching->stride);
+    if (loader->apart)
+        VEC_PUSH(*loader->apart, (struct run_count){(uint32_t)profile->runs.count, id, count});
     return id;
 }
 
@@ -103,10 +105,8 @@ static void get_sums(struct loader *loader, const struct run *run, const struct 
             "JOIN entry ON sheet IN (steady_sheet, varying_sheet) WHERE run.id = ?",
             VALUES(NUMBER(run->id))) {
         uint32_t tally = get_count(loader, run, batching, row);
-        if (profile->has_timeline && tally != NO_TALLY)
-            VEC_PUSH(profile->timeline,
-                     (struct moment){(uint32_t)profile->ticks.count, tally,
-                                     (uint64_t)COLUMN(row, SAMPLES), CPU_UNKNOWN});
+        if (tally != NO_TALLY)
+            profile_add_moment(profile, tally, (uint64_t)COLUMN(row, SAMPLES), CPU_UNKNOWN);
     }
     get_wakings(loader, run, NULL, 0);
     profile_end_tick(profile, run->started, (uint64_t)run->rounds);
@@ -175,6 +175,7 @@ static void get_run(struct loader *loader, struct run run)
     struct profile *profile = loader->profile;
     struct batching batching = batching_of(db_below(store, run.rounds, UINT32_MAX));
     uint64_t before = profile->samples;
+    loader->host = loader->details & LOAD_HOSTS ? run.host : NO_STRING;
     if ((loader->details & LOAD_IDS) && !(run.lacks & FACT_ORDER)) {
         get_traces(loader, &run, &batching);
     } else {
@@ -208,8 +209,11 @@ static void get_part(struct loader *loader, struct run run)
     AUTO_PROFILE struct profile *part = profile_create(true);
     CLEANUP(loader_deinit) struct loader aside;
     loader_init(&aside, loader->store, part, loader->details | LOAD_IDS);
-    get_run(&aside,
-            (struct run){.id = run.id, .rounds = run.whole.rounds, .samples = run.whole.samples});
+    get_run(&aside, (struct run){
+                        .id = run.id,
+                        .host = profile_add_string(part, profile_string(loader->profile, run.host)),
+                        .rounds = run.whole.rounds,
+                        .samples = run.whole.samples});
     if (loader->store->failed)
         return;
     profile_cut(part, (uint32_t)run.whole.first_tick, (uint32_t)run.rounds);
@@ -220,11 +224,18 @@ static void get_part(struct loader *loader, struct run run)
     VEC_PUSH(loader->profile->runs, run);
 }
 
-void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
-                unsigned details)
+void store_load_apart(struct store *store, const struct run *runs, size_t count,
+                      struct profile *profile, unsigned details, run_count_list *counts)
 {
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, store, profile, details);
+    loader.apart = counts;
     for (size_t i = 0; i < count && !store->failed; i++)
         (runs[i].whole.rounds ? get_part : get_run)(&loader, runs[i]);
+}
+
+void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
+                unsigned details)
+{
+    store_load_apart(store, runs, count, profile, details, NULL);
 }

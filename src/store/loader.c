@@ -202,6 +202,7 @@ struct context loader_context(struct loader *loader, int64_t id)
             .activity = (uint16_t)db_below(loader->store, COLUMN(row, 5), ACTIVITY_COUNT),
             .session = loader_session(loader, COLUMN(row, 6)),
             .tid = loader->details & LOAD_IDS ? (int32_t)COLUMN(row, 7) : 0};
+    context->host = loader->host;
     return *context;
 }
 

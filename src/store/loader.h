@@ -8,6 +8,8 @@ struct loader {
     struct store *store;
     struct profile *profile;
     unsigned details;
+    uint32_t host;         /* of the run at hand, if hosts are told apart */
+    run_count_list *apart; /* or NULL */
     struct intern strings, frames, nodes, sessions, contexts;
 };
 

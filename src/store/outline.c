@@ -122,20 +122,31 @@ static const struct sheet *read_sheet(struct outliner *outliner, int64_t id)
     return sheet;
 }
 
+unsigned outline_cpu(const struct run *run, double stay)
+{
+    double still =
+        MAX(STILL_ROUNDS, STILL_TIME * (double)run->rounds / (double)MAX(run->elapsed, 1));
+    return stay >= still ? 0 : CPU_UNKNOWN;
+}
+
+uint32_t outline_running_tally(struct profile *profile)
+{
+    uint32_t node = profile_add_node(profile, NO_NODE, profile_add_label(profile, LABEL_TRUNCATED));
+    return profile_add_tally(profile, &(struct tally){{.state = STATE_RUNNING}, node});
+}
+
 static void outline_run(struct outliner *outliner, const struct run *run)
 {
     struct store *store = outliner->loader.store;
     struct profile *profile = outliner->loader.profile;
     uint32_t rounds = db_below(store, run->rounds, UINT32_MAX);
-    double still = MAX(STILL_ROUNDS, STILL_TIME * rounds / (double)MAX(run->elapsed, 1));
+
     DB_FOR (sheets, store, "SELECT steady_sheet, varying_sheet FROM run WHERE id = ?",
             VALUES(NUMBER(run->id)))
         for (int i = 0; i < 2; i++) {
             const struct sheet *sheet = read_sheet(outliner, COLUMN(sheets, i));
             VEC_FOR (row, sheet->rows)
-                VEC_PUSH(profile->timeline,
-                         (struct moment){(uint32_t)profile->ticks.count, row->tally, row->samples,
-                                         row->stay >= still ? 0 : CPU_UNKNOWN});
+                profile_add_moment(profile, row->tally, row->samples, outline_cpu(run, row->stay));
         }
     profile_end_tick(profile, run->started, rounds);
     VEC_PUSH(profile->runs, *run);
@@ -162,11 +173,9 @@ void store_outline(struct store *store, const run_list *runs, const bool *wants_
     AUTO_FREE struct outliner *outliner = xcalloc(1, sizeof(*outliner));
     loader_init(&outliner->loader, store, profile, LOAD_OUTPUTS);
     intern_init(&outliner->tallies, sizeof(uint32_t));
-    struct tally running = {
-        {.state = STATE_RUNNING},
-        profile_add_node(profile, NO_NODE, profile_add_label(profile, LABEL_TRUNCATED))};
-    outliner->running = intern_add(&outliner->gists, &running.context, sizeof(running.context));
-    outliner->running_tally = profile_add_tally(profile, &running);
+    outliner->running = intern_add(&outliner->gists, &(struct context){.state = STATE_RUNNING},
+                                   sizeof(struct context));
+    outliner->running_tally = outline_running_tally(profile);
     outliner->has_incidents =
         store->format >= 2 && db_number(store, "SELECT 1 FROM incident", NULL);
     for (size_t i = 0; i < runs->count && !store->failed; i++)

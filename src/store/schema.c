@@ -48,25 +48,31 @@ struct packed schema_pack(const uint32_t *numbers, size_t count)
     return packed;
 }
 
-bool schema_unpack(struct store *store, sqlite3_stmt *row, int column, uint32_t *numbers,
-                   size_t count)
+bool schema_unpack_bytes(const void *packed, size_t size, uint32_t *numbers, size_t count)
 {
-    const unsigned char *bytes = sqlite3_column_blob(row, column);
-    int size = sqlite3_column_bytes(row, column);
+    const unsigned char *bytes = packed;
     memset(numbers, 0, count * sizeof(*numbers));
     uint64_t value = 0;
-    for (int at = 0, shift = 0; at < size; at++) {
+    for (size_t at = 0, shift = 0; at < size; at++) {
         value |= (uint64_t)(bytes[at] & 0x7f) << shift;
-        if (shift > 35 || value % PACK_MOST_NUMBERS >= count) {
-            db_fail_as_corrupt(store);
-            break;
-        }
+        if (shift > 35 || value % PACK_MOST_NUMBERS >= count)
+            return false;
         shift = bytes[at] & 0x80 ? shift + 7 : 0;
         if (shift == 0) {
             numbers[value % PACK_MOST_NUMBERS] = (uint32_t)(value / PACK_MOST_NUMBERS + 1);
             value = 0;
         }
     }
+    return true;
+}
+
+bool schema_unpack(struct store *store, sqlite3_stmt *row, int column, uint32_t *numbers,
+                   size_t count)
+{
+    const void *bytes = sqlite3_column_blob(row, column);
+    size_t size = (size_t)sqlite3_column_bytes(row, column);
+    if (!schema_unpack_bytes(bytes, size, numbers, count))
+        db_fail_as_corrupt(store);
     return size > 0;
 }
 

@@ -33,6 +33,8 @@ struct packed {
     unsigned char bytes[6 * PACK_MOST_NUMBERS];
 };
 struct packed schema_pack(const uint32_t *numbers, size_t count);
+/* Returns false if they make no sense. */
+bool schema_unpack_bytes(const void *packed, size_t size, uint32_t *numbers, size_t count);
 /* Fills `numbers` from a column. Returns false if that is NULL. */
 bool schema_unpack(struct store *store, sqlite3_stmt *row, int column, uint32_t *numbers,
                    size_t count);

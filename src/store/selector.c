@@ -10,8 +10,7 @@ static const char *const keys[] = {
     [SELECT_HOST] = "host=", [SELECT_SINCE] = "since=", [SELECT_UNTIL] = "until=",
     [SELECT_FROM] = "from=", [SELECT_TO] = "to="};
 
-/* A build id may be cut to this many digits. */
-enum { SHORTEST_BUILD_ID = 6, MICROSECONDS = 1000000 };
+enum { MICROSECONDS = 1000000 };
 
 static size_t key_at(const char *text)
 {
@@ -114,7 +113,7 @@ static bool holds(const struct condition *condition, const struct profile *profi
         return run->id >= condition->number && run->id <= condition->last_id;
     case SELECT_LABEL:
         return strcmp(profile_string(profile, run_version(run)), text.data) == 0 ||
-               (!run->label && text.length >= SHORTEST_BUILD_ID &&
+               (!run->label && text.length >= SELECTOR_SHORTEST_BUILD_ID &&
                 starts_with(profile_string(profile, run->build_id), text.data));
     case SELECT_EXE:
         return strcmp(profile_string(profile, run->executable), basename(text.data)) == 0;

@@ -15,6 +15,9 @@ enum selector_key {
     SELECT_TO
 };
 
+/* A build id may be cut to this many digits. */
+enum { SELECTOR_SHORTEST_BUILD_ID = 6 };
+
 struct condition {
     enum selector_key key;
     int64_t number; /* the first id, or microseconds since 1970 */

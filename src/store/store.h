@@ -51,10 +51,22 @@ enum load_details {
     LOAD_WAKERS = 64,
     LOAD_OUTPUTS = 128, /* of the incidents */
     LOAD_ALL = 255,
+    /* These are no part of a run, but tell runs apart. */
+    LOAD_HOSTS = 256,
+    LOAD_HOST_LOADS = 512,
 };
 /* Adds runs, as they were listed for this profile. */
 void store_load(struct store *store, const struct run *runs, size_t count, struct profile *profile,
                 unsigned details);
+/* A count of one run, by its place in the profile. */
+struct run_count {
+    uint32_t run, tally;
+    struct count count;
+};
+typedef VEC(struct run_count) run_count_list;
+/* The same for whole runs, as sums. It also appends each run's own counts. */
+void store_load_apart(struct store *store, const struct run *runs, size_t count,
+                      struct profile *profile, unsigned details, run_count_list *counts);
 /*
  * Adds just enough of many runs, fast, to tell what their threads did: a timeline, in which each
  * run is one tick. In that, running threads have no stacks, those that stood still have a `cpu` of
@@ -63,3 +75,8 @@ void store_load(struct store *store, const struct run *runs, size_t count, struc
  */
 void store_outline(struct store *store, const run_list *runs, const bool *wants_rounds,
                    struct profile *profile);
+
+/* The parts of an outline. `stay` is for how many rounds a thread stayed in its place, on average.
+ */
+unsigned outline_cpu(const struct run *run, double stay);
+uint32_t outline_running_tally(struct profile *profile);

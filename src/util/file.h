@@ -10,6 +10,12 @@
  */
 int file_open_regular(int root, const char *path);
 
+/* Whether it is no path at all, but names a fleet's store. */
+static inline bool path_is_url(const char *path)
+{
+    return path && (starts_with(path, "clickhouse://") || starts_with(path, "clickhouses://"));
+}
+
 /* Whether it begins as a SQLite database does, or as a core file. Its offset stays as it is. */
 bool file_is_database(int fd);
 bool file_is_core(int fd);

@@ -88,3 +88,10 @@ void text_add_clean_lines(struct text *text, const char *string)
         text_append(text, string, *string != '\0');
     } while (*string++);
 }
+
+void text_add_varint(struct text *text, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        text_add_char(text, (char)(number | 0x80));
+    text_add_char(text, (char)number);
+}

@@ -16,6 +16,8 @@ void text_append(struct text *text, const char *bytes, size_t size);
 void text_add(struct text *text, const char *string);
 void text_add_char(struct text *text, char c);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Seven bits a byte, lowest first, as protocol buffers and ClickHouse spell a number. */
+void text_add_varint(struct text *text, uint64_t number);
 /* Shortens the text. Afterwards `data` is never NULL. */
 void text_cut(struct text *text, size_t length);
 /* Adds `string` with control characters and invalid UTF-8 spelled as \xNN. */

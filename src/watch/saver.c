@@ -4,6 +4,7 @@
 #include "profile/derive.h"
 #include "profile/join.h"
 #include "target/procfs.h"
+#include "util/file.h"
 #include "util/message.h"
 #include "write/stalls.h"
 
@@ -60,10 +61,11 @@ static void print_lines(const struct profile *profile, const char *path, int64_t
                         struct error *error)
 {
     AUTO_FREE struct text lines = {0};
-    const struct run *run = profile->runs.items;
+    struct run run = profile->runs.items[0];
+    run.lacks |= path_is_url(path) ? FACT_ORDER : 0;
     VEC_FOR (incident, profile->incidents)
         stall_add_line(&lines, profile, incident, path,
-                       (struct stall_runs){run, run, id, id, false});
+                       (struct stall_runs){&run, &run, id, id, path_is_url(path)});
     if (lines.length && (fputs(lines.data, stdout) < 0 || fflush(stdout) != 0) && errno != EPIPE)
         fail(error, "cannot write to standard output: %s", strerror(errno));
 }
@@ -73,13 +75,8 @@ static void store_run(const struct saver *saver, const struct profile *profile, 
     struct outputs outputs = *saver->outputs;
     outputs.save.timeline = profile->has_timeline;
     const char *path = outputs.list.items[0].path;
-    struct store store;
-    store_open(&store, path, STORE_WRITE, error);
-    save_into(&store, &outputs, profile);
-    int64_t id = store_find_run(&store, profile->runs.items[0].uid);
-    bool failed = store.failed;
-    store_close(&store);
-    if (!failed) {
+    int64_t id;
+    if (save_at(path, &outputs, profile, &id, error)) {
         print_lines(profile, path, id, error);
         return;
     }
@@ -108,7 +105,7 @@ static void close_all_but(int before, int own)
 void saver_prepare(const struct saver *saver)
 {
     const char *path = saver->outputs->list.items[0].path;
-    if (access(path, F_OK) == 0)
+    if (path_is_url(path) || access(path, F_OK) == 0)
         return;
     struct error error = {0};
     CLEANUP(store_close) struct store store;

@@ -1,5 +1,6 @@
 #include "write/format.h"
 
+#include "util/file.h"
 #include "write/writers.h"
 
 const struct format formats[] = {
@@ -65,7 +66,12 @@ const struct format formats[] = {
      .marks_stalls = true,
      .hides_small = true,
      .inverts = true},
-    {.name = "pprof", .extensions = {".pb.gz", ".pprof"}, .write = write_pprof, .binary = true},
+    {.name = "pprof",
+     .extensions = {".pb.gz", ".pprof"},
+     .write = write_pprof,
+     .shape = SHAPE_ADDRESSES,
+     .uses = FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_PROGRAM,
+     .binary = true},
     {.name = "dot",
      .extensions = {".dot"},
      .write = write_dot,
@@ -90,6 +96,8 @@ const struct format *format_named(const char *name)
 
 const struct format *format_of_path(const char *path)
 {
+    if (path_is_url(path))
+        return format_named("sqlite");
     for (const struct format *format = formats; format->name; format++)
         for (size_t i = 0; i < COUNT_OF(format->extensions); i++)
             if (format->extensions[i] && ends_with(path, format->extensions[i]))

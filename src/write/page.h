@@ -8,9 +8,10 @@ void page_write_scope(const struct printout *out);
 void page_write_finding(const struct printout *out);
 void page_write_wait_details(const struct printout *out);
 
-/* These write what the script draws: a JSON object, and its members on waits. */
+/* These write what the script draws: a JSON object, and its members on waits and on hosts. */
 void page_write_data(const struct printout *out);
 void page_write_waits(struct json *json, const struct profile *profile);
+void page_write_hosts(struct json *json, const struct printout *out);
 
 /* Writes a list, with what the statements write for each i below `count`. */
 #define WRITE_LIST(name, count, ...)                                                               \

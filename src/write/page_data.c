@@ -22,13 +22,6 @@ static void write_frame(struct json *json, const struct profile *profile, uint32
     json_close(json, ']');
 }
 
-/* Where states are not known, a thread that shows no sleep may run, but need not. */
-static unsigned activity_of(const struct context *context)
-{
-    bool is_guess = context->state == STATE_UNKNOWN && activity_is_running(context->activity);
-    return is_guess ? ACTIVITY_UNKNOWN : context->activity;
-}
-
 static void write_stacks(struct json *json, const struct profile *profile)
 {
     WRITE_LIST("frames", profile->frames.count, write_frame(json, profile, i));
@@ -44,7 +37,7 @@ static void write_stacks(struct json *json, const struct profile *profile)
         uint32_t thread[] = {tally->context.name ? tally->context.name : tally->context.process,
                              (uint32_t)tally->context.tid};
         json_integer(json, NULL, tally->node);
-        json_integer(json, NULL, activity_of(&tally->context));
+        json_integer(json, NULL, context_sure_activity(&tally->context));
         json_integer(json, NULL, intern_add(&threads, thread, sizeof(thread)));
     });
     WRITE_LIST("threads", threads.count, {
@@ -140,7 +133,7 @@ static void write_delays(struct json *json, const struct profile *profile)
 {
     int64_t single_runs = 0;
     VEC_FOR (run, profile->runs)
-        single_runs += run_has_single_delays(run);
+        single_runs += run_has_single_delays(run) ? (int64_t)run_count_of(run) : 0;
     json_integer(json, "runsWithSingleDelays", single_runs);
     WRITE_LIST("delays", DELAY_BUCKETS, {
         int64_t count = 0;
@@ -168,7 +161,7 @@ static void write_facts(struct json *json, const struct profile *profile)
     WRITE_MOST(median_pause);
     WRITE_MOST(longest_pause);
     write_delays(json, profile);
-    json_integer(json, "runs", (int64_t)profile->runs.count);
+    json_integer(json, "runs", (int64_t)profile_run_count(profile));
     json_string(json, "version", PACKAGE_VERSION);
     json_close(json, '}');
 }
@@ -181,6 +174,7 @@ void page_write_data(const struct printout *out)
     write_stacks(&json, out->profile);
     write_time(&json, out->profile);
     page_write_waits(&json, out->profile);
+    page_write_hosts(&json, out);
     json_integer(&json, "inverted", out->inverted);
     json_integer(&json, "filtered", out->origin.filters != NULL);
     json_integer(&json, "least", (int64_t)out->least);

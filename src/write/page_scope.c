@@ -60,7 +60,12 @@ static bool lacks_rounds(const struct run *run)
 static bool lacks_order(const struct run *run)
 {
     return (run->lacks & FACT_ORDER) && !lacks_rounds(run) && run->rounds > 1 && run->id &&
-           !lacks_waits(run);
+           !lacks_waits(run) && !run->is_from_fleet;
+}
+
+static bool is_from_fleet(const struct run *run)
+{
+    return run->is_from_fleet;
 }
 
 static bool lacks_usage(const struct run *run)
@@ -82,15 +87,15 @@ static void write_gap(const struct printout *out, const char *label,
     VEC_FOR (run, profile->runs)
         if (has_gap(run)) {
             intern_add(&kinds, &run->settings, sizeof(run->settings));
-            count++;
+            count += run_count_of(run);
         }
     if (!count)
         return;
     AUTO_FREE struct text text = {0};
-    if (profile->runs.count == 1)
+    if (profile_run_count(profile) == 1)
         text_add(&text, "The run (");
     else
-        text_printf(&text, "%zu of the %zu runs (", count, profile->runs.count);
+        text_printf(&text, "%zu of the %zu runs (", count, profile_run_count(profile));
     for (uint32_t id = 0; id < MIN(kinds.count, MOST_KINDS); id++) {
         text_add(&text, id ? "; " : "");
         text_add_clean(&text, profile_string(profile, *(const uint32_t *)intern_key(&kinds, id)));
@@ -109,6 +114,8 @@ void page_write_scope(const struct printout *out)
               "recorded no rounds, so samples are counted, not threads");
     write_gap(out, "No timeline", lacks_order,
               "went into a store without --timeline, so a whole run is one step in time");
+    write_gap(out, "Only counts", is_from_fleet,
+              "came from a fleet's store; timelines, holders and connections stay on the hosts");
     write_gap(out, "No CPU use", lacks_usage,
               "did not measure it, which takes two rounds of a live process");
 }

@@ -1,7 +1,7 @@
-/* pprof's profile.proto, gzipped. Frame i is both function and location i + 1. */
+/* pprof's profile.proto, gzipped. Ids count from 1 in order, as Parca demands. */
 #include "write/writers.h"
 
-#include "profile/tree.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -13,32 +13,45 @@ enum {
     PROFILE_MAPPING,
     PROFILE_LOCATION,
     PROFILE_FUNCTION,
-    PROFILE_STRING
+    PROFILE_STRING,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION,
+    PROFILE_PERIOD_TYPE,
+    PROFILE_PERIOD,
+    PROFILE_DEFAULT_TYPE = 14,
 };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES };
-enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { TYPE_NAME = 1, TYPE_UNIT }; /* and a label's key and text */
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum {
+    MAPPING_ID = 1,
+    MAPPING_LIMIT = 3,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID,
+    MAPPING_HAS_FUNCTIONS
+};
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
-static void put_varint(struct text *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        text_add_char(out, (char)(value | 0x80));
-    text_add_char(out, (char)value);
-}
+struct encoder {
+    const struct profile *profile;
+    struct text out;
+    struct intern strings, functions;
+    struct intern mappings;  /* from a module and its build id, to the end of its addresses */
+    struct intern locations; /* the frames that samples have */
+    int64_t period;          /* the nanoseconds that a sample stands for, or 0 */
+};
 
 static void put_number(struct text *out, unsigned field, uint64_t value)
 {
-    put_varint(out, field << 3);
-    put_varint(out, value);
+    text_add_varint(out, field << 3);
+    text_add_varint(out, value);
 }
 
 static void put_bytes(struct text *out, unsigned field, const char *bytes, size_t size)
 {
-    put_varint(out, field << 3 | 2);
-    put_varint(out, size);
+    text_add_varint(out, field << 3 | 2);
+    text_add_varint(out, size);
     text_append(out, bytes, size);
 }
 
@@ -49,57 +62,157 @@ static void put_message(struct text *out, unsigned field, struct text *inner)
     text_cut(inner, 0);
 }
 
-static void put_samples(struct text *out, const struct profile *profile)
+static void put_string(struct encoder *encoder, struct text *out, unsigned field,
+                       const char *string)
 {
-    AUTO_FREE uint64_t *counts = profile_self_counts(profile);
-    AUTO_FREE struct text sample = {0}, locations = {0};
-    for (uint32_t leaf = 0; leaf < profile->nodes.count; leaf++) {
-        if (!counts[leaf])
-            continue;
-        for (uint32_t node = leaf; node != NO_NODE; node = profile_node(profile, node)->parent)
-            put_varint(&locations, profile_node(profile, node)->frame + 1UL);
-        put_message(&sample, SAMPLE_LOCATIONS, &locations);
-        put_number(&sample, SAMPLE_VALUES, counts[leaf]);
-        put_message(out, PROFILE_SAMPLE, &sample);
-    }
+    put_number(out, field, intern_add(&encoder->strings, string, strlen(string)));
 }
 
-static void put_frames(struct text *out, const struct profile *profile)
+/* A type and its unit, or a label's key and its text. */
+static void put_pair(struct encoder *encoder, struct text *out, unsigned field, const char *first,
+                     const char *second)
 {
-    AUTO_FREE struct text message = {0}, line = {0};
-    /* This keeps pprof from looking for a binary to name the frames by. */
-    put_number(&message, MAPPING_ID, 1);
-    put_number(&message, MAPPING_HAS_FUNCTIONS, true);
-    put_message(out, PROFILE_MAPPING, &message);
-    for (uint32_t id = 0; id < profile->frames.count; id++) {
-        const struct frame *frame = profile_frame(profile, id);
-        put_number(&message, FUNCTION_ID, id + 1UL);
-        put_number(&message, FUNCTION_NAME, frame->name);
-        put_number(&message, FUNCTION_FILE, frame->file);
-        put_message(out, PROFILE_FUNCTION, &message);
+    AUTO_FREE struct text pair = {0};
+    put_string(encoder, &pair, TYPE_NAME, first);
+    put_string(encoder, &pair, TYPE_UNIT, second);
+    put_message(out, field, &pair);
+}
 
-        put_number(&line, LINE_FUNCTION, id + 1UL);
+/* A run's time ends with its last round, which stands for one more interval. */
+static void put_times(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    double elapsed = 0, intervals = 0;
+    int64_t first = INT64_MAX, last = 0;
+    VEC_FOR (run, profile->runs) {
+        int64_t count = run->rounds - (int64_t)run_count_of(run);
+        elapsed += count > 0 ? (double)run->elapsed : 0;
+        intervals += (double)MAX(count, 0);
+        first = run->started ? MIN(first, run->started) : first;
+        last = MAX(last, run_end(run));
+    }
+    encoder->period = intervals > 0 && !(profile_lacks(profile) & FACT_ROUNDS)
+                          ? (int64_t)(elapsed / intervals)
+                          : 0;
+    if (first == INT64_MAX) /* a server would file it under 1970 */
+        first = last = clock_wall();
+    put_number(&encoder->out, PROFILE_TIME, (uint64_t)first * MICROSECOND);
+    put_number(&encoder->out, PROFILE_DURATION,
+               (uint64_t)(last - first) * MICROSECOND + (uint64_t)encoder->period);
+    put_pair(encoder, &encoder->out, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_string(encoder, &encoder->out, PROFILE_DEFAULT_TYPE, "samples");
+    put_pair(encoder, &encoder->out, PROFILE_PERIOD_TYPE, encoder->period ? "wall" : "samples",
+             encoder->period ? "nanoseconds" : "count");
+    put_number(&encoder->out, PROFILE_PERIOD, (uint64_t)MAX(encoder->period, 1));
+    if (encoder->period)
+        put_pair(encoder, &encoder->out, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+}
+
+struct labelled_stack {
+    uint32_t node, name, state, activity;
+};
+
+static void put_sample(struct encoder *encoder, const struct labelled_stack *stack, uint64_t count)
+{
+    const struct profile *profile = encoder->profile;
+    AUTO_FREE struct text sample = {0}, locations = {0};
+    for (uint32_t node = stack->node; node != NO_NODE; node = profile_node(profile, node)->parent)
+        text_add_varint(
+            &locations,
+            intern_add(&encoder->locations, &profile_node(profile, node)->frame, sizeof(uint32_t)) +
+                1UL);
+    put_message(&sample, SAMPLE_LOCATIONS, &locations);
+    put_number(&sample, SAMPLE_VALUES, count);
+    if (encoder->period)
+        put_number(&sample, SAMPLE_VALUES,
+                   MIN(count, (uint64_t)(INT64_MAX / encoder->period)) * (uint64_t)encoder->period);
+    if (stack->state)
+        put_pair(encoder, &sample, SAMPLE_LABEL, "state", state_names[stack->state]);
+    if (stack->activity)
+        put_pair(encoder, &sample, SAMPLE_LABEL, "activity", activity_names[stack->activity]);
+    if (stack->name)
+        put_pair(encoder, &sample, SAMPLE_LABEL, "thread_name",
+                 profile_string(profile, stack->name));
+    put_message(&encoder->out, PROFILE_SAMPLE, &sample);
+}
+
+static void put_samples(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    CLEANUP(intern_deinit) struct intern sums;
+    intern_init(&sums, sizeof(uint64_t));
+    for (uint32_t id = 0; id < profile->tallies.count; id++) {
+        const struct tally *tally = profile_tally(profile, id);
+        struct labelled_stack stack = {tally->node, tally->context.name, tally->context.state,
+                                       context_sure_activity(&tally->context)};
+        *(uint64_t *)intern_slot(&sums, &stack, sizeof(stack), NULL) += profile_count(profile, id);
+    }
+    for (uint32_t id = 0; id < sums.count; id++)
+        put_sample(encoder, intern_key(&sums, id), *(const uint64_t *)intern_value(&sums, id));
+}
+
+static uint32_t mapping_of(struct encoder *encoder, const struct frame *frame)
+{
+    uint32_t id = intern_add(&encoder->mappings, (uint32_t[]){frame->module, frame->build_id},
+                             2 * sizeof(uint32_t));
+    uint64_t *limit = intern_value(&encoder->mappings, id);
+    *limit = MAX(*limit, frame->offset + 1);
+    return id + 1;
+}
+
+static uint32_t function_of(struct encoder *encoder, const struct frame *frame)
+{
+    uint32_t before = encoder->functions.count,
+             id = intern_add(&encoder->functions, (uint32_t[]){frame->name, frame->file},
+                             2 * sizeof(uint32_t));
+    AUTO_FREE struct text message = {0};
+    if (id == before) {
+        put_number(&message, FUNCTION_ID, id + 1UL);
+        put_string(encoder, &message, FUNCTION_NAME, profile_string(encoder->profile, frame->name));
+        put_string(encoder, &message, FUNCTION_FILE, profile_string(encoder->profile, frame->file));
+        put_message(&encoder->out, PROFILE_FUNCTION, &message);
+    }
+    return id + 1;
+}
+
+static void put_locations(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    /* The first mapping is taken for the program. */
+    for (uint32_t id = 0; id < profile->frames.count && profile->runs.count; id++)
+        if (profile_frame(profile, id)->build_id &&
+            profile_frame(profile, id)->build_id == profile->runs.items[0].build_id)
+            mapping_of(encoder, profile_frame(profile, id));
+    AUTO_FREE struct text message = {0}, line = {0};
+    for (uint32_t id = 0; id < encoder->locations.count; id++) {
+        const struct frame *frame =
+            profile_frame(profile, *(const uint32_t *)intern_key(&encoder->locations, id));
+        put_number(&line, LINE_FUNCTION, function_of(encoder, frame));
         put_number(&line, LINE_NUMBER, frame->line);
         put_number(&message, LOCATION_ID, id + 1UL);
-        put_number(&message, LOCATION_MAPPING, 1);
+        put_number(&message, LOCATION_MAPPING, mapping_of(encoder, frame));
+        put_number(&message, LOCATION_ADDRESS, frame->offset);
         put_message(&message, LOCATION_LINE, &line);
-        put_message(out, PROFILE_LOCATION, &message);
+        put_message(&encoder->out, PROFILE_LOCATION, &message);
     }
 }
 
-static void put_strings(struct text *out, const struct profile *profile)
+/* Each starts at 0, so addresses are the file's own. Having functions keeps readers from naming
+ * them anew. */
+static void put_mappings(struct encoder *encoder)
 {
-    for (uint32_t id = 0; id < profile->strings.count; id++) {
-        const char *string = profile_string(profile, id);
-        put_bytes(out, PROFILE_STRING, string, strlen(string));
+    AUTO_FREE struct text message = {0};
+    for (uint32_t id = 0; id < encoder->mappings.count; id++) {
+        const uint32_t *key = intern_key(&encoder->mappings, id);
+        const char *build_id = profile_string(encoder->profile, key[1]);
+        put_number(&message, MAPPING_ID, id + 1UL);
+        put_number(&message, MAPPING_LIMIT,
+                   *(const uint64_t *)intern_value(&encoder->mappings, id));
+        put_string(encoder, &message, MAPPING_FILE, profile_string(encoder->profile, key[0]));
+        put_string(encoder, &message, MAPPING_BUILD_ID, *build_id == '#' ? "" : build_id);
+        put_number(&message, MAPPING_HAS_FUNCTIONS, true);
+        put_message(&encoder->out, PROFILE_MAPPING, &message);
     }
-    put_bytes(out, PROFILE_STRING, "samples", strlen("samples"));
-    put_bytes(out, PROFILE_STRING, "count", strlen("count"));
-
-    AUTO_FREE struct text type = {0};
-    put_number(&type, TYPE_NAME, profile->strings.count);
-    put_number(&type, TYPE_UNIT, profile->strings.count + 1UL);
-    put_message(out, PROFILE_SAMPLE_TYPE, &type);
 }
 
 static void write_gzip(const struct text *plain, FILE *stream)
@@ -123,10 +236,20 @@ static void write_gzip(const struct text *plain, FILE *stream)
 
 void write_pprof(const struct printout *out)
 {
-    AUTO_PROFILE struct profile *profile = tree_renumber(out->profile);
-    AUTO_FREE struct text message = {0};
-    put_samples(&message, profile);
-    put_frames(&message, profile);
-    put_strings(&message, profile);
-    write_gzip(&message, out->stream);
+    struct encoder encoder = {.profile = out->profile};
+    intern_init(&encoder.mappings, sizeof(uint64_t));
+    intern_add(&encoder.strings, "", 0);
+    put_times(&encoder);
+    put_samples(&encoder);
+    put_locations(&encoder);
+    put_mappings(&encoder);
+    for (uint32_t id = 0; id < encoder.strings.count; id++)
+        put_bytes(&encoder.out, PROFILE_STRING, intern_key(&encoder.strings, id),
+                  strlen(intern_key(&encoder.strings, id)));
+    write_gzip(&encoder.out, out->stream);
+    struct intern *tables[] = {&encoder.strings, &encoder.functions, &encoder.mappings,
+                               &encoder.locations};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        intern_deinit(tables[i]);
+    free(encoder.out.data);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/comparison.h"
+#include "analysis/loads.h"
 #include "analysis/matches.h"
 #include "terminal/terminal.h"
 #include "util/json.h"
@@ -20,6 +21,7 @@ struct printout {
     const struct comparison *comparisons; /* for a difference */
     size_t comparison_count;
     const match_list *matches; /* for a search */
+    const struct load *loads;  /* for a list of runs */
     const struct text *text;   /* for output that is laid out already */
     uint64_t least;            /* nodes with fewer samples are hidden */
     size_t most_rows;          /* of stacks or functions; 0 for all */

@@ -16,7 +16,8 @@ void write_runs(const struct printout *out)
     CLEANUP(table_deinit) struct table table;
     table_init(&table, "><<<<>><>>>",
                "run|started|host|executable|version|rounds|samples|timeline|running|lock|disk");
-    AUTO_FREE struct load *loads = loads_measure(profile);
+    AUTO_FREE struct load *measured = out->loads ? NULL : loads_measure(profile);
+    const struct load *loads = out->loads ? out->loads : measured;
     VEC_FOR (run, profile->runs) {
         table_add(&table, "%" PRId64, run->id ? run->id : run - profile->runs.items + 1);
         table_add(&table, "%s", spell_date(run->started).text);
@@ -68,12 +69,13 @@ void write_matches(const struct printout *out)
     table_init(&table, ">><<<", "samples|runs|last seen|run ids|function");
     VEC_FOR (match, *out->matches) {
         AUTO_FREE struct text ids = {0};
-        spell_ids(profile, match, &ids);
+        if (profile_run_count(profile) == profile->runs.count)
+            spell_ids(profile, match, &ids);
+        else
+            text_add(&ids, "-");
         table_add(&table, "%" PRIu64, match->samples);
-        table_add(&table, "%zu", match->runs.count);
-        table_add(
-            &table, "%s",
-            spell_date(profile->runs.items[match->runs.items[match->runs.count - 1]].started).text);
+        table_add(&table, "%" PRIu64, match->run_count);
+        table_add(&table, "%s", spell_date(match->last_seen).text);
         table_add(&table, "%s", ids.data);
         table_add(&table, "%s%s%s", profile_string(profile, match->name), match->file ? "  " : "",
                   profile_string(profile, match->file));

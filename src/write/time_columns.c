@@ -72,14 +72,17 @@ static void add_ticks(struct columns *columns, const struct profile *profile,
         const struct run *run = &profile->runs.items[tick->run];
         struct column *column = &columns->columns.items[places[i]];
         bool is_whole_run = tick->rounds > 1;
-        column->to = MAX(column->to, tick->time + (is_whole_run ? run->elapsed / MICROSECOND : 0));
+        column->to =
+            MAX(column->to, run->sum.runs
+                                ? run->sum.ended
+                                : tick->time + (is_whole_run ? run->elapsed / MICROSECOND : 0));
         column->rounds += tick->rounds;
         uint64_t threads = 0;
         for (size_t k = 0; is_whole_run && k < CPU_BUCKETS; k++) {
             column->cpu_use[k] += run->cpu_use[k];
             threads += run->cpu_use[k];
         }
-        column->intervals += threads ? tick->rounds - 1 : measured[i];
+        column->intervals += threads ? tick->rounds - (double)run_count_of(run) : measured[i];
     }
 }
 

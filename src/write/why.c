@@ -53,6 +53,13 @@ static void spell_period(const struct report *report, const struct extent *exten
     const struct profile *profile = report->profile;
     if (profile->rounds < 2 || !report->has_rounds)
         return;
+    /* Their times overlap, so the sum is no length of anything. */
+    if (profile_run_count(profile) > 1 && profile->runs.items[0].id &&
+        !profile_only_host(profile)) {
+        text_printf(text, ", on average over %zu runs of several hosts",
+                    profile_run_count(profile));
+        return;
+    }
     AUTO_FREE char *all = report->elapsed
                               ? xstrdup(phrase_duration(report->elapsed).text)
                               : xasprintf("%llu rounds", (unsigned long long)profile->rounds);
@@ -401,7 +408,7 @@ static void write_limits(const struct report *report)
     else if (profile->rounds == 1)
         write_limit(report,
                     "This is a single moment: it cannot tell for how long anything has lasted.");
-    else if (profile->runs.count > 1 && run->id)
+    else if (profile_run_count(profile) > 1 && run->id)
         write_limit(report, "These are means over several runs, which can hide a short stall.");
     if (has_goroutines(profile))
         write_limit(report,
@@ -409,6 +416,9 @@ static void write_limits(const struct report *report)
     if (profile_lacks(profile) & FACT_WAITS)
         write_limit(report,
                     "It has only stacks: it cannot tell statements, files or a lock's holder.");
+    else if (run && run->is_from_fleet && report->lacks_holder)
+        write_limit(report,
+                    "Holders and connections stay on the hosts: ask a host's own store for those.");
     else if (run && run->id && profile->sessions.count == 1 && report->lacks_holder)
         write_limit(report,
                     "It cannot tell statements or connections: record with --queries for those.");

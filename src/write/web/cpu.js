@@ -1,6 +1,6 @@
 // The heat map of how many threads used how much of a CPU.
 /* global data, byId, cssColour, spellCount, addKey, columnCount */
-/* exported CpuMap */
+/* exported CpuMap, mixColours */
 
 const CPU_ROW = 11, CPU_BUCKETS = 11;
 /** The strongest shade takes at least this many threads, so that a calm server looks calm. */

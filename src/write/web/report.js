@@ -1,11 +1,12 @@
 // Joins the parts: a span, an activity or a search narrows the waits, the graph and the table.
 /* global data, IDLE, QUEUED, isRunning, isWaiting, byId, spellCount, spellShare, addKey, makeMatcher, frameName, frameOf,
    isOutermost, tallies, allSamples, makeFilter, countSamples, nodesUnder, FlameGraph, Timeline, spellSpan, ThreadBands,
-   CpuMap, FunctionPlot, findWorstStretch, WaitList, FunctionTable, showFacts, listStalls */
+   CpuMap, FunctionPlot, findWorstStretch, WaitList, FunctionTable, showFacts, listStalls, HostMap */
 
 const hasActivity = (test) => tallies.some(({ activity }) => test(activity));
 const timeline = new Timeline(() => refresh(true));
 const bands = new ThreadBands(timeline), cpuMap = new CpuMap(timeline), plot = new FunctionPlot(timeline);
+const hostMap = new HostMap();
 const flame = new FlameGraph(noteZoom), waitList = new WaitList(goToStack);
 const table = new FunctionTable(hasActivity(isRunning), (frame) => goToFunction(frame, 0));
 let counts, mustCount = true, isDue = false;
@@ -80,7 +81,7 @@ function redraw() {
     byId('next-place').hidden = places < 2;
     byId('next-place').textContent = `Next of its ${spellCount(places, 'place')}`;
     // The table first, as it can bring a scroll bar.
-    for (const part of [table, flame, bands, plot, cpuMap]) part.draw();
+    for (const part of [table, flame, bands, plot, cpuMap, hostMap]) part.draw();
 }
 
 /** Many events within one frame cost one redraw. */

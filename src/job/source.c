@@ -1,0 +1,137 @@
+#include "job/source.h"
+
+#include "fleet/address.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool is_store(const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+    return file_is_database(fd);
+}
+
+/* Both a file's name and a label may have an @ in them. Returns NULL if no part names a file. */
+static const char *find_selector(const char *word)
+{
+    const char *found = NULL;
+    for (const char *at = word; access(word, F_OK) < 0 && (at = strchr(at, '@')); at++) {
+        AUTO_FREE char *path = xasprintf("%.*s", (int)(at - word), word);
+        if (is_store(path) || (!found && access(path, F_OK) == 0))
+            found = at;
+    }
+    return found;
+}
+
+bool source_init(struct source *source, const char *word, struct error *error)
+{
+    *source = (struct source){0};
+    if (strcmp(word, "-") == 0) {
+        source->is_store = file_is_database(STDIN_FILENO);
+        source->name = xstrdup("standard input");
+        source->path = xstrdup(source->is_store ? "/proc/self/fd/0" : word);
+        return true;
+    }
+    source->is_fleet = path_is_url(word);
+    if (source->is_fleet && !address_is_safe_to_show(word, error))
+        return false;
+    const char *at = source->is_fleet ? strchr(word, '@') : find_selector(word);
+    source->name = xstrdup(word);
+    source->path = at ? xasprintf("%.*s", (int)(at - word), word) : xstrdup(word);
+    if (!source->is_fleet && faccessat(AT_FDCWD, source->path, R_OK, AT_EACCESS) < 0)
+        return fail(error, "cannot read %s: %s", source->path, strerror(errno));
+    source->is_store = source->is_fleet || is_store(source->path);
+    if (at && !source->is_store)
+        return fail(error, "%s is no store, so it has no runs to select with %s", source->path, at);
+    return !at || selector_parse(&source->selector, at + 1, error) ||
+           error_prefix(error, "%s", word);
+}
+
+bool source_init_store(struct source *source, const char *word, struct error *error)
+{
+    return source_init(source, word, error) &&
+           (source->is_store ||
+            fail(error,
+                 "%s is not a store; a dump or a core becomes one with pmp report FILE -o FILE.db",
+                 source->name));
+}
+
+bool sources_init(source_list *sources, const name_list *words, struct error *error)
+{
+    *sources = (source_list){0};
+    bool good = true;
+    for (size_t i = 0; good && i < words->count; i++) {
+        struct source source;
+        good = source_init(&source, words->items[i], error);
+        VEC_PUSH(*sources, source);
+    }
+    return good;
+}
+
+void source_deinit(struct source *source)
+{
+    free(source->name);
+    free(source->path);
+    selector_deinit(&source->selector);
+    profile_destroy(source->profile);
+}
+
+void sources_deinit(source_list *sources)
+{
+    VEC_FOR (source, *sources)
+        source_deinit(source);
+    free(sources->items);
+    *sources = (source_list){0};
+}
+
+/* The id of a run that from= leaves out although it goes on past that time; or 0. */
+static int64_t find_uncut_run(const struct selector *selector, struct store *store)
+{
+    int64_t from, to;
+    if (!selector_window(selector, &from, &to) || from > to)
+        return 0;
+    struct selector wider = {.highest_id = selector->highest_id};
+    VEC_FOR (condition, selector->conditions)
+        if (condition->key != SELECT_FROM)
+            VEC_PUSH(wider.conditions, *condition);
+    AUTO_PROFILE struct profile *strings = profile_create(false);
+    AUTO_FREE run_list runs = {0};
+    store_list(store, &wider, strings, &runs);
+    free(wider.conditions.items);
+    VEC_FOR (run, runs)
+        if ((run->lacks & FACT_ORDER) && run->started + run->elapsed / MICROSECOND > from)
+            return run->id;
+    return 0;
+}
+
+bool source_fail_as_empty(const struct source *source, struct error *error)
+{
+    if (source->selector.conditions.count)
+        return fail(error, "%s: no run matches; pmp runs %s lists them", source->name,
+                    source->path);
+    return fail(error, "%s: the store has no runs", source->name);
+}
+
+bool source_has_runs(const struct source *source, struct store *store, const run_list *runs)
+{
+    struct error *error = store->error;
+    int64_t uncut = runs->count ? 0 : find_uncut_run(&source->selector, store);
+    if (uncut)
+        return fail(error,
+                    "%s: no run matches, as run %" PRId64
+                    " has no timeline to cut at that time; %s@run=%" PRId64 " selects all of it",
+                    source->name, uncut, source->path, uncut);
+    return runs->count || source_fail_as_empty(source, error);
+}
+
+bool source_list_runs(const struct source *source, struct store *store, struct profile *profile,
+                      run_list *runs)
+{
+    store_list(store, &source->selector, profile, runs);
+    return store_was_sound(store) && source_has_runs(source, store, runs);
+}
