@@ -290,6 +290,16 @@ const steps = {
         }
     },
 
+    async hosts(page) {
+        await page.press('#hosts', 'ArrowUp');
+        await says(page, '#cell', /^4 of 4 hosts had 32 to 64 threads active, 2026-03-01 /);
+        await says(page, '#cell-hosts', /db2.*39 threads.*pmp why \S+@host=db2,since=2026-03-01T05:3[012]:00\.\d+Z,until=/);
+        await says(page, '#cell-hosts', "it's \\ <b>");
+        const { width, height } = await page.locator('#hosts').boundingBox();
+        await page.click('#hosts', { position: { x: width - 3, y: height - 22 - 17 * 3.5 } });
+        await says(page, '#cell', /^4 of 4 hosts had 4 to 8 threads active/);
+    },
+
     async large(page) {
         await says(page, '#span', '100,000 samples');
         await drag(page, 0.01, 0.49);
