@@ -167,7 +167,7 @@ is_self_contained() {
 # build PROGRAM SOURCE [FLAG...]: with $compiler, or cc. The program is the test's own copy of one
 # that is kept for as long as the targets' sources and the installed packages stay as they are.
 build() {
-    if ! is_self_contained "${@:3}"; then
+    if [ -n "${PMP_TEST_EMULATED:-}" ] || ! is_self_contained "${@:3}"; then
         compile "${@:2}" "$1"
         return
     fi

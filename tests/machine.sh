@@ -22,7 +22,8 @@ prepare_machine() {
 # power_on [QEMU-OPTION...]: its console goes to the file `console`, and its id to $spawned.
 power_on() {
     (cd ramfs && find . | cpio --quiet -o -H newc -R 0:0) >initramfs
-    local machine=(-accel tcg -cpu max) port=ttyS0
+    # With a thread for each CPU, qemu can run x86 code that the kernel is patching, which ends in a panic.
+    local machine=(-accel 'tcg,thread=single' -cpu Nehalem) port=ttyS0
     # Without the second option, each signature would take as long as a thousand instructions.
     [ "$cpu" = x86_64 ] || machine=(-M virt -accel tcg -cpu 'max,pauth-impdef=on') port=ttyAMA0
     spawn timeout "${MACHINE_PATIENCE:-1200}" "qemu-system-$cpu" "${machine[@]}" -smp 2 -m 2G -nic none -nodefaults -display none \
