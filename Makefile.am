@@ -148,6 +148,7 @@ libpmp_a_SOURCES = \
 	src/read/rust.c \
 	src/read/sanitizer.c \
 	src/read/scrub.c src/read/scrub.h \
+	src/read/settings.h \
 	src/read/strangers.c src/read/strangers.h \
 	src/read/syntax.c src/read/syntax.h \
 	src/read/text.c \

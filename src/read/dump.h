@@ -2,14 +2,8 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "read/settings.h"
 #include "util/error.h"
-
-struct dump_settings {
-    bool keep_ids;
-    /* For perf's output. */
-    const char *event; /* NULL for the first */
-    bool weighs_by_period;
-};
 
 /*
  * Adds the samples from `fd`, which it takes over, to the profile, as one run whose settings name

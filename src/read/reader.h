@@ -5,9 +5,9 @@
 #pragma once
 
 #include "read/builder.h"
-#include "read/dump.h"
 #include "read/input.h"
 #include "read/line_cache.h"
+#include "read/settings.h"
 
 /* How strongly a line speaks for a format. */
 enum evidence {
