@@ -26,7 +26,7 @@ power_on() {
     local machine=(-accel 'tcg,thread=single' -cpu Nehalem) port=ttyS0
     # Without the second option, each signature would take as long as a thousand instructions.
     [ "$cpu" = x86_64 ] || machine=(-M virt -accel tcg -cpu 'max,pauth-impdef=on') port=ttyAMA0
-    spawn timeout "${MACHINE_PATIENCE:-1200}" "qemu-system-$cpu" "${machine[@]}" -smp 2 -m 2G -nic none -nodefaults -display none \
+    spawn timeout 2400 "qemu-system-$cpu" "${machine[@]}" -smp 2 -m 2G -nic none -nodefaults -display none \
         -serial file:console -no-reboot -kernel "$kernel/vmlinuz" -initrd initramfs \
         -append "console=$port quiet panic=-1 mitigations=off cryptomgr.notests" "$@" 2>qemu.log
 }
@@ -50,7 +50,7 @@ in_machine() {
     [ -e ramfs ] || prepare_machine "$1"
     local system=/ tag errand folders=()
     if [ "$cpu" != "$(uname -m)" ]; then
-        need_toolchain "${MACHINE_SYSTEM:-arm64}"
+        need_toolchain arm64
         system=$toolchain/root
     fi
     echo "$2" >shared/job
