@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 /* What is usual is judged by the runs within this time too, or by more if they are far apart. */
-#define LEAST_MARGIN (3 * 3600 * SECOND / MICROSECOND)
+#define LEAST_MARGIN (SECOND * 3 * 3600 / MICROSECOND)
 
 typedef void take_stall(void *arg, const struct history *history, const struct incident *stall);
 
