@@ -404,21 +404,21 @@ SHELL_TESTS = $(TIMING_FREE_TESTS) $(TIMING_SENSITIVE_TESTS)
 TIMING_FREE_TESTS = \
 	tests/aarch64.test \
 	tests/access.test \
-		tests/activities.test \
+	tests/activities.test \
 	tests/builds.test \
 	tests/cli.test \
 	tests/compatibility.test \
 	tests/cores.test \
 	tests/durable.test \
 	tests/dumps.test \
-		tests/emulated.test \
+	tests/emulated.test \
 	tests/fleet.test \
 	tests/formats.test \
 	tests/glibc.test \
 	tests/go.test \
 	tests/helpers.test \
 	tests/history.test \
-		tests/kernels.test \
+	tests/kernels.test \
 	tests/later.test \
 	tests/layouts.test \
 	tests/names.test \
@@ -482,7 +482,7 @@ check_PROGRAMS = \
 	tests/unit/procfs_test \
 	tests/unit/report_test \
 	tests/unit/restart_test \
-		tests/unit/sample_test \
+	tests/unit/sample_test \
 	tests/unit/statement_test
 # Their made-up target is in that CPU's assembly.
 if X86_64
