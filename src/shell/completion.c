@@ -115,7 +115,8 @@ void completion_install(const struct shell *shell)
 {
     current = shell;
     rl_attempted_completion_function = complete;
-    rl_completer_word_break_characters = " \t,|";
+    static char word_breaks[] = " \t,|"; /* not const before readline 8.2 */
+    rl_completer_word_break_characters = word_breaks;
     rl_completer_quote_characters = "'\"";
     rl_filename_quote_characters = " \t,|\\'\"";
 }

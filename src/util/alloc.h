@@ -55,7 +55,7 @@ void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
      (v).items[place] = (__VA_ARGS__))
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define VEC_FOR(item, v)                                                                           \
-    for (__auto_type item = (v).items; item && item < (v).items + (v).count; item++)
+    for (typeof(*(v).items) *item = (v).items; item && item < (v).items + (v).count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 #define VEC_SORT(v, compare)                                                                       \
     ((v).count ? qsort((v).items, (v).count, sizeof(__typeof__(*(v).items)), compare) : (void)0)
