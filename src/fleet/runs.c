@@ -17,7 +17,7 @@ static const char *const arrays[] = {
         NONE("String") ", " STALLS,
     [DETAIL_TALLIES] =
         "counts.tally, " NONE("UInt32") ", " NONE("Float32") ", " NONE("String") ", " NO_STALLS,
-    [DETAIL_ALL] = "counts.tally, counts.samples, counts.persistence, counts.spread, " STALLS};
+    [DETAIL_ALL] = ("counts.tally, counts.samples, counts.persistence, counts.spread, " STALLS)};
 
 static void read_buckets(struct cursor *row, uint32_t *buckets, size_t count)
 {

@@ -355,7 +355,7 @@ bool flow_from_entry(const struct flow_place *place, uint64_t start, uint64_t en
 
     /* Where calls push, FP is the surer base, as some JIT compilers' callees pop their own
      * arguments. */
-    bool by_fp = state.fp.now.base == FIRST_SP && (CPU_PUSHED || state.sp.base != FIRST_SP);
+    bool by_fp = state.fp.now.base == FIRST_SP && (CPU_PUSHED != 0 || state.sp.base != FIRST_SP);
     struct value anchor = by_fp ? state.fp.now : state.sp;
     if (anchor.base != FIRST_SP || anchor.offset > 0)
         return false;

@@ -230,8 +230,8 @@ static bool learn_from_symbol(const struct flow_place *place, const struct code_
     /* Only where it has pushed FP is there a recipe. That FP is stale if the stack has moved. */
     rule->kind = RULE_GOROUTINE;
     rule->goroutine_slot = (uint32_t)slot;
-    rule->recipe =
-        recipe_returning_from(CPU_SP, found && CPU_PUSHED ? CPU_WORD : 0, (struct location){0});
+    rule->recipe = recipe_returning_from(CPU_SP, found && CPU_PUSHED != 0 ? CPU_WORD : 0,
+                                         (struct location){0});
     if (CPU_HAS_LINK) /* its frame has that register, a word for its caller's FP, and nothing else
                        */
         rule->recipe.of[KEPT_SP].offset = 2 * CPU_WORD;
