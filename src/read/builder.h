@@ -34,10 +34,9 @@ struct sighting {
 
 struct builder {
     struct profile *profile;
-    bool keep_ids;
-    unsigned lacks; /* the facts that some sample came without */
-    bool has_lines;
     struct error *error; /* borrowed */
+    unsigned lacks;      /* the facts that some sample came without */
+    bool keep_ids, has_lines;
     bool failed, is_over_limit;
     bool has_frames; /* some sample had one */
 
