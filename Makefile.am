@@ -341,7 +341,8 @@ schema-sql.h: src/store/schema.sql
 	$(AM_V_GEN)$(EMBED); embed schema_sql src/store/schema.sql >$@.tmp && mv $@.tmp $@
 
 libpmp_a_SOURCES += src/capture/bpf/cut.c src/capture/bpf/cut.h src/capture/bpf/program.h \
-	src/capture/bpf/record_reader.c src/capture/bpf/record_reader.h src/capture/bpf/shared.h
+	src/capture/bpf/record_reader.c src/capture/bpf/record_reader.h src/capture/bpf/shared.h \
+	src/capture/bpf/wishes.c src/capture/bpf/wishes.h
 if HAVE_BPF
 libpmp_a_SOURCES += src/capture/bpf/program.c
 else
@@ -349,7 +350,7 @@ libpmp_a_SOURCES += src/capture/bpf/no_program.c
 endif
 
 src/capture/bpf/program.$(OBJEXT): cut-bpf.h
-cut.bpf.o: src/capture/bpf/cut.bpf.c src/capture/bpf/shared.h src/profile/waker.h
+cut.bpf.o: src/capture/bpf/cut.bpf.c src/capture/bpf/copy.bpf.h src/capture/bpf/shared.h src/profile/waker.h
 	$(AM_V_GEN)$(BPF_CC) -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(abs_srcdir)=. -std=gnu11 -Wall -Wextra \
 		-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src $(BPF_INCLUDES) -DFOR_$(host_cpu) \
 		-c $(srcdir)/src/capture/bpf/cut.bpf.c -o $@
@@ -503,5 +504,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/clickhouse.sh tests/chdb.js tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/capture/bpf/copy.bpf.h src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/clickhouse.sh tests/chdb.js tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

@@ -11,7 +11,6 @@ struct cut *cut_create(const struct capture_settings *settings, struct error *er
     *cut = (struct cut){.settings = settings,
                         .threads.value_size = sizeof(struct cut_thread),
                         .processes.value_size = sizeof(struct cut_process)};
-    intern_init(&cut->kernel_names, sizeof(char *));
     if (!bpf_side_init(&cut->side, settings->wakers, error)) {
         cut_destroy(cut);
         return NULL;
@@ -60,9 +59,6 @@ void cut_destroy(struct cut *cut)
         return;
     forget_absent(cut, UINT64_MAX);
     bpf_side_deinit(&cut->side);
-    for (uint32_t id = 0; id < cut->kernel_names.count; id++)
-        free(*(char **)intern_value(&cut->kernel_names, id));
-    intern_deinit(&cut->kernel_names);
     thread_map_deinit(&cut->threads);
     thread_map_deinit(&cut->processes);
     free(cut->tids_with_memory.items);
@@ -72,43 +68,6 @@ void cut_destroy(struct cut *cut)
     free(cut->delays.items);
     free(cut->wakings.items);
     free(cut);
-}
-
-static void wish_for_session(const struct server *server, struct process_wishes *wishes)
-{
-    if (server_kind(server) == SERVER_MYSQL) {
-        const struct mysql_layout *layout = &server->layout->mysql;
-        wishes->slot = layout->current;
-        wishes->size = layout->size;
-        wishes->text = layout->current ? layout->query : 0;
-    } else if (server_kind(server) == SERVER_POSTGRES) {
-        const struct postgres_layout *layout = &server->layout->postgres;
-        wishes->text = layout->statement + server->program.bias;
-        wishes->has_title = true;
-        wishes_add(&wishes->pages, wishes->text, sizeof(uint64_t));
-        if (layout->began)
-            wishes_add(&wishes->pages, layout->began + server->program.bias, sizeof(uint64_t));
-    }
-}
-
-/* All that must be read in the same instant as a stack; see struct captured_stack. */
-static void update_wishes(struct cut *cut, struct process *process, struct cut_process *known)
-{
-    struct process_wishes wishes = {0};
-    if (cut->settings->sessions)
-        wish_for_session(&process->server, &wishes);
-    known->generation = process->space.generation;
-    known->resolved = process->space.resolved;
-    known->locks = process->contended.addresses;
-    for (size_t i = 0; i < known->locks.count; i++)
-        wishes_add(&wishes.pages, known->locks.of[i], sizeof(int32_t));
-    VEC_FOR (code, process->space.code)
-        if (code->module && !code->pinned && code->module->fingerprint)
-            wishes_add(&wishes.pages, code->module->fingerprint_address + code->bias,
-                       code->module->fingerprint_size);
-    if (memcmp(&wishes, &known->wishes, sizeof(wishes)) != 0)
-        bpf_side_wish_for_process(&cut->side, process->pid, &wishes);
-    known->wishes = wishes;
 }
 
 void cut_include(struct cut *cut, struct process *process)
@@ -123,7 +82,7 @@ void cut_include(struct cut *cut, struct process *process)
         VEC_PUSH(cut->pids, process->pid);
     }
     known->cut = cut->number + 1;
-    update_wishes(cut, process, known);
+    wishes_update(&known->wished, &cut->side, process, cut->settings);
 }
 
 static void keep_memory_for(struct cut *cut, const struct cut_thread *thread)
@@ -272,7 +231,7 @@ void cut_retake(struct cut *cut, struct process *process, pid_t tid)
     AUTO_CLOSE int watch = bpf_side_watch(&cut->side, 0, tid);
     if (!thread || !known)
         return;
-    update_wishes(cut, process, known);
+    wishes_update(&known->wished, &cut->side, process, cut->settings);
     thread->record = NULL;
     thread->seen.flags |= SIGHTED_EXITING; /* unless it is seen again */
     empty_bank(cut, BANK_RETRY);
@@ -304,19 +263,4 @@ void cut_wish(struct cut *cut, struct cut_thread *thread, const struct wishes *w
         thread->wishes = xmalloc(sizeof(*wishes));
     *thread->wishes = *wishes;
     bpf_side_wish_for_thread(&cut->side, (pid_t)thread->seen.tid, wishes);
-}
-
-bool wishes_add(struct wishes *wishes, uint64_t address, size_t size)
-{
-    for (uint64_t page = address - address % COPIED_PAGE; page < address + size;
-         page += COPIED_PAGE) {
-        size_t place = 0;
-        while (place < wishes->count && wishes->pages[place] != page)
-            place++;
-        if (place == MOST_WISHED_PAGES)
-            return false;
-        wishes->pages[place] = page;
-        wishes->count = MAX(wishes->count, (uint32_t)place + 1);
-    }
-    return true;
 }

@@ -11,9 +11,8 @@
  */
 #pragma once
 
-#include "capture/bpf/program.h"
+#include "capture/bpf/wishes.h"
 #include "capture/capturer.h"
-#include "capture/settings.h"
 #include "util/thread_map.h"
 
 #include <sched.h>
@@ -30,9 +29,7 @@ struct cut_thread {
 struct cut_process {
     uint64_t cut;
     int watch;
-    struct process_wishes wishes;
-    unsigned generation, resolved; /* of its space, when the last cut began */
-    struct lock_addresses locks;   /* whose holders that copied */
+    struct wished wished;
 };
 
 struct cut {
@@ -46,7 +43,6 @@ struct cut {
     VEC(struct thread_id) newcomers;    /* those that were not in the cut before */
     VEC(struct thread_delays) delays;   /* since the cut before */
     VEC(const struct record *) wakings; /* the same */
-    struct intern kernel_names;         /* from an address to a char * */
 };
 
 /* Returns NULL, with the cause, if BPF cannot be had. */
@@ -64,6 +60,3 @@ struct cut_thread *cut_find_thread(const struct cut *cut, pid_t tid);
 const struct cut_process *cut_find_process(const struct cut *cut, pid_t pid);
 /* Has these pages copied with the thread's stack from now on. */
 void cut_wish(struct cut *cut, struct cut_thread *thread, const struct wishes *wishes);
-
-/* Adds the pages of that range. Returns false if they are too many. */
-bool wishes_add(struct wishes *wishes, uint64_t address, size_t size);

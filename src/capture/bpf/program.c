@@ -1,6 +1,7 @@
 #include "capture/bpf/program.h"
 
 #include "cut-bpf.h"
+#include "util/intern.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -13,21 +14,21 @@
 #define PAGES_SIZE ((size_t)ALL_PAGES * COPIED_PAGE)
 
 struct loaded {
-    struct bpf_object *object;
     VEC(struct bpf_link *) hooks;
     int lister, copier, namer;         /* programs */
     int thread_wishes, process_wishes; /* maps */
+    struct intern kernel_names;        /* from an address to a char * */
 };
 
-static int program_named(const struct loaded *loaded, const char *name)
+int bpf_side_program(const struct bpf_side *side, const char *name)
 {
-    return bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
+    return bpf_program__fd(bpf_object__find_program_by_name(side->object, name));
 }
 
-static void *map_shared(const struct loaded *loaded, const char *name, size_t size)
+void *bpf_side_map(const struct bpf_side *side, const char *name, size_t size)
 {
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                       bpf_object__find_map_fd_by_name(loaded->object, name), 0);
+                       bpf_object__find_map_fd_by_name(side->object, name), 0);
     return bytes == MAP_FAILED ? NULL : bytes;
 }
 
@@ -43,44 +44,28 @@ static bool fail_to_load(int cause, struct error *error)
                 strerror(cause));
 }
 
-/* An older kernel may take the program, and yet not limit its iterator to one thread. */
-static bool can_watch(const struct bpf_side *side)
+bool bpf_side_open(struct bpf_side *side, const void *object, size_t size, struct error *error)
 {
-    AUTO_CLOSE int watch = bpf_side_watch(side, 0, INT32_MAX);
-    AUTO_FREE struct text sightings = {0};
-    side->ledger->control.bank = BANKS; /* nothing is to be copied */
-    if (watch >= 0)
-        bpf_side_list(watch, &sightings);
-    return watch >= 0 && !sightings.length;
-}
-
-bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error)
-{
-    struct loaded *loaded = xcalloc(1, sizeof(*loaded));
-    *side = (struct bpf_side){.loaded = loaded};
+    *side = (struct bpf_side){.loaded = xcalloc(1, sizeof(*side->loaded))};
+    intern_init(&side->loaded->kernel_names, sizeof(char *));
     libbpf_set_print(NULL);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmp");
-    if (!(loaded->object = bpf_object__open_mem(cut_bpf, sizeof(cut_bpf) - 1, &options)))
-        return fail_to_load(errno, error);
-    struct bpf_program *program;
-    bpf_object__for_each_program(program, loaded->object)
-    {
-        if (strstr(bpf_program__section_name(program), "timer_expire"))
-            bpf_program__set_autoload(program, times_wakers);
-    }
-    if (bpf_object__load(loaded->object) < 0 ||
-        !(side->ledger = map_shared(loaded, "ledgers", sizeof(*side->ledger))) ||
-        !(side->pages = map_shared(loaded, "pages", PAGES_SIZE)))
-        return fail_to_load(errno, error);
-    loaded->lister = program_named(loaded, "list_thread");
-    loaded->copier = program_named(loaded, "copy_running");
-    loaded->namer = program_named(loaded, "name_address");
-    loaded->thread_wishes = bpf_object__find_map_fd_by_name(loaded->object, "thread_wishes");
-    loaded->process_wishes = bpf_object__find_map_fd_by_name(loaded->object, "process_wishes");
-    if (!can_watch(side))
-        return fail_to_load(EINVAL, error);
+    side->object = bpf_object__open_mem(object, size, &options);
+    return side->object || fail_to_load(errno, error);
+}
 
-    bpf_object__for_each_program(program, loaded->object)
+bool bpf_side_load(struct bpf_side *side, struct error *error)
+{
+    struct loaded *loaded = side->loaded;
+    if (bpf_object__load(side->object) < 0 ||
+        !(side->ledger = bpf_side_map(side, "ledgers", sizeof(*side->ledger))) ||
+        !(side->pages = bpf_side_map(side, "pages", PAGES_SIZE)))
+        return fail_to_load(errno, error);
+    loaded->thread_wishes = bpf_object__find_map_fd_by_name(side->object, "thread_wishes");
+    loaded->process_wishes = bpf_object__find_map_fd_by_name(side->object, "process_wishes");
+
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, side->object)
     {
         const char *section = bpf_program__section_name(program);
         if (!bpf_program__autoload(program) ||
@@ -94,6 +79,35 @@ bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error
     return true;
 }
 
+/* An older kernel may take the program, and yet not limit its iterator to one thread. */
+static bool can_watch(const struct bpf_side *side)
+{
+    AUTO_CLOSE int watch = bpf_side_watch(side, 0, INT32_MAX);
+    AUTO_FREE struct text sightings = {0};
+    side->ledger->control.bank = BANKS; /* nothing is to be copied */
+    if (watch >= 0)
+        bpf_side_list(watch, &sightings);
+    return watch >= 0 && !sightings.length;
+}
+
+bool bpf_side_init(struct bpf_side *side, bool times_wakers, struct error *error)
+{
+    if (!bpf_side_open(side, cut_bpf, sizeof(cut_bpf) - 1, error))
+        return false;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, side->object)
+    {
+        if (strstr(bpf_program__section_name(program), "timer_expire"))
+            bpf_program__set_autoload(program, times_wakers);
+    }
+    if (!bpf_side_load(side, error))
+        return false;
+    side->loaded->lister = bpf_side_program(side, "list_thread");
+    side->loaded->copier = bpf_side_program(side, "copy_running");
+    side->loaded->namer = bpf_side_program(side, "name_address");
+    return can_watch(side) || fail_to_load(EINVAL, error);
+}
+
 void bpf_side_deinit(struct bpf_side *side)
 {
     VEC_FOR (hook, side->loaded->hooks)
@@ -102,7 +116,10 @@ void bpf_side_deinit(struct bpf_side *side)
         munmap(side->ledger, sizeof(*side->ledger));
     if (side->pages)
         munmap((void *)side->pages, PAGES_SIZE);
-    bpf_object__close(side->loaded->object);
+    bpf_object__close(side->object);
+    for (uint32_t id = 0; id < side->loaded->kernel_names.count; id++)
+        free(*(char **)intern_value(&side->loaded->kernel_names, id));
+    intern_deinit(&side->loaded->kernel_names);
     free(side->loaded->hooks.items);
     free(side->loaded);
 }
@@ -155,10 +172,13 @@ void bpf_side_wish_for_process(const struct bpf_side *side, pid_t pid,
 
 const char *bpf_side_name_address(const struct bpf_side *side, uint64_t address)
 {
+    char **name = intern_slot(&side->loaded->kernel_names, &address, sizeof(address), NULL);
+    if (*name)
+        return *name;
     struct control *control = &side->ledger->control;
     LIBBPF_OPTS(bpf_test_run_opts, options);
     control->kernel_address = address;
     *control->kernel_name = '\0';
     bpf_prog_test_run_opts(side->loaded->namer, &options);
-    return control->kernel_name;
+    return *name = xstrdup(control->kernel_name);
 }

@@ -14,13 +14,13 @@ struct copied_target {
 
 #define FOR_PAGES(place, reading)                                                                  \
     for (uint32_t(place) = (reading)->record->last_page; (place);                                  \
-         (place) = (reading)->cut->side.ledger->labels[(place)-1].previous)
+         (place) = (reading)->side->ledger->labels[(place)-1].previous)
 
 static const unsigned char *find_page(const struct record_reading *reading, uint64_t address)
 {
     FOR_PAGES(place, reading)
-    if (reading->cut->side.ledger->labels[place - 1].address == address - address % COPIED_PAGE)
-        return reading->cut->side.pages + (size_t)(place - 1) * COPIED_PAGE;
+    if (reading->side->ledger->labels[place - 1].address == address - address % COPIED_PAGE)
+        return reading->side->pages + (size_t)(place - 1) * COPIED_PAGE;
     return NULL;
 }
 
@@ -86,14 +86,6 @@ static void note_held_locks(const struct record_reading *reading,
     }
 }
 
-static const char *name_kernel_address(struct cut *cut, uint64_t address)
-{
-    char **name = intern_slot(&cut->kernel_names, &address, sizeof(address), NULL);
-    if (!*name)
-        *name = xstrdup(bpf_side_name_address(&cut->side, address));
-    return *name;
-}
-
 /* As /proc spells it: without the scheduler, and without the interrupt or hook that made the copy.
  */
 static char *spell_kernel_stack(const struct record_reading *reading)
@@ -101,9 +93,9 @@ static char *spell_kernel_stack(const struct record_reading *reading)
     const struct record *record = reading->record;
     struct text text = {0};
     for (uint32_t i = 0; i < record->kernel_frames; i++) {
-        const uint64_t *frames = (const void *)(reading->cut->side.pages +
-                                                (size_t)(record->kernel_page - 1) * COPIED_PAGE);
-        const char *name = name_kernel_address(reading->cut, frames[i]);
+        const uint64_t *frames =
+            (const void *)(reading->side->pages + (size_t)(record->kernel_page - 1) * COPIED_PAGE);
+        const char *name = bpf_side_name_address(reading->side, frames[i]);
         if (starts_with(name, "asm_sysvec_call_function") || starts_with(name, "__schedule+") ||
             starts_with(name, "try_to_wake_up+"))
             text_cut(&text, 0);
@@ -118,8 +110,7 @@ struct captured_stack *record_read(struct record_reading *reading)
     static const struct target_ops ops = {.read = read_any, .read_title = read_title};
     struct process *process = reading->process;
     struct target *live = process->space.target;
-    const struct capture_settings *settings = reading->cut->settings;
-    const struct cut_process *known = cut_find_process(reading->cut, process->pid);
+    const struct capture_settings *settings = reading->settings;
     struct copied_target copied = {.target = *live, .live = live, .reading = reading};
     copied.target.ops = &ops;
 
@@ -140,8 +131,8 @@ struct captured_stack *record_read(struct record_reading *reading)
     stack->checked.resolved = MIN(stack->checked.resolved, reading->resolved);
     stack_copier_keep(stack);
 
-    if (known)
-        note_held_locks(reading, &known->locks, &stack->held);
+    if (reading->locks)
+        note_held_locks(reading, reading->locks, &stack->held);
     if (settings->sessions || settings->titles) {
         struct server server = process->server;
         server.program.target = &copied.target;

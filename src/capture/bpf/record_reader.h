@@ -2,15 +2,17 @@
  */
 #pragma once
 
-#include "capture/bpf/cut.h"
+#include "capture/bpf/wishes.h"
 
 struct record_reading {
-    struct cut *cut;
+    const struct bpf_side *side;
+    const struct capture_settings *settings;
     struct process *process;
     const struct record *record;
     unsigned char *buffer; /* from stack_buffer_create() */
     struct stack_hints hints;
-    unsigned generation, resolved; /* of the process's space, before the copy */
+    unsigned generation, resolved;      /* of the process's space, before the copy */
+    const struct lock_addresses *locks; /* whose holders were copied; or NULL */
     bool is_retry;
     pid_t inner_tid; /* as locks record it; or 0 */
 

@@ -95,7 +95,7 @@ static struct capture *read_record(struct record_reading *reading, struct thread
         capture->state = STATE_SLEEPING;
     if (capture->state == STATE_RUNNING)
         capture->method = CAPTURE_IN_FLIGHT;
-    else if (reading->cut->settings->waits)
+    else if (reading->settings->waits)
         stack->file = thread_read_file_behind(thread, &stack->seen);
     return capture;
 }
@@ -105,13 +105,15 @@ static struct record_reading begin_reading(struct cut *cut, const struct record 
 {
     struct process *process = &thread->list->process->process;
     const struct cut_process *known = cut_find_process(cut, process->pid);
-    return (struct record_reading){.cut = cut,
+    return (struct record_reading){.side = &cut->side,
+                                   .settings = cut->settings,
                                    .process = process,
                                    .record = record,
                                    .buffer = buffer,
                                    .hints = thread->hints,
-                                   .generation = known ? known->generation : 0,
-                                   .resolved = known ? known->resolved : 0};
+                                   .generation = known ? known->wished.generation : 0,
+                                   .resolved = known ? known->wished.resolved : 0,
+                                   .locks = known ? &known->wished.locks : NULL};
 }
 
 static void accept(struct turn *turn, struct capture *capture, const struct sighting *seen)
