@@ -2,18 +2,34 @@
 
 #include "util/alloc.h"
 
+#include <pthread.h>
 #include <string.h>
+
+/* Each thread has a decoder, which ends with it. */
+static _Thread_local csh decoder;
+static _Thread_local cs_insn *decoded;
+static pthread_key_t thread_end;
+
+static void close_decoder(void *instruction)
+{
+    cs_free(instruction, 1);
+    cs_close(&decoder);
+}
+
+static void make_key(void)
+{
+    pthread_key_create(&thread_end, close_decoder);
+}
 
 const cs_insn *x86_decode(const void *code, size_t size, uint64_t address)
 {
-    static _Thread_local csh decoder;
-    static _Thread_local cs_insn *instruction;
-    if (!instruction &&
-        (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) ||
-         cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON) || !(instruction = cs_malloc(decoder))))
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!decoded && (pthread_once(&once, make_key) || cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) ||
+                     cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON) ||
+                     !(decoded = cs_malloc(decoder)) || pthread_setspecific(thread_end, decoded)))
         out_of_memory();
     const uint8_t *bytes = code;
-    return cs_disasm_iter(decoder, &bytes, &size, &address, instruction) ? instruction : NULL;
+    return cs_disasm_iter(decoder, &bytes, &size, &address, decoded) ? decoded : NULL;
 }
 
 size_t x86_operand_length(const unsigned char *modrm, size_t size)
