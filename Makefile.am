@@ -49,6 +49,7 @@ libpmp_a_SOURCES = \
 	src/capture/pauses.c src/capture/pauses.h \
 	src/capture/process.c src/capture/process.h \
 	src/capture/process_set.c src/capture/process_set.h \
+	src/capture/ptrace/launch.c src/capture/ptrace/launch.h \
 	src/capture/ptrace/stop_policy.c src/capture/ptrace/stop_policy.h \
 	src/capture/ptrace/stopped.h \
 	src/capture/ptrace/tracer.c src/capture/ptrace/tracer.h \
@@ -70,6 +71,7 @@ libpmp_a_SOURCES = \
 	src/cli/runs.c \
 	src/cli/search.c \
 	src/cli/stalls.c \
+	src/cli/time.c \
 	src/cli/top.c \
 	src/cli/watch.c \
 	src/cli/why.c \
@@ -204,6 +206,7 @@ libpmp_a_SOURCES = \
 	src/symbol/debuginfod.c src/symbol/debuginfod.h \
 	src/symbol/global_naming.c src/symbol/global_naming.h \
 	src/symbol/globals.c src/symbol/globals.h \
+	src/symbol/inlining.c src/symbol/inlining.h \
 	src/symbol/lines.c src/symbol/lines.h \
 	src/symbol/module.c src/symbol/module.h \
 	src/symbol/names.c src/symbol/names.h \
@@ -229,6 +232,7 @@ libpmp_a_SOURCES = \
 	src/target/task.c src/target/task.h \
 	src/terminal/pager.c src/terminal/pager.h \
 	src/terminal/terminal.c src/terminal/terminal.h \
+	src/timing/timing.h \
 	src/top/controls.c src/top/controls.h \
 	src/top/layout.c src/top/layout.h \
 	src/top/pages.c src/top/pages.h \
@@ -326,7 +330,7 @@ endif
 
 # The names of the system calls, from the kernel's headers.
 src/arch/syscalls.$(OBJEXT): syscall-list.h
-CLEANFILES = cut.bpf.o cut-bpf.h syscall-list.h schema-sql.h web-files.h
+CLEANFILES = cut.bpf.o cut-bpf.h timer.bpf.o timer-bpf.h syscall-list.h schema-sql.h web-files.h
 syscall-list.h:
 	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) [0-9][0-9]*$$/SYSCALL(\1)/p' | sort >$@.tmp
@@ -344,18 +348,38 @@ libpmp_a_SOURCES += src/capture/bpf/cut.c src/capture/bpf/cut.h src/capture/bpf/
 	src/capture/bpf/record_reader.c src/capture/bpf/record_reader.h src/capture/bpf/shared.h \
 	src/capture/bpf/wishes.c src/capture/bpf/wishes.h
 if HAVE_BPF
-libpmp_a_SOURCES += src/capture/bpf/program.c
+libpmp_a_SOURCES += src/capture/bpf/program.c \
+	src/timing/body.c src/timing/body.h \
+	src/timing/functions.c src/timing/functions.h \
+	src/timing/output.c src/timing/output.h \
+	src/timing/plan.c src/timing/plan.h \
+	src/timing/probes.c src/timing/probes.h \
+	src/timing/result.c src/timing/result.h \
+	src/timing/shared.h \
+	src/timing/slow_calls.c src/timing/slow_calls.h \
+	src/timing/timer.c src/timing/timer.h \
+	src/timing/unfinished.c src/timing/unfinished.h \
+	src/timing/timing.c
 else
 libpmp_a_SOURCES += src/capture/bpf/no_program.c
 endif
 
+BPF_SHARED = src/capture/bpf/copy.bpf.h src/capture/bpf/shared.h
+COMPILE_BPF = $(BPF_CC) -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(abs_srcdir)=. -std=gnu11 -Wall -Wextra \
+	-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src $(BPF_INCLUDES) -DFOR_$(host_cpu) -o $@ -c
+BPF_EMBED = $(EMBED); bpf() { printf 'static _Alignas(8) '; embed $$1_bpf $(abs_builddir)/$$1.bpf.o; }
+
 src/capture/bpf/program.$(OBJEXT): cut-bpf.h
-cut.bpf.o: src/capture/bpf/cut.bpf.c src/capture/bpf/copy.bpf.h src/capture/bpf/shared.h src/profile/waker.h
-	$(AM_V_GEN)$(BPF_CC) -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(abs_srcdir)=. -std=gnu11 -Wall -Wextra \
-		-Wno-unused-parameter $(BPF_CFLAGS) -I$(srcdir)/src $(BPF_INCLUDES) -DFOR_$(host_cpu) \
-		-c $(srcdir)/src/capture/bpf/cut.bpf.c -o $@
+cut.bpf.o: src/capture/bpf/cut.bpf.c $(BPF_SHARED) src/profile/waker.h
+	$(AM_V_GEN)$(COMPILE_BPF) $(srcdir)/src/capture/bpf/cut.bpf.c
 cut-bpf.h: cut.bpf.o
-	$(AM_V_GEN)$(EMBED); { printf 'static _Alignas(8) '; embed cut_bpf $(abs_builddir)/cut.bpf.o; } >$@.tmp && mv $@.tmp $@
+	$(AM_V_GEN)$(BPF_EMBED); bpf cut >$@.tmp && mv $@.tmp $@
+
+src/timing/timer.$(OBJEXT): timer-bpf.h
+timer.bpf.o: src/timing/timer.bpf.c $(BPF_SHARED) src/timing/shared.h
+	$(AM_V_GEN)$(COMPILE_BPF) $(srcdir)/src/timing/timer.bpf.c
+timer-bpf.h: timer.bpf.o
+	$(AM_V_GEN)$(BPF_EMBED); bpf timer >$@.tmp && mv $@.tmp $@
 
 WEB = src/write/web
 REPORT_JS = $(WEB)/common.js $(WEB)/matcher.js $(WEB)/model.js $(WEB)/flame.js $(WEB)/timeline.js \
@@ -504,5 +528,5 @@ tests_unit_unwind_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_wakers_test_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
-EXTRA_DIST = src/capture/bpf/copy.bpf.h src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/clickhouse.sh tests/chdb.js tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
+EXTRA_DIST = src/timing/timer.bpf.c src/capture/bpf/copy.bpf.h src/capture/bpf/cut.bpf.c src/store/schema.sql $(WEB_FILES) $(SHELL_TESTS) tests/harness.sh tests/lib.sh tests/machine.sh tests/clickhouse.sh tests/chdb.js tests/guest tests/servers.sh tests/stalls.sh tests/jam.sh tests/dumps.sh tests/accuracy.sh tests/targets tests/fuzz \
 	tests/fixtures tests/browser.js tests/firefox.js eslint.config.js tests/unit/unit.h tests/unit/made_up.h README scripts .ci/run .clang-format .clang-tidy .shellcheckrc

@@ -70,7 +70,8 @@ static int run_command(struct options *options, struct error *error)
         [COMMAND_INIT] = init_command,
         [COMMAND_SHELL] = shell_command,
         [COMMAND_TOP] = top_command,
-        [COMMAND_WATCH] = watch_command};
+        [COMMAND_WATCH] = watch_command,
+        [COMMAND_TIME] = time_command};
     if (options->action == ACTION_RUN)
         return commands[options->verb](options, error);
 

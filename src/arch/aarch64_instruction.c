@@ -110,5 +110,34 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
     } else {
         decode_effects(code, size, out);
     }
+    out->lingers = word == A64_SVC;
+    out->probing = out->lingers           ? PROBE_NEVER
+                   : out->goes == GOES_ON ? PROBE_STEPPED
+                                          : PROBE_EMULATED;
     return true;
 }
+
+/* An entry is adrp x16 and ldr x17, after a landing pad if there is one. */
+uint64_t cpu_import_slot(const void *code, size_t size, uint64_t address)
+{
+    enum { SLOT_SCRATCH = 16 };
+    const uint32_t landing_pad = 0xd503245f;
+    if (size / A64_LENGTH < 3)
+        return 0;
+    ptrdiff_t first = a64_at(code, 0) == landing_pad;
+    uint64_t page;
+    struct a64_transfer load;
+    bool is_import =
+        a64_read_address(a64_at(code, first), address + (uint64_t)first * A64_LENGTH, &page) &&
+        a64_read_transfer(a64_at(code, first + 1), &load) && load.loads &&
+        load.base == SLOT_SCRATCH && load.registers[0] == IMPORT_SCRATCH;
+    return is_import ? page + (uint64_t)load.offset : 0;
+}
+
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl cpu_emulated_sample, cpu_stepped_sample\n"
+        "cpu_emulated_sample: b 1f\n"
+        "cpu_stepped_sample: mov x9, x9\n"
+        "1: ret\n"
+        ".popsection");

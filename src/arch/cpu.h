@@ -14,13 +14,19 @@
 #if defined __x86_64__
 enum { CPU_FP = 6, CPU_SP = 7, CPU_PC = 16, CPU_REGISTERS = 17, CPU_KEPT = 8 };
 enum { CPU_PUSHED = 8, CPU_LINK = CPU_REGISTERS };
+enum { CPU_TRAP_SIZE = 1 };
+#define CPU_TRAP 0xcc /* int3 */
 #define CPU_NAME "x86-64"
 #define CPU_ELF_MACHINE EM_X86_64
+#define CPU_ELF_IMPORT R_X86_64_GLOB_DAT
 #elif defined __aarch64__
 enum { CPU_FP = 29, CPU_SP = 31, CPU_PC = 32, CPU_REGISTERS = 33, CPU_KEPT = 14 };
 enum { CPU_PUSHED = 0, CPU_LINK = 30 };
+enum { CPU_TRAP_SIZE = 4 };
+#define CPU_TRAP 0xd42000a0 /* brk 5, as a uprobe has it */
 #define CPU_NAME "AArch64"
 #define CPU_ELF_MACHINE EM_AARCH64
+#define CPU_ELF_IMPORT R_AARCH64_GLOB_DAT
 #else
 #error "pmp unwinds only x86-64 and AArch64"
 #endif

@@ -16,7 +16,11 @@ struct instruction {
         GOES_BACK,
         GOES_NOWHERE,
     } goes;
-    uint64_t target;
+    uint64_t target; /* also of a call; and on x86-64, an operand's address relative to the PC */
+    /* The kernel carries some instructions out itself when they are probed. That is much cheaper.
+     */
+    enum { PROBE_STEPPED, PROBE_EMULATED, PROBE_NEVER } probing;
+    bool lingers; /* it can take any time, as a system call does */
     unsigned length, effect_count;
     bool padding;
     bool moves_seventh; /* it copies the register of the seventh argument, where there is one */
@@ -50,3 +54,10 @@ static inline void instruction_add(struct instruction *instruction, unsigned kin
 }
 
 bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *instruction);
+/* If the code is an entry of a PLT, or jumps as one does: the word that it jumps through. Else 0.
+ */
+uint64_t cpu_import_slot(const void *code, size_t size, uint64_t address);
+
+/* They do nothing, and begin with an instruction of that kind. */
+void cpu_emulated_sample(void);
+void cpu_stepped_sample(void);

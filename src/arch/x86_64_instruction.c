@@ -1,7 +1,7 @@
 #include "arch/instruction.h"
 
 #include "arch/x86_64_decoder.h"
-#include "util/alloc.h"
+#include "util/text.h"
 
 static bool is_register(const cs_x86_op *operand, x86_reg name)
 {
@@ -103,10 +103,29 @@ static bool decode_vector(const unsigned char *code, size_t size, struct instruc
     unsigned opcode = code[prefix], modrm = code[prefix + 1];
     bool has_byte = map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
                                               (opcode >= 0xc4 && opcode <= 0xc6)));
-    *out = (struct instruction){.length = (unsigned)(prefix + 1 + operand + has_byte)};
+    *out = (struct instruction){.length = (unsigned)(prefix + 1 + operand + has_byte),
+                                .probing = PROBE_NEVER};
     if ((modrm & 0x38) == 0x28 || (modrm & 0xc7) == 0xc5)
         instruction_add(out, FP_LOST, 0);
     return out->length <= size;
+}
+
+/* Kernels have taken vector instructions for jumps, and they refuse most prefixes. */
+static void decode_probing(const cs_insn *in, bool is_direct, struct instruction *out)
+{
+    const cs_x86 *x86 = &in->detail->x86;
+    bool pushes = in->id == X86_INS_PUSH && x86->operands[0].type == X86_OP_REG;
+    bool is_vector = *in->bytes == 0xc4 || *in->bytes == 0xc5 || *in->bytes == 0x62;
+    out->probing = is_vector || x86->prefix[0] == X86_PREFIX_LOCK ? PROBE_NEVER
+                   : is_direct || pushes                          ? PROBE_EMULATED
+                                                                  : PROBE_STEPPED;
+    out->lingers =
+        in->id == X86_INS_SYSCALL || in->id == X86_INS_INT || starts_with(in->mnemonic, "rep");
+    if (out->lingers && in->id != X86_INS_RET)
+        out->probing = PROBE_NEVER;
+    for (unsigned i = 0; i < x86->op_count; i++)
+        if (is_offset_from(&x86->operands[i], X86_REG_RIP))
+            out->target = in->address + in->size + (uint64_t)x86->operands[i].mem.disp;
 }
 
 bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *out)
@@ -122,6 +141,7 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
         out->target = (uint64_t)first->imm;
     out->padding = in->id == X86_INS_NOP || in->id == X86_INS_INT3;
     decode_load(in, out);
+    decode_probing(in, direct, out);
 
     if (in->id == X86_INS_CALL)
         out->goes = GOES_CALL;
@@ -137,3 +157,21 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
         decode_effects(in, out);
     return true;
 }
+
+uint64_t cpu_import_slot(const void *code, size_t size, uint64_t address)
+{
+    static const unsigned char endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    size_t skip =
+        size > sizeof(endbr64) && !memcmp(code, endbr64, sizeof(endbr64)) ? sizeof(endbr64) : 0;
+    struct instruction jump;
+    bool is_import = cpu_decode((const char *)code + skip, size - skip, address + skip, &jump) &&
+                     jump.goes == GOES_IMPORT;
+    return is_import ? jump.target : 0;
+}
+
+__asm__(".pushsection .text\n"
+        ".globl cpu_emulated_sample, cpu_stepped_sample\n"
+        "cpu_emulated_sample: jmp 1f\n"
+        "cpu_stepped_sample: mov %eax, %eax\n"
+        "1: ret\n"
+        ".popsection");

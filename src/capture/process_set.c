@@ -16,7 +16,7 @@ struct refusal {
     int error;
 };
 
-static struct live_process *find(const struct process_set *set, pid_t pid)
+struct live_process *process_set_find(const struct process_set *set, pid_t pid)
 {
     const struct process_entry *entry = VEC_FIND(set->processes, (uint64_t)pid);
     return entry ? entry->process : NULL;
@@ -24,7 +24,7 @@ static struct live_process *find(const struct process_set *set, pid_t pid)
 
 static bool is_member(void *arg, pid_t pid)
 {
-    return find(arg, pid) != NULL;
+    return process_set_find(arg, pid) != NULL;
 }
 
 static void refuse(struct process_set *set, pid_t pid, const char *why)
@@ -126,7 +126,7 @@ static void add_named(struct process_set *set, pid_t id)
         refuse(set, pid, "that is this pmp itself");
     } else if (pid_read_stat(pid, &stat) == 0 && stat.kernel_thread) {
         refuse(set, pid, "it is a kernel thread, which has no user stack; see /proc/PID/stack");
-    } else if (!find(set, pid)) {
+    } else if (!process_set_find(set, pid)) {
         /* An exec may be under way, or the thread that was picked may have exited. */
         struct refusal refusal = add(set, pid);
         for (int tries = 0; tries < 2000 && refusal.error == -EAGAIN; tries++) {
@@ -148,7 +148,7 @@ static void check_tids(struct process_set *set)
 {
     VEC_FOR (tid, set->settings->tids) {
         struct task_status status;
-        if (pid_read_status(*tid, &status) || !find(set, status.process))
+        if (pid_read_status(*tid, &status) || !process_set_find(set, status.process))
             fail(&set->complaints, "-t %d: the target has no such thread", *tid);
     }
 }

@@ -39,6 +39,9 @@ bool process_set_init(struct process_set *set, const struct capture_settings *se
                       struct catalog *catalog, struct error *error);
 void process_set_deinit(struct process_set *set);
 
+/* NULL if there is none with that id. */
+struct live_process *process_set_find(const struct process_set *set, pid_t pid);
+
 /* Whether it is gone, and has no part in that round or a later one. */
 static inline bool live_process_is_over(const struct live_process *process, uint64_t round)
 {

@@ -153,6 +153,9 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
         if (code == '?' && !is_long && last && argv[at][1] == last->letter &&
             is_habit(options, last, argv[at] + 2))
             return refuse_habit(last, argv[at] + 2, error);
+        /* As in `pmp time -p 12 fsync`. */
+        if (code == PLAIN_WORD && options->verb == COMMAND_TIME && !isdigit((unsigned char)*optarg))
+            last = NULL;
         if (code == PLAIN_WORD && !takes_ids(last)) {
             if (!take_word(options, optarg, at == 1, error))
                 return false;
@@ -170,7 +173,7 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
         if (options->action != ACTION_RUN)
             return true;
     }
-    if (options->verb <= COMMAND_WHY && optind < argc)
+    if ((options->verb <= COMMAND_WHY || options->verb == COMMAND_TIME) && optind < argc)
         options->command = argv + optind;
     if (options->verb == COMMAND_WATCH && optind < argc)
         return fail_usage(error,
@@ -186,6 +189,7 @@ bool command_line_parse(struct options *options, int argc, char **argv, struct e
         .sample = {.capture.choice = CHOOSE_AUTO, .interval = 100 * MILLISECOND},
         .outputs.view = {.rename = name_short, .judge = activity_judge, .brief = true},
         .watch = {.before = 30 * SECOND, .after = 10 * SECOND},
+        .timing.budget = 5,
         .fail_over = -1};
     const char *capture = getenv("PMP_CAPTURE");
     if (capture && *capture && !option_named("capture")->apply(options, capture, error))

@@ -77,4 +77,11 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "what is usual for the server. SIGUSR1 triggers it at once.\n",
          "  pmp watch -b mariadbd --keep 30d -o mariadbd.db\n"
          "  pmp watch -b postgres --when 'lock>5 for 2s' --exec 'iostat -x 1 3' -o pg.db\n"},
+    [COMMAND_TIME] =
+        {"time", 1, SIZE_MAX, "time FUNCTION[,...] -p PID... | -b NAME | -- COMMAND...",
+         "Counts and times the calls of some functions, for ten seconds or while a COMMAND\n"
+         "runs. Unlike the other commands, it patches the target's code in memory, and\n"
+         "slows each of those calls by some microseconds. It takes root.\n",
+         "  pmp time fdatasync,pwrite64 -b mariadbd\n"
+         "  pmp time dispatch_command -b mariadbd --slower 100ms --by query -l 1\n"},
 };

@@ -15,4 +15,5 @@ int runs_command(struct options *options, struct error *error);
 int search_command(struct options *options, struct error *error);
 int init_command(struct options *options, struct error *error);
 int watch_command(struct options *options, struct error *error);
+int time_command(struct options *options, struct error *error);
 int top_command(struct options *options, struct error *error);

@@ -124,6 +124,34 @@ static bool choose_sampling(struct options *options, struct error *error)
     return true;
 }
 
+static bool choose_timing(struct options *options, struct error *error)
+{
+    const struct view *view = &options->outputs.view;
+    if (!names_target(&options->sample.capture.processes) && !options->command)
+        return fail_usage(error, "no target; give -p PID, -b NAME or -- COMMAND");
+    if (!options->sample.duration && !options->command)
+        options->sample.duration = 10 * SECOND;
+    VEC_FOR (output, options->outputs.list) {
+        if (!options->timing.slower && output->format != formats)
+            return fail_usage(error, "the format %s is for stacks; add --slower TIME",
+                              output->format->name);
+        if (output->format->needs & (FACT_WAITS | FACT_STATES) ||
+            output->format == format_named("why"))
+            return fail_usage(
+                error,
+                "the format %s needs what threads wait for, and a call that has ended does not tell",
+                output->format->name);
+    }
+    if (!options->timing.slower &&
+        (view->by_count || view->depth || view->lines || view->focus || view->ignore ||
+         view->root || view->thread || options->has_queries))
+        return fail_usage(error, "the options for views are about stacks; add --slower TIME");
+    /* A statement is what tells one slow call from another. */
+    if (options->timing.slower && !options->has_queries)
+        options->sample.capture.statements = STATEMENTS_SHAPE;
+    return true;
+}
+
 static void choose_session_facts(struct options *options, unsigned facts)
 {
     struct capture_settings *capture = &options->sample.capture;
@@ -150,7 +178,9 @@ static void choose_what_to_gather(struct options *options)
                  (options->words.count ? output->format->uses_if_stored : 0);
     if (stores && options->outputs.save.timeline)
         facts |= FACT_ORDER;
-    if (options->verb >= COMMAND_TOP)
+    if (options->verb == COMMAND_TIME)
+        facts &= ~(unsigned)(FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_WAKERS);
+    else if (options->verb >= COMMAND_TOP)
         facts |= format_named("why")->uses | (options->verb == COMMAND_WATCH ? FACT_ORDER : 0);
     choose_session_facts(options, facts);
 
@@ -212,7 +242,9 @@ bool defaults_fill_in(struct options *options, struct error *error)
         view->activities = (view->activities ? view->activities : ~0U) & ~(1U << ACTIVITY_IDLE);
 
     bool samples = options->verb <= COMMAND_WHY || options->verb >= COMMAND_SHELL;
-    if (!choose_formats(options, error) || (samples && !choose_sampling(options, error)))
+    bool times = options->verb == COMMAND_TIME;
+    if (!choose_formats(options, error) ||
+        (samples && !(times ? choose_timing : choose_sampling)(options, error)))
         return false;
     /* Of a live target, the other threads are not even read. */
     if (options->words.count) {

@@ -52,7 +52,7 @@ void help_print(enum command command, FILE *stream)
         fprintf(stream, "       pmp %s\n", command_specs[other].usage);
     fprintf(stream, "\n%s", spec->purpose);
     print_options(command, stream);
-    if (command <= COMMAND_DIFF)
+    if (command <= COMMAND_DIFF || command == COMMAND_TIME)
         print_formats(command, stream);
     fprintf(stream, "\nExamples:\n%s\nEach command has its own --help. See pmp(1) for more.\n",
             spec->examples);

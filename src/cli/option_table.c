@@ -382,6 +382,17 @@ OPTION(set_exec)
     return *value || fail_usage(error, "it is empty");
 }
 
+OPTION(set_slower)
+{
+    return read_span(value, &options->timing.slower, error);
+}
+
+OPTION(set_budget)
+{
+    return (parse_percent(value, &options->timing.budget) && options->timing.budget > 0) ||
+           fail_usage(error, "'%s' is not a percentage above 0, such as 10", value);
+}
+
 OPTION(set_fail_over)
 {
     return parse_percent(value, &options->fail_over) ||
@@ -404,22 +415,25 @@ enum {
     VIEWERS = SAMPLERS | WRITERS | IN(REGRESSIONS),
     NAMERS = VIEWERS | IN(SEARCH),
     WATCH = IN(WATCH),
-    ALL = VIEWERS | LISTERS | WATCH | IN(INIT),
+    TIME = IN(TIME),
+    ALL = VIEWERS | LISTERS | WATCH | TIME | IN(INIT),
 };
 
 const struct option_spec option_specs[] = {
     {"Targets", 'p', "pid", NULL, "PID...", "these processes, as in -p $(pidof mysqld)", add_pids,
-     SAMPLERS | WATCH},
-    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary, SAMPLERS | WATCH},
+     SAMPLERS | WATCH | TIME},
+    {NULL, 'b', "binary", NULL, "NAME", "every process of that name", add_binary,
+     SAMPLERS | WATCH | TIME},
     {NULL, 0, "children", NULL, NULL, "their descendants too, even those born later", set_children,
-     SAMPLERS | WATCH},
+     SAMPLERS | WATCH | TIME},
     {NULL, 't', "tids", NULL, "LIST", "only these thread ids", add_tids, NAMERS | WATCH},
 
     {"Sampling", 'n', "samples", "iterations", "N", "take N rounds (default 1; 0 for no limit)",
      set_rounds, SAMPLERS},
     {NULL, 'i', "interval", NULL, "TIME", "between rounds: 0.5, 10ms, 1m (default 0.1)",
      set_interval, SAMPLERS | WATCH},
-    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration, SAMPLERS | WATCH},
+    {NULL, 'd', "duration", NULL, "TIME", "stop after this long", set_duration,
+     SAMPLERS | WATCH | TIME},
     {NULL, 0, "no-jitter", NULL, NULL, "on the tick, not at random within the interval",
      set_no_jitter, SAMPLERS | WATCH},
     {NULL, 0, "capture", NULL, "HOW", "auto (default), ptrace, or bpf, which stops nobody",
@@ -427,12 +441,12 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "stop", NULL, "WHO", "whom to pause: running (default), each, none", set_stop,
      SAMPLERS | WATCH},
     {NULL, 0, "queries", NULL, "[=HOW]", "read sessions' statements: shape, full, none",
-     set_queries, VIEWERS | WATCH},
+     set_queries, VIEWERS | WATCH | TIME},
 
     {"Names", 0, "debug-dir", NULL, "DIR", "look for debug files here too", add_debug_folder,
-     NAMERS | WATCH},
+     NAMERS | WATCH | TIME},
     {NULL, 0, "debuginfod", NULL, NULL, "download debug files from $DEBUGINFOD_URLS",
-     set_debuginfod, NAMERS | WATCH},
+     set_debuginfod, NAMERS | WATCH | TIME},
     {NULL, 0, "sysroot", NULL, "DIR", "where the files of a core's machine are", set_sysroot,
      IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
@@ -442,30 +456,34 @@ const struct option_spec option_specs[] = {
      IN(WHY) | IN(REPORT) | IN(DIFF) | IN(SHELL)},
 
     {"Views", 's', "source", NULL, NULL, "show files, lines and inlined functions", set_source,
-     VIEWERS | WATCH},
+     VIEWERS | WATCH | TIME},
     {NULL, 'k', "kernel", NULL, NULL, "show kernel frames too", set_kernel, VIEWERS | WATCH},
-    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names, NAMERS | WATCH},
+    {NULL, 0, "names", NULL, "STYLE", "short (default), full, raw", set_names,
+     NAMERS | WATCH | TIME},
     {NULL, 0, "thread", NULL, "REGEX", "only threads with a matching name", set_thread,
-     VIEWERS | WATCH},
+     VIEWERS | WATCH | TIME},
     {NULL, 0, "state", NULL, "LIST", "only running, sleeping, disk, stopped", add_states, VIEWERS},
     {NULL, 0, "activity", NULL, "LIST", "only cpu, queued, lock, disk, network, wait, idle",
      add_activities, VIEWERS},
     {NULL, 0, "active", NULL, NULL, "all but the idle threads", set_active, VIEWERS},
-    {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus, VIEWERS},
-    {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore, VIEWERS},
-    {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root, VIEWERS},
-    {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth, VIEWERS},
+    {NULL, 0, "focus", NULL, "REGEX", "keep stacks with a matching frame", set_focus,
+     VIEWERS | TIME},
+    {NULL, 0, "ignore", NULL, "REGEX", "drop stacks with a matching frame", set_ignore,
+     VIEWERS | TIME},
+    {NULL, 0, "root", NULL, "REGEX", "keep what lies under the outermost match", set_root,
+     VIEWERS | TIME},
+    {NULL, 'l', "depth", "lines", "N", "only the N innermost frames", set_depth, VIEWERS | TIME},
     {NULL, 0, "by", NULL, "LIST", "group by thread, state, activity, query and more", add_keys,
-     VIEWERS},
+     VIEWERS | TIME},
     {NULL, 0, "min", NULL, "PERCENT", "in trees and graphs, hide nodes below this share",
-     set_least_share, WRITERS | IN(SHELL)},
+     set_least_share, WRITERS | IN(SHELL) | TIME},
     {NULL, 0, "invert", NULL, NULL, "in trees and graphs, put callers under callees", set_invert,
-     WRITERS | IN(SHELL)},
+     WRITERS | IN(SHELL) | TIME},
 
     {"Stores (-o FILE.db)", 0, "label", NULL, "TEXT",
-     "the version to store under (default: the build id)", set_label, STORERS | WATCH},
+     "the version to store under (default: the build id)", set_label, STORERS | WATCH | TIME},
     {NULL, 0, "exe", NULL, "NAME", "the executable to store under, as for a dump", set_executable,
-     STORERS | WATCH},
+     STORERS | WATCH | TIME},
     {NULL, 0, "timeline", NULL, NULL, "also store thread ids and the order of rounds", set_timeline,
      STORERS | WATCH},
     {NULL, 0, "every", NULL, "TIME", "store a run this often, until stopped or -d is up", set_every,
@@ -483,13 +501,18 @@ const struct option_spec option_specs[] = {
     {NULL, 0, "exec", NULL, "COMMAND", "run this as a stall begins, and store its output", set_exec,
      WATCH},
 
+    {"Calls", 0, "slower", NULL, "TIME", "also gather the stacks of calls that take this long",
+     set_slower, TIME},
+    {NULL, 0, "budget", NULL, "PERCENT", "of one CPU, that the probes may cost (default 5)",
+     set_budget, TIME},
+
     {"Gate", 0, "fail-over", NULL, "PERCENT", "exit with 3 if a function rose by more than this",
      set_fail_over, IN(DIFF) | IN(REGRESSIONS)},
 
     {"Output", 'f', "format", NULL, "FORMAT", "one of those below (default text)", set_format,
-     WRITERS | LISTERS},
+     WRITERS | LISTERS | TIME},
     {NULL, 'o', "output", NULL, "FILE", "write here (repeatable); its extension is the format",
-     add_output, WRITERS | LISTERS | WATCH},
+     add_output, WRITERS | LISTERS | WATCH | TIME},
     {NULL, 0, "save-samples", NULL, "FILE", "also write each backtrace here, as pt-pmp does",
      set_saved_samples, IN(RECORD) | IN(WHY)},
     {NULL, 'v', "verbose", NULL, NULL, "print the summary even without a terminal", set_verbose,

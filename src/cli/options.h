@@ -3,6 +3,7 @@
 
 #include "job/live_run.h"
 #include "job/sources.h"
+#include "timing/timing.h"
 #include "watch/watch.h"
 
 enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
@@ -20,8 +21,9 @@ enum command {
     COMMAND_SHELL,
     COMMAND_TOP,
     COMMAND_WATCH,
+    COMMAND_TIME,
 };
-enum { COMMAND_COUNT = COMMAND_WATCH + 1 };
+enum { COMMAND_COUNT = COMMAND_TIME + 1 };
 
 struct given_option {
     const struct option_spec *spec;
@@ -37,6 +39,7 @@ struct options {
     struct sample_settings sample;
     struct outputs outputs;
     struct watch_settings watch;
+    struct timing_settings timing;
     const char *sysroot, *event, *saved_samples, *cluster; /* or NULL */
     bool weighs_by_period;
     int64_t every;

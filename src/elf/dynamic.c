@@ -1,5 +1,7 @@
 #include "elf/dynamic.h"
 
+#include "arch/cpu.h"
+
 /* Finds the next entry with this tag, from offset *at on. Returns its value, or 0. */
 static uint64_t next_value(const struct image *image, int64_t tag, uint64_t *at)
 {
@@ -95,4 +97,25 @@ Elf64_Sym dynamic_find(const struct image *image, const char *name)
             symbol.st_shndx != SHN_UNDEF && strcmp(string_at(image, symbol.st_name), name) == 0)
             return symbol;
     return (Elf64_Sym){0};
+}
+
+const char *dynamic_import_at(const struct image *image, uint64_t slot)
+{
+    static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    Elf64_Rela entry;
+    Elf64_Sym symbol;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        uint64_t start = dynamic_address(image, tables[i][0]),
+                 size = dynamic_value(image, tables[i][1]);
+        for (uint64_t at = 0; at < size && image_read(image, start + at, &entry, sizeof(entry));
+             at += sizeof(entry))
+            /* The others are variables of the program's, which it can change. */
+            if (entry.r_offset == slot && (!i || ELF64_R_TYPE(entry.r_info) == CPU_ELF_IMPORT) &&
+                image_read(image,
+                           dynamic_address(image, DT_SYMTAB) +
+                               ELF64_R_SYM(entry.r_info) * sizeof(symbol),
+                           &symbol, sizeof(symbol)))
+                return string_at(image, symbol.st_name);
+    }
+    return "";
 }

@@ -10,3 +10,5 @@ bool dynamic_needs(const struct image *image, const struct image *library);
 
 /* The symbol that it exports under that name, by its GNU hash table; or all zeros. */
 Elf64_Sym dynamic_find(const struct image *image, const char *name);
+/* The name of the symbol whose address the loader puts in that word; or "". */
+const char *dynamic_import_at(const struct image *image, uint64_t slot);

@@ -52,6 +52,7 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
                                                  .name = names + entry.st_name,
                                                  .size = (uint32_t)MIN(size, UINT32_MAX),
                                                  .local = local,
+                                                 .is_chooser = type == STT_GNU_IFUNC,
                                                  .unsized = entry.st_size == 0});
     }
     return sound;
@@ -91,9 +92,11 @@ void symtab_add_dynamic(struct symtab *table, const struct image *image)
 }
 
 /* A radix sort: on a database server's 30,000 functions, qsort takes a fifth of a whole run. */
-static void sort_symbols(struct symtab *table)
+void symtab_sort(struct symtab *table)
 {
     enum { BITS = 11, BUCKETS = 1 << BITS };
+    if (table->sorted)
+        return;
     size_t count = table->symbols.count;
     uint64_t differing = 0;
     VEC_FOR (symbol, table->symbols)
@@ -135,9 +138,7 @@ const struct symbol *symtab_find(struct symtab *table, uint64_t address, uint64_
 {
     /* Enough to get past the aliases and labels that lie inside a function. */
     enum { LOOK_BACK = 64 };
-    if (!table->sorted)
-        sort_symbols(table);
-
+    symtab_sort(table);
     const struct symbol *all = table->symbols.items, *best = NULL;
     size_t below = VEC_COUNT_UP_TO(table->symbols, address);
     bool nearest_has_size = false;

@@ -8,7 +8,8 @@ struct symbol {
     const char *name;
     uint32_t size;
     bool local;
-    bool unsized; /* `size` is then only the distance to its section's end */
+    bool is_chooser; /* an ifunc: it runs once, and picks the code that has this name */
+    bool unsized;    /* `size` is then only the distance to its section's end */
 };
 
 /* All zeros is the empty table. */
@@ -25,6 +26,8 @@ int symtab_add_full(struct symtab *table, const struct image *image);
 /* Adds the exported functions, which needs no section headers. */
 void symtab_add_dynamic(struct symtab *table, const struct image *image);
 
+/* Until more are added, the symbols then keep their places. */
+void symtab_sort(struct symtab *table);
 /*
  * The function around `address`, under its most public name; or NULL. `function` is where an
  * unwind table says that it starts, or 0, which decides about symbols that have no size.

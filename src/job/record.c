@@ -7,7 +7,6 @@
 #include "util/interrupt.h"
 #include "util/message.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -94,13 +93,9 @@ static bool record_continuously(const struct recording *recording)
 
 int record(const struct recording *recording)
 {
-    pid_t child = recording->command ? command_start(recording->command) : 0;
-    if (child < 0) {
-        struct error error = {0};
-        fail(&error, "cannot run %s: %s", recording->command[0], strerror(-child));
-        error_report(&error);
-        return child == -ENOENT ? 127 : 126;
-    }
+    pid_t child = recording->command ? command_start(recording->command, NULL) : 0;
+    if (child < 0)
+        return command_report_failure(recording->command[0], child);
     recording->settings->capture.processes.command = child;
     live_run_prepare(recording->settings);
     if (child)

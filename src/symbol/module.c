@@ -146,6 +146,18 @@ static void load_symbols(struct module *module)
     symtab_add_full(table, module->unpacked);
 }
 
+const struct symtab *module_symbols(struct module *module)
+{
+    if (!module->has_symtab)
+        load_symbols(module);
+    /* strip -x leaves a table, but without the static functions. */
+    if (!module->has_debug_symtab)
+        symtab_add_full(&module->symtab, module_debug_image(module));
+    module->has_debug_symtab = true;
+    symtab_sort(&module->symtab);
+    return &module->symtab;
+}
+
 const struct symbol *module_symbol(struct module *module, uint64_t address, uint64_t function)
 {
     if (!module->image)
@@ -155,9 +167,7 @@ const struct symbol *module_symbol(struct module *module, uint64_t address, uint
     const struct symbol *symbol = symtab_find(&module->symtab, address, function);
     if (symbol || module->has_debug_symtab)
         return symbol;
-    /* strip -x leaves a table, but without the static functions. */
-    module->has_debug_symtab = true;
-    symtab_add_full(&module->symtab, module_debug_image(module));
+    module_symbols(module);
     return symtab_find(&module->symtab, address, function);
 }
 

@@ -54,6 +54,8 @@ bool module_is_intact(const struct module *module);
 
 /* See symtab_find(). */
 const struct symbol *module_symbol(struct module *module, uint64_t address, uint64_t function);
+/* All that it has, with those of its debug file. The module must have an image. */
+const struct symtab *module_symbols(struct module *module);
 /* The name that a function's code gives away, or NULL. The module must have an image. */
 const char *module_recognize(const struct module *module, uint64_t function);
 /* Whether it has more than its exports to name functions by. */

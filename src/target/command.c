@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-pid_t command_start(char *const argv[])
+pid_t command_start(char *const argv[], bool (*prepare)(void))
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) < 0)
@@ -23,7 +23,8 @@ pid_t command_start(char *const argv[])
     pid_t child = fork();
     if (child == 0) {
         signal(SIGCHLD, inherited);
-        execvp(argv[0], argv);
+        if (!prepare || prepare())
+            execvp(argv[0], argv);
         int error = errno;
         _exit(write(report[1], &error, sizeof(error)) < 0 ? 126 : 127);
     }
@@ -35,6 +36,12 @@ pid_t command_start(char *const argv[])
         return child;
     command_wait(child);
     return -error;
+}
+
+int command_report_failure(const char *name, int cause)
+{
+    message_error("cannot run %s: %s", name, strerror(-cause));
+    return cause == -ENOENT ? 127 : 126;
 }
 
 bool command_has_ended(pid_t child)

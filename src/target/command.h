@@ -7,9 +7,12 @@
 
 /*
  * Returns the child's id once it has called exec, or a negative errno. The child inherits the
- * caller's signal mask and limits, so call this before changing them.
+ * caller's signal mask and limits, so call this before changing them. `prepare` can be NULL; the
+ * child calls it before the exec, and gives up if it fails.
  */
-pid_t command_start(char *const argv[]);
+pid_t command_start(char *const argv[], bool (*prepare)(void));
+/* Prints what that errno means, and returns the exit status that a shell would give. */
+int command_report_failure(const char *name, int cause);
 
 /* Leaves the child's status uncollected. */
 bool command_has_ended(pid_t child);

@@ -58,22 +58,23 @@ char *words_unquote(char *text)
     return text + 1;
 }
 
-enum { LONGEST_GUESSED = 24 };
+enum { LONGEST_GUESSED = 64 };
 
 /* How many letters must be added, dropped, changed, or swapped with the next. */
 static size_t edits_between(const char *a, size_t rows, const char *b, size_t columns)
 {
-    size_t edits[LONGEST_GUESSED + 1][LONGEST_GUESSED + 1] = {0};
+    uint8_t edits[LONGEST_GUESSED + 1][LONGEST_GUESSED + 1] = {0};
     for (size_t i = 0; i <= rows; i++)
         for (size_t j = 0; j <= columns; j++) {
             size_t least = i + j;
             if (i && j) {
-                least = MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
-                least = MIN(least, edits[i - 1][j - 1] + ((a[i - 1] | ' ') != (b[j - 1] | ' ')));
+                least = MIN(edits[i - 1][j], edits[i][j - 1]) + 1U;
+                least = MIN(least,
+                            (size_t)edits[i - 1][j - 1] + ((a[i - 1] | ' ') != (b[j - 1] | ' ')));
             }
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                least = MIN(least, edits[i - 2][j - 2] + 1);
-            edits[i][j] = least;
+                least = MIN(least, edits[i - 2][j - 2] + 1U);
+            edits[i][j] = (uint8_t)least;
         }
     return edits[rows][columns];
 }

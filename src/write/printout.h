@@ -20,12 +20,13 @@ struct printout {
     const struct profile *profile;        /* as a view has made it */
     const struct comparison *comparisons; /* for a difference */
     size_t comparison_count;
-    const match_list *matches; /* for a search */
-    const struct load *loads;  /* for a list of runs */
-    const struct text *text;   /* for output that is laid out already */
-    uint64_t least;            /* nodes with fewer samples are hidden */
-    size_t most_rows;          /* of stacks or functions; 0 for all */
-    bool inverted;             /* callers are under their callees */
+    const match_list *matches;          /* for a search */
+    const struct load *loads;           /* for a list of runs */
+    const struct timing_result *timing; /* for the table of pmp time */
+    const struct text *text;            /* for output that is laid out already */
+    uint64_t least;                     /* nodes with fewer samples are hidden */
+    size_t most_rows;                   /* of stacks or functions; 0 for all */
+    bool inverted;                      /* callers are under their callees */
     struct origin origin;
     uint64_t idle[SIDES]; /* the samples of idle threads that a difference leaves out */
 

@@ -237,6 +237,12 @@ INLINE __u64 guess_stack_size(const struct job *job, __u64 sp)
                                        : BLIND_STACK;
 }
 
+INLINE __u64 thread_pointer_of(const struct task_struct *task)
+{
+    return bpf_core_field_exists(task->thread.fsbase) ? task->thread.fsbase
+                                                      : task->thread.uw.tp_value;
+}
+
 INLINE void copy_thread(struct job *job, void *context, struct task_struct *task, __u32 tid,
                         __u32 pid, bool is_other)
 {
@@ -249,8 +255,7 @@ INLINE void copy_thread(struct job *job, void *context, struct task_struct *task
     job->task = task;
     bpf_probe_read_kernel(record->registers, sizeof(record->registers),
                           (void *)bpf_task_pt_regs(task));
-    record->thread_pointer =
-        bpf_core_field_exists(task->thread.fsbase) ? task->thread.fsbase : task->thread.uw.tp_value;
+    record->thread_pointer = thread_pointer_of(task);
     record->title = task->mm->arg_start;
     __u64 sp = record->registers[SAVED_SP];
     record->stack_start = (sp - RED_ZONE) & -(__u64)COPIED_PAGE;

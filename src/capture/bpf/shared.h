@@ -3,11 +3,13 @@
 
 #include <linux/types.h>
 
-/* The kernel's pt_regs, in words, and where that has SP and the number of the system call. */
+/* The kernel's pt_regs, in words, and where that has the registers that are looked at. */
 #if defined __aarch64__ || defined FOR_aarch64
-enum { SAVED_REGISTERS = 36, SAVED_SP = 31, SAVED_CALL = 35 };
+enum { SAVED_REGISTERS = 36, SAVED_SP = 31, SAVED_PC = 32, SAVED_CALL = 35 };
+enum { SAVED_GOROUTINE = 28, SAVED_LINK = 30 };
 #else
-enum { SAVED_REGISTERS = 21, SAVED_SP = 19, SAVED_CALL = 15 };
+enum { SAVED_REGISTERS = 21, SAVED_SP = 19, SAVED_PC = 16, SAVED_CALL = 15 };
+enum { SAVED_GOROUTINE = 1 };
 #endif
 
 enum {

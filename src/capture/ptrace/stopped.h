@@ -29,3 +29,6 @@ enum mending {
 enum mending stopped_mend(const struct stopped *stopped, long result);
 /* If the thread is entering restart_syscall, has it make the call `number` in its place. */
 void stopped_call_anew(const struct stopped *stopped, long number);
+
+/* Has it go on from that address. */
+void stopped_resume_at(const struct stopped *stopped, uint64_t pc);

@@ -117,3 +117,10 @@ void stopped_call_anew(const struct stopped *stopped, long number)
     set_number(stopped, (int)number); /* before any filter sees it */
     set_registers(stopped, mended);
 }
+
+void stopped_resume_at(const struct stopped *stopped, uint64_t pc)
+{
+    struct user_regs_struct registers = stopped->registers;
+    registers.pc = pc;
+    set_registers(stopped, registers);
+}

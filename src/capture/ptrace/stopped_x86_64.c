@@ -14,16 +14,29 @@ bool stopped_read(struct stopped *stopped)
     return true;
 }
 
+static void set_registers(const struct stopped *stopped, struct user_regs_struct registers)
+{
+    ptrace(PTRACE_SETREGSET, stopped->tid, NT_PRSTATUS,
+           &(struct iovec){&registers, sizeof(registers)});
+}
+
 /* The kernel looks at the result only after the stop, so it does the rest. */
 enum mending stopped_mend(const struct stopped *stopped, long result)
 {
     struct user_regs_struct mended = stopped->registers;
     mended.rax = (unsigned long)result;
-    ptrace(PTRACE_SETREGSET, stopped->tid, NT_PRSTATUS, &(struct iovec){&mended, sizeof(mended)});
+    set_registers(stopped, mended);
     return MENDED;
 }
 
 void stopped_call_anew(const struct stopped *stopped, long number)
 {
     (void)stopped, (void)number;
+}
+
+void stopped_resume_at(const struct stopped *stopped, uint64_t pc)
+{
+    struct user_regs_struct registers = stopped->registers;
+    registers.rip = pc;
+    set_registers(stopped, registers);
 }

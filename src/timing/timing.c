@@ -1,0 +1,290 @@
+#include "timing/timing.h"
+
+#include "capture/ptrace/launch.h"
+#include "job/live_run.h"
+#include "target/command.h"
+#include "timing/output.h"
+#include "timing/probes.h"
+#include "timing/slow_calls.h"
+#include "timing/unfinished.h"
+#include "util/clock.h"
+#include "util/interrupt.h"
+#include "util/message.h"
+#include "util/spell.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define TICK (10 * MILLISECOND)
+#define SCAN (100 * MILLISECOND) /* for processes that have come, gone or called exec */
+#define BURST (2 * SECOND)       /* the budget of this long may be spent at once */
+#define LAST_ROUND_LEAD (300 * MILLISECOND)
+
+struct timing {
+    const struct timing_request *request;
+    struct functions *functions;
+    struct timer *timer;
+    struct catalog catalog;
+    struct rules rules;
+    struct process_set processes;
+    struct probes probes;
+    struct slow_calls slow;
+    struct last_round last_round;
+    struct timing_result result;
+
+    struct intern planned; /* the generation of each process's space when it was last planned */
+    uint32_t swept_forks;
+    struct spending spent; /* as of the last tick */
+    double credit;         /* what the probes may still cost, in nanoseconds */
+};
+
+static bool probe_process(struct timing *timing, struct live_process *live, struct error *error)
+{
+    struct process *process = &live->process;
+    unsigned *planned = intern_slot(&timing->planned, &process->pid, sizeof(pid_t), NULL);
+    if (*planned == process->space.generation + 1)
+        return true;
+    *planned = process->space.generation + 1;
+    AUTO_FREE probe_list plan = {0};
+    if (!plan_probes(timing->functions, &process->space, &timing->rules, &plan, error))
+        return false;
+    if (!plan.count)
+        return true;
+    bpf_side_wish_for_process(&timing->timer->side, process->pid, &(struct process_wishes){0});
+    slow_calls_include(&timing->slow, process);
+    if (!probes_place(&timing->probes, live, &plan, error))
+        return false;
+    timing->result.processes++;
+    return true;
+}
+
+/* No process is touched unless every function can be timed in all. */
+static bool begin(struct timing *timing, struct error *error)
+{
+    VEC_FOR (entry, timing->processes.processes) {
+        AUTO_FREE probe_list plan = {0};
+        if (!plan_probes(timing->functions, &entry->process->process.space, &timing->rules, &plan,
+                         error))
+            return false;
+    }
+    if (!functions_are_found(timing->functions, error) ||
+        !probes_init(&timing->probes, timing->timer, (unsigned)timing->functions->names.count + 1,
+                     error))
+        return false;
+    VEC_FOR (entry, timing->processes.processes)
+        if (!probe_process(timing, entry->process, error)) {
+            if (live_target_find_thread(&entry->process->live))
+                return false;
+            error_clear(error);
+        }
+    timing->timer->control->slower = (uint64_t)timing->request->settings.slower;
+    timing->timer->control->is_on = true;
+    return true;
+}
+
+static void follow_process(struct timing *timing, struct live_process *live)
+{
+    struct process *process = &live->process;
+    struct space *space = &process->space;
+    bool is_probed = probes_are_in(&timing->probes, process->pid);
+    live->is_gone = !live_target_find_thread(&live->live);
+    space->needs_reset |= !live->is_gone && space->target->ops->has_called_exec(space->target);
+    if (is_probed && (live->is_gone || space->needs_reset)) {
+        probes_drop_process(&timing->probes, process->pid);
+        bpf_side_wish_for_process(&timing->timer->side, process->pid, NULL);
+        is_probed = false;
+    }
+    /* It may yet load the library that has the functions. */
+    space->needs_refresh |= !is_probed && space_is_due_refresh(space);
+    if (live->is_gone || process_begin_round(process))
+        return;
+    AUTO_ERROR struct error error = {0};
+    size_t before = timing->result.processes;
+    if (is_probed)
+        slow_calls_include(&timing->slow, process);
+    else if (!probe_process(timing, live, &error) && live_target_find_thread(&live->live))
+        message_warn("process %d is left out: %s", process->pid, error.lines.items[0]);
+    timing->result.late_processes += timing->result.processes - before;
+}
+
+/* Returns whether any process is left. */
+static bool follow_processes(struct timing *timing)
+{
+    bool is_any_left = false;
+    uint32_t forks = timing->timer->control->forks;
+    process_set_update(&timing->processes, UINT64_MAX);
+    VEC_FOR (entry, timing->processes.processes) {
+        follow_process(timing, entry->process);
+        is_any_left |= !entry->process->is_gone;
+    }
+    if (forks != timing->swept_forks)
+        probes_sweep(&timing->probes);
+    timing->swept_forks = forks;
+    return is_any_left;
+}
+
+static double full_credit(const struct timing *timing)
+{
+    int64_t duration = timing->request->sample->duration;
+    return timing->request->settings.budget / 100 *
+           (double)(duration ? MIN(duration, BURST) : BURST);
+}
+
+/* Returns false if the probes must come off. */
+static bool mind_budget(struct timing *timing, int64_t span, int64_t elapsed)
+{
+    double budget = timing->request->settings.budget;
+    struct spending before = timing->spent, now = timer_read_spending(timing->timer);
+    double cost = (double)(now.all - before.all);
+    timing->spent = now;
+    timing->credit = MIN(timing->credit + budget / 100 * (double)span, full_credit(timing)) - cost;
+    if (timing->credit >= 0)
+        return true;
+    if (timing->timer->control->follows_jumps && 2 * now.wasted > now.all) {
+        probes_drop_far(&timing->probes);
+        probes_take_off(&timing->probes);
+        message_warn(
+            "after %s, tail calls were no longer followed: their callees are called too often for the budget",
+            spell_time(elapsed).text);
+        timing->spent = timer_read_spending(timing->timer);
+        timing->credit = full_credit(timing) / 2;
+        return true;
+    }
+    timing->timer->control->is_on = false;
+    message_warn(
+        "the probes were taken off after %s: they cost the target %.0f%% of a CPU, and --budget is %g",
+        spell_time(elapsed).text, 100 * cost / (double)MAX(span, 1), budget);
+    return false;
+}
+
+static bool is_to_end(pid_t command)
+{
+    return interrupt_requested() || interrupt_suspension_requested() ||
+           (command && command_has_ended(command));
+}
+
+/* Returns when the timer is off. */
+static void run(struct timing *timing, int64_t began)
+{
+    const struct sample_settings *sample = timing->request->sample;
+    int64_t slower = timing->request->settings.slower, last = began, scanned = began,
+            end = sample->duration ? began + sample->duration : INT64_MAX;
+    /* A statement must be read while its call lasts. */
+    int64_t tick = slower && sample->capture.statements != STATEMENTS_NONE
+                       ? MIN(MAX(slower / 2, 2 * MILLISECOND), TICK)
+                       : TICK;
+    bool is_ready = false, is_any_left = true;
+    timing->credit = full_credit(timing);
+    for (int64_t now = began;
+         is_any_left && now < end && !is_to_end(sample->capture.processes.command);) {
+        interrupt_sleep(MIN(tick, end - now));
+        now = clock_now();
+        if (!mind_budget(timing, now - last, now - began))
+            return;
+        last = now;
+        if (slower)
+            slow_calls_collect(&timing->slow);
+        if (now - scanned >= SCAN) {
+            scanned = now;
+            is_any_left = follow_processes(timing);
+        }
+        if (timing->probes.spent.count > timing->probes.processes.count + 2)
+            probes_take_off(&timing->probes);
+        if (!is_ready && end - now < LAST_ROUND_LEAD && (is_ready = true))
+            last_round_init(&timing->last_round, sample);
+    }
+    pid_t command = sample->capture.processes.command;
+    if (is_any_left && !interrupt_suspension_requested() &&
+        !(command && command_has_ended(command))) {
+        if (!is_ready)
+            last_round_init(&timing->last_round, sample);
+        last_round_take(&timing->last_round);
+    }
+    timing->timer->control->is_on = false;
+}
+
+static void conclude(struct timing *timing, int64_t began)
+{
+    struct timing_result *result = &timing->result;
+    result->elapsed = clock_now() - began;
+    result->spent = timer_read_spending(timing->timer).all;
+    probes_drop_all(&timing->probes);
+    probes_take_off(&timing->probes);
+    interrupt_hold_suspension(false);
+    slow_calls_collect(&timing->slow);
+    process_set_conclude(&timing->processes);
+    for (unsigned number = 1; number <= timing->functions->names.count; number++) {
+        VEC_PUSH(result->functions,
+                 (struct timed_function){.name = timing->functions->names.items[number - 1]});
+        struct timed_function *function = &result->functions.items[number - 1];
+        timer_read_sums(timing->timer, number, &function->sums);
+        functions_remark(timing->functions, number, &function->remarks);
+    }
+    unfinished_count(&timing->last_round, timing->timer, timing->functions, result);
+}
+
+static void timing_deinit(struct timing *timing)
+{
+    probes_deinit(&timing->probes);
+    last_round_deinit(&timing->last_round);
+    timing_result_deinit(&timing->result);
+    slow_calls_deinit(&timing->slow);
+    process_set_deinit(&timing->processes);
+    rules_deinit(&timing->rules);
+    catalog_deinit(&timing->catalog);
+    intern_deinit(&timing->planned);
+}
+
+/* The command, if there is one, is held at its entry. Returns whether it was let go. */
+static bool time_targets(struct timing *timing, struct error *error)
+{
+    const struct timing_request *request = timing->request;
+    pid_t command = request->sample->capture.processes.command;
+    timing->catalog.options = &request->sample->debug;
+    rules_init(&timing->rules);
+    intern_init(&timing->planned, sizeof(unsigned));
+    slow_calls_init(&timing->slow, timing->timer, &timing->processes, request->sample);
+    live_run_prepare(request->sample);
+    task_reserve_descriptors(0);
+    if (!process_set_init(&timing->processes, &request->sample->capture, &timing->catalog, error))
+        return false;
+    /* A pmp that is suspended could not mind the budget. */
+    interrupt_hold_suspension(true);
+    if (!begin(timing, error))
+        return false;
+    int64_t began = clock_now();
+    if (command) {
+        interrupt_leave_terminal_to_child();
+        launch_release(command);
+    }
+    run(timing, began);
+    conclude(timing, began);
+    AUTO_PROFILE struct profile *stacks = slow_calls_make_run(&timing->slow);
+    timing_write(request, &timing->result, stacks, error);
+    return true;
+}
+
+int time_calls(const struct timing_request *request)
+{
+    AUTO_ERROR struct error error = {0};
+    CLEANUP(functions_deinit) struct functions functions;
+    if (!functions_init(&functions, request->functions, &error))
+        return error_report(&error);
+    CLEANUP(timer_deinit) struct timer timer;
+    if (!timer_init(&timer, functions.names.count, &error)) {
+        error_prefix(&error, "cannot use BPF, which pmp time needs");
+        return error_report(&error);
+    }
+    pid_t child = request->command ? launch_held(request->command) : 0;
+    if (child < 0)
+        return command_report_failure(request->command[0], child);
+    request->sample->capture.processes.command = child;
+
+    CLEANUP(timing_deinit)
+    struct timing timing = {.request = request, .functions = &functions, .timer = &timer};
+    bool has_run = time_targets(&timing, &error);
+    int status = error_report(&error);
+    if (child && !has_run)
+        launch_cancel(child);
+    return child && has_run ? command_await(child, status) : status;
+}
