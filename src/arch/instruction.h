@@ -20,7 +20,8 @@ struct instruction {
     /* The kernel carries some instructions out itself when they are probed. That is much cheaper.
      */
     enum { PROBE_STEPPED, PROBE_EMULATED, PROBE_NEVER } probing;
-    bool lingers; /* it can take any time, as a system call does */
+    bool lingers;  /* it can take any time, as a system call does */
+    bool is_brief; /* it is known not to, and to touch no memory but the stack and globals */
     unsigned length, effect_count;
     bool padding;
     bool moves_seventh; /* it copies the register of the seventh argument, where there is one */

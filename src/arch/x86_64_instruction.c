@@ -123,9 +123,14 @@ static void decode_probing(const cs_insn *in, bool is_direct, struct instruction
         in->id == X86_INS_SYSCALL || in->id == X86_INS_INT || starts_with(in->mnemonic, "rep");
     if (out->lingers && in->id != X86_INS_RET)
         out->probing = PROBE_NEVER;
-    for (unsigned i = 0; i < x86->op_count; i++)
-        if (is_offset_from(&x86->operands[i], X86_REG_RIP))
-            out->target = in->address + in->size + (uint64_t)x86->operands[i].mem.disp;
+    out->is_brief = !out->lingers && in->id != X86_INS_CPUID;
+    for (const cs_x86_op *operand = x86->operands; operand < x86->operands + x86->op_count;
+         operand++)
+        if (is_offset_from(operand, X86_REG_RIP))
+            out->target = in->address + in->size + (uint64_t)operand->mem.disp;
+        else if (operand->type == X86_OP_MEM && in->id != X86_INS_LEA)
+            out->is_brief &=
+                is_offset_from(operand, X86_REG_RSP) || is_offset_from(operand, X86_REG_RBP);
 }
 
 bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *out)

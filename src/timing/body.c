@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LARGEST_BODY = 1 << 20, LONGEST_LEAD_IN = 4, LOCK_PREFIX = 0xf0 };
+enum { LARGEST_BODY = 1 << 20, LONGEST_LEAD_IN = 4, LONGEST_INSTANT = 24, LOCK_PREFIX = 0xf0 };
 
 static bool is_inside(const struct body *body, uint64_t address)
 {
@@ -76,9 +76,9 @@ static bool mark_reached(struct body *body, struct error *error)
     VEC_FOR (step, body->steps) {
         uint64_t to = step->instruction.target;
         const struct step_at *used = VEC_FIND(body->steps, to);
-        if (is_inside(body, to) && !(used && used->is_reached))
-            if (!jumps_directly(&step->instruction))
-                return refuse_at(body, to, "has what may be data", error);
+        if (is_inside(body, to) && !(used && used->is_reached) &&
+            !jumps_directly(&step->instruction))
+            return refuse_at(body, to, "has what may be data", error);
     }
     return !last || !last->is_reached || last->instruction.goes == GOES_CALL ||
            last->instruction.goes > GOES_BRANCH ||
@@ -132,6 +132,16 @@ const struct step_at *body_entry(const struct body *body)
             break;
     }
     return best;
+}
+
+bool body_is_instant(const struct body *body)
+{
+    for (size_t i = 0; i < MIN(body->steps.count, LONGEST_INSTANT); i++) {
+        const struct instruction *instruction = &body->steps.items[i].instruction;
+        if (instruction->goes != GOES_ON || !instruction->is_brief)
+            return instruction->goes == GOES_BACK;
+    }
+    return false;
 }
 
 bool body_may_leave(const struct body *body, const struct step_at *step)

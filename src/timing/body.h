@@ -28,5 +28,7 @@ bool body_read(struct body *body, const struct space *space, struct error *error
 
 /* The cheapest instruction to probe of those that each call begins with; or NULL. */
 const struct step_at *body_entry(const struct body *body);
+/* Whether it runs straight to its return within nanoseconds, so that one probe will do for both. */
+bool body_is_instant(const struct body *body);
 /* Whether it returns, jumps out, or jumps back to the start. */
 bool body_may_leave(const struct body *body, const struct step_at *step);

@@ -165,13 +165,16 @@ static void plan_body(struct planner *planner, const struct planned_body *planne
     const struct step_at *entry = planned->is_entry ? body_entry(body) : NULL;
     if (planned->is_entry && !entry)
         fail(planner->error, "it begins with instructions that the kernel cannot safely probe");
+    bool is_instant = entry && body_is_instant(body);
     VEC_FOR (step, body->steps) {
         const struct instruction *instruction = &step->instruction;
         union site site = {.enters = step == entry ? (uint8_t)planned->owner : 0};
         site.owner = (uint8_t)planned->owner;
         site.is_go = module->is_go;
         site.is_sure = instruction->goes != GOES_BRANCH && instruction->goes != GOES_ANYWHERE;
-        if (!body_may_leave(body, step))
+        if (is_instant)
+            site.exit = step == entry ? EXIT_RETURN : EXIT_NONE;
+        else if (!body_may_leave(body, step))
             site.exit = EXIT_NONE;
         else if (instruction->goes == GOES_BACK)
             site.exit = EXIT_RETURN;
