@@ -141,11 +141,11 @@ bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address,
     /* Every offset is tried, so a chance match errs on the safe side. */
     for (size_t i = 1; i + 4 <= size; i++) {
         uint64_t here = address + i, value = (uint64_t)(int64_t)int32_at(code + i);
-        /* A long NOP just before the function ends in what looks like a distance of zero. */
-        bool is_padding =
-            !value && i > 1 && (!code[i - 1] || (code[i - 2] == 0x1f && code[i - 1] == 0x80));
-        if ((is_fixed && value == function) ||
-            (here + 4 + value == function && code[i - 1] != 0xe8 && !is_padding) ||
+        /* A distance follows a jump, a branch, or the mark of an operand that is relative to the
+         * PC. */
+        bool is_distance = code[i - 1] == 0xe9 || (code[i - 1] & 0xc7) == 5 ||
+                           (i > 1 && code[i - 2] == 0x0f && (code[i - 1] & 0xf0) == 0x80);
+        if ((is_fixed && value == function) || (is_distance && here + 4 + value == function) ||
             (code[i - 1] == 0xeb && here + 1 + (uint64_t)(int8_t)code[i] == function))
             return true;
     }
