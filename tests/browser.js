@@ -38,14 +38,14 @@ async function searchSvg(page, text) {
 }
 
 /** The colours in a canvas, as [red, green, blue], from top to bottom at that part of the time. */
-function coloursAt(page, selector, part) {
-    return page.$eval(selector, (canvas, at) => {
+function coloursAt(page, selector, part, below = 0) {
+    return page.$eval(selector, (canvas, [at, more]) => {
         const x = Math.round(timeline.gutter + at * (canvas.width - timeline.gutter));
         const copy = new OffscreenCanvas(1, canvas.height).getContext('2d');
         copy.drawImage(canvas, -x, 0);
-        const { data } = copy.getImageData(0, 0, 1, canvas.height - AXIS);
+        const { data } = copy.getImageData(0, 0, 1, canvas.height - AXIS + more);
         return Array.from({ length: data.length / 4 }, (_, y) => [...data.slice(4 * y, 4 * y + 3)]);
-    }, part);
+    }, [part, below]);
 }
 
 const isRed = ([red, green]) => red > 120 && green < 70;
@@ -268,8 +268,8 @@ const steps = {
         await says(page, '#verdict', /^6 of [\d.]+ active threads waited for /);
         await page.click('#everything');
         const { width, height } = await page.locator('#bands').boundingBox(), gutter = await page.evaluate(() => timeline.gutter);
-        assert.ok((await coloursAt(page, '#bands', 0.45)).slice(-10).some(isRed));
-        assert.ok(!(await coloursAt(page, '#bands', 0.15)).slice(-10).some(isRed));
+        assert.ok((await coloursAt(page, '#bands', 0.45, 10)).slice(-10).some(isRed));
+        assert.ok(!(await coloursAt(page, '#bands', 0.15, 10)).slice(-10).some(isRed));
         await page.click('#bands', { position: { x: gutter + 0.45 * (width - gutter), y: height - 27 } });
         assert.deepEqual(await page.evaluate(() => timeline.span), [3, 6]);
     },
