@@ -470,6 +470,7 @@ TIMING_SENSITIVE_TESTS = \
 	tests/sessions.test \
 	tests/stacks.test \
 	tests/targets.test \
+	tests/time.test \
 	tests/waits.test \
 	tests/wakers.test \
 	tests/weights.test \
@@ -484,7 +485,7 @@ BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differenti
 
 # Those that are worth their time once more, under the sanitizers.
 SANITIZED_TIMING_SENSITIVE_TESTS = tests/bpf.test tests/harmless.test tests/sampler.test \
-	tests/sessions.test tests/targets.test tests/waits.test tests/wakers.test tests/why.test
+	tests/sessions.test tests/targets.test tests/time.test tests/waits.test tests/wakers.test tests/why.test
 
 # What scripts/check has `make distcheck` run.
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test

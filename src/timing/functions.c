@@ -72,6 +72,15 @@ static void add_match(function_matches *matches, struct function_match match)
     VEC_PUSH(*matches, match);
 }
 
+static bool is_in_code(const struct image *image, uint64_t address)
+{
+    VEC_FOR (segment, image->segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            address - segment->p_vaddr < segment->p_filesz)
+            return true;
+    return false;
+}
+
 /* As in libc.so.6+0x89130. */
 static void match_offsets(const struct functions *functions, const struct module *module,
                           function_matches *matches)
@@ -81,7 +90,7 @@ static void match_offsets(const struct functions *functions, const struct module
         const char *name = functions->names.items[i];
         char *end;
         uint64_t offset = starts_with(name, prefix) ? strtoull(name + strlen(prefix), &end, 16) : 0;
-        if (offset && !*end)
+        if (offset && !*end && is_in_code(module->image, offset))
             add_match(matches, (struct function_match){offset, NULL, i + 1});
     }
 }

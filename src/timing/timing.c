@@ -253,6 +253,9 @@ static bool time_targets(struct timing *timing, struct error *error)
     if (!begin(timing, error))
         return false;
     int64_t began = clock_now();
+    if (request->says_start)
+        message_note("Timing for %s. Ctrl-C ends this sooner.",
+                     spell_time(request->sample->duration).text);
     if (command) {
         interrupt_leave_terminal_to_child();
         launch_release(command);

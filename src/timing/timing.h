@@ -14,7 +14,8 @@ struct timing_request {
     struct timing_settings settings;
     struct sample_settings *sample; /* the targets, the duration, and what to keep of a stack */
     const struct outputs *outputs;  /* for the stacks; or where none are gathered, for the table */
-    char **command;                 /* or NULL */
+    bool says_start;
+    char **command; /* or NULL */
 };
 
 /* Returns the exit status. */
