@@ -3,12 +3,12 @@
 
 _pmp_offers() {
     local pmp=$1 typed=$2 previous=$3 verb=record commands
-    commands=$("$pmp" --help | sed -nE 's/^(Usage:)? +pmp \[?([a-z]+).*/\2/p')
+    commands=$("$pmp" --help | sed -nE '/^Commands:/,/^$/ s/^  ([a-z]+) .*/\1/p')
     [ "$COMP_CWORD" = 1 ] || ! grep -qxF -- "${COMP_WORDS[1]}" <<<"$commands" || verb=${COMP_WORDS[1]}
     case $previous in
     -p | --pid) compgen -G '/proc/[0-9]*' | cut -d / -f 3 ;;
     -b | --binary) cat /proc/[0-9]*/comm 2>/dev/null ;;
-    -f | --format) "$pmp" --help | sed -n '/^Formats:/,/^$/ { s/^Formats://; s/ \+/\n/g; p }' ;;
+    -f | --format) "$pmp" record --help | sed -n '/^Formats:/,/^$/ { s/^Formats://; s/ \+/\n/g; p }' ;;
     --capture) printf '%s\n' auto ptrace bpf ;;
     --weight) printf '%s\n' count period ;;
     --stop) printf '%s\n' running each none ;;

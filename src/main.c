@@ -75,7 +75,9 @@ static int run_command(struct options *options, struct error *error)
     if (options->action == ACTION_RUN)
         return commands[options->verb](options, error);
 
-    if (options->action == ACTION_HELP)
+    if (options->action == ACTION_OVERVIEW)
+        help_print_overview(stdout);
+    else if (options->action == ACTION_HELP)
         help_print(options->verb, stdout);
     else
         printf("pmp %s\noptional libraries:%s\n" LEFT_OUT, PACKAGE_VERSION,

@@ -170,6 +170,8 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
             last = spec_of(code == ':' ? optopt : code);
         if (!last || !apply(options, last, is_long, code == ':' ? NULL : optarg, error))
             return false;
+        if (options->action == ACTION_HELP && at == 1)
+            options->action = ACTION_OVERVIEW;
         if (options->action != ACTION_RUN)
             return true;
     }

@@ -4,7 +4,7 @@
 #include "cli/options.h"
 
 struct command_spec {
-    const char *name;
+    const char *name, *brief;
     size_t fewest_words, most_words; /* beside the options */
     const char *usage, *purpose, *examples;
 };

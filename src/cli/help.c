@@ -47,13 +47,28 @@ void help_print(enum command command, FILE *stream)
     fprintf(stream, "Usage: pmp %s [options]\n", spec->usage);
     if (command == COMMAND_RECORD)
         fputs("       pmp [record] [options] -- COMMAND...\n", stream);
-    for (enum command other = COMMAND_WHY; command == COMMAND_RECORD && (int)other < COMMAND_COUNT;
-         other++)
-        fprintf(stream, "       pmp %s\n", command_specs[other].usage);
     fprintf(stream, "\n%s", spec->purpose);
     print_options(command, stream);
     if (command <= COMMAND_DIFF || command == COMMAND_TIME)
         print_formats(command, stream);
-    fprintf(stream, "\nExamples:\n%s\nEach command has its own --help. See pmp(1) for more.\n",
+    fprintf(stream, "\nExamples:\n%s\npmp --help lists the commands, and man pmp has the rest.\n",
             spec->examples);
+}
+
+void help_print_overview(FILE *stream)
+{
+    static const enum command order[COMMAND_COUNT] = {
+        COMMAND_RECORD, COMMAND_WHY,    COMMAND_TOP,   COMMAND_TIME, COMMAND_WATCH,
+        COMMAND_STALLS, COMMAND_REPORT, COMMAND_SHELL, COMMAND_DIFF, COMMAND_REGRESSIONS,
+        COMMAND_RUNS,   COMMAND_SEARCH, COMMAND_INIT};
+    fputs("Usage: pmp [COMMAND] [options]    Shows what every thread of a process is doing.\n"
+          "\n"
+          "  pmp -p $(pidof mysqld) -n 20 -i 0.5     count equal stacks in 20 rounds\n"
+          "  pmp why -b mysqld                       say what holds the server up\n"
+          "\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(stream, "  %-13s%s\n", command_specs[order[i]].name, command_specs[order[i]].brief);
+    fputs("\nFor a command's options, try pmp record --help. man pmp has the rest.\n", stream);
 }

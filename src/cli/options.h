@@ -33,7 +33,7 @@ struct given_option {
 /* It points into argv. */
 struct options {
     enum command verb;
-    enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
+    enum { ACTION_RUN, ACTION_HELP, ACTION_OVERVIEW, ACTION_VERSION } action;
     name_list words; /* those that are no options: sources, as a rule */
     char **command;  /* what follows --, or NULL */
     struct sample_settings sample;
