@@ -37,7 +37,9 @@ FUNCTION void quick()
 // It has a frame, as most functions do.
 FUNCTION long typical(long value)
 {
+#ifndef LEAF
     empty();
+#endif
     return value + sink;
 }
 
