@@ -32,8 +32,8 @@ pmp shows what every thread of a process is doing, running or blocked, as
 counts of equal stacks. Sleeping threads are not woken, and a running one
 pauses for microseconds.
 
-It names the holders of locks, draws flame graphs, reads the dumps of gdb and
-perf, and keeps a history in SQLite in which it finds regressions.
+It says which connection holds a database up, catches stalls, times calls,
+draws flame graphs, reads cores and dumps, and keeps a history in SQLite.
 
 %prep
 %setup -q
