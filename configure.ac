@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([pmp], [1.99.0])
+AC_INIT([pmp], [2.0.0])
 AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
