@@ -28,7 +28,7 @@ static const char *find_selector(const char *word)
     return found;
 }
 
-bool source_init(struct source *source, const char *word, struct error *error)
+static bool source_init(struct source *source, const char *word, struct error *error)
 {
     *source = (struct source){0};
     if (strcmp(word, "-") == 0) {

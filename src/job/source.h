@@ -14,11 +14,10 @@ struct source {
 };
 typedef VEC(struct source) source_list;
 
-/* Takes FILE, DB@SELECTOR or "-". These three need their deinit even if they fail. */
-bool source_init(struct source *source, const char *word, struct error *error);
-/* The same, but it must be a store. */
-bool source_init_store(struct source *source, const char *word, struct error *error);
+/* Takes FILE, DB@SELECTOR or "-". Both need their deinit even if they fail. */
 bool sources_init(source_list *sources, const name_list *words, struct error *error);
+/* The same for one, which must be a store. */
+bool source_init_store(struct source *source, const char *word, struct error *error);
 void source_deinit(struct source *source);
 void sources_deinit(source_list *sources);
 

@@ -54,9 +54,10 @@ void round_driver_deinit(struct round_driver *driver)
     free(driver->delays.items);
 }
 
-struct capture_feedback round_decide_retry(const struct capture *capture,
-                                           enum resolution resolution,
-                                           const struct resolver *resolver)
+/* What to ask of the capturer after that result. */
+static struct capture_feedback decide_retry(const struct capture *capture,
+                                            enum resolution resolution,
+                                            const struct resolver *resolver)
 {
     const struct capture_request *request = &capture->request;
     bool wants_more =
@@ -113,7 +114,7 @@ static bool fill_from_stack(struct round_driver *driver, struct process *process
     struct resolver *resolver = &driver->resolver;
     const struct walk *walk = &resolver->walk;
     enum resolution resolution = resolve(resolver, &process->space, capture, &history->walks);
-    struct capture_feedback feedback = round_decide_retry(capture, resolution, resolver);
+    struct capture_feedback feedback = decide_retry(capture, resolution, resolver);
     history->has_stack = false;
     if (driver->capturer->ops->take_feedback(driver->capturer, capture, &feedback))
         return false;

@@ -49,8 +49,3 @@ void round_collect(struct round_driver *driver);
 void round_finish(struct round_driver *driver);
 /* For another thread, when the one in round_collect() is stuck: ends the round with what it has. */
 void round_abandon(struct round_driver *driver);
-
-/* What to ask of the capturer after that result. It is a pure function. */
-struct capture_feedback round_decide_retry(const struct capture *capture,
-                                           enum resolution resolution,
-                                           const struct resolver *resolver);

@@ -12,7 +12,6 @@ struct ring {
     VEC(struct profile *) slices; /* oldest first */
     uint64_t samples;
     struct profile *ordinary; /* the slices that have left since the last run; or NULL */
-    bool has_overflowed;
 };
 
 /* Takes over the slice, which may be NULL. */
