@@ -73,6 +73,7 @@ libpmp_a_SOURCES = \
 	src/cli/stalls.c \
 	src/cli/time.c \
 	src/cli/top.c \
+	src/cli/values.c src/cli/values.h \
 	src/cli/watch.c \
 	src/cli/why.c \
 	src/elf/dynamic.c src/elf/dynamic.h \
@@ -191,6 +192,7 @@ libpmp_a_SOURCES = \
 	src/shell/verb.h \
 	src/shell/verb_table.c src/shell/verb_table.h \
 	src/store/append.c \
+	src/store/appender.c src/store/appender.h \
 	src/store/db.c src/store/db.h \
 	src/store/list.c \
 	src/store/load.c \

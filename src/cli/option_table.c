@@ -1,78 +1,14 @@
 #include "cli/option_table.h"
 
 #include "capture/ptrace/stop_policy.h"
+#include "cli/values.h"
 #include "fleet/address.h"
 #include "symbol/names.h"
 #include "util/clock.h"
 #include "util/parse.h"
 #include "util/regex.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-
-#define SEPARATORS ", \t\r\n"
-enum { LONGEST_LABEL = 255 };
-
-static bool add_ids(pid_list *ids, const char *value, const char *kind, struct error *error)
-{
-    AUTO_FREE char *copy = xstrdup(value);
-    char *rest, *word = strtok_r(copy, SEPARATORS, &rest);
-    if (!word)
-        return fail_usage(error, "no %s id was given; did pidof or pgrep find nothing?", kind);
-    for (; word; word = strtok_r(NULL, SEPARATORS, &rest)) {
-        uint64_t id;
-        int cause = parse_count(word, INT_MAX, &id);
-        if (cause == -ERANGE)
-            return fail_usage(error, "%s is too large for a %s id", word, kind);
-        if (cause || id == 0)
-            return fail_usage(error, "'%s' is not a %s id", word, kind);
-        VEC_PUSH(*ids, (pid_t)id);
-    }
-    return true;
-}
-
-static bool read_count(const char *value, uint64_t *count, struct error *error)
-{
-    int cause = parse_count(value, UINT32_MAX, count);
-    if (cause == -ERANGE)
-        return fail_usage(error, "%s is too large; the most is %u", value, UINT32_MAX);
-    return !cause || fail_usage(error, "'%s' is not a whole number of 0 or more", value);
-}
-
-static bool read_time(const char *value, int64_t *time, struct error *error)
-{
-    switch (parse_time(value, time)) {
-    case 0:
-        return true;
-    case -EILSEQ:
-        return fail_usage(error, "'%s' has a decimal comma; write a point, as in 0.5", value);
-    case -ERANGE:
-        return fail_usage(error, "%s is out of range, which is 1 ns to %d days", value,
-                          PARSE_MOST_DAYS);
-    default:
-        return fail_usage(
-            error, "'%s' is not a time; give seconds (0.5), or a unit of us ms s m h d", value);
-    }
-}
-
-static bool read_span(const char *value, int64_t *time, struct error *error)
-{
-    return read_time(value, time, error) &&
-           (*time || fail_usage(error, "the time must be above 0"));
-}
-
-static bool read_choice(const char *value, const char *const *names, size_t count, size_t *choice,
-                        struct error *error)
-{
-    AUTO_FREE struct text list = {0};
-    for (*choice = 0; *choice < count; ++*choice) {
-        if (strcmp(value, names[*choice]) == 0)
-            return true;
-        text_printf(&list, "%s%s", *choice ? ", " : "", names[*choice]);
-    }
-    return fail_usage(error, "'%s' is unknown; choose from %s", value, list.data);
-}
 
 /* Calls `take` for each word of a list with commas. */
 static bool read_choices(struct options *options, const char *value, const char *const *names,
@@ -83,7 +19,7 @@ static bool read_choices(struct options *options, const char *value, const char 
     char *rest = copy;
     for (const char *word; (word = strsep(&rest, ","));) {
         size_t choice;
-        bool good = read_choice(word + strspn(word, " "), names, count, &choice, error);
+        bool good = value_choice(word + strspn(word, " "), names, count, &choice, error);
         if (!good)
             return false;
         take(&options->outputs.view, choice);
@@ -124,12 +60,12 @@ FLAG(set_version, action = ACTION_VERSION)
 
 OPTION(add_pids)
 {
-    return add_ids(&options->sample.capture.processes.pids, value, "process", error);
+    return value_add_ids(&options->sample.capture.processes.pids, value, "process", error);
 }
 
 OPTION(add_tids)
 {
-    return add_ids(&options->sample.capture.tids, value, "thread", error);
+    return value_add_ids(&options->sample.capture.tids, value, "thread", error);
 }
 
 OPTION(add_binary)
@@ -143,24 +79,24 @@ OPTION(add_binary)
 OPTION(set_rounds)
 {
     options->has_rounds = true;
-    return read_count(value, &options->sample.rounds, error);
+    return value_count(value, &options->sample.rounds, error);
 }
 
 OPTION(set_interval)
 {
     options->has_interval = true;
-    return read_time(value, &options->sample.interval, error);
+    return value_time(value, &options->sample.interval, error);
 }
 
 OPTION(set_duration)
 {
-    return read_span(value, &options->sample.duration, error);
+    return value_span(value, &options->sample.duration, error);
 }
 
 OPTION(set_stop)
 {
     size_t choice;
-    bool good = read_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice, error);
+    bool good = value_choice(value, stop_policy_names, COUNT_OF(stop_policy_names), &choice, error);
     options->has_stop = true;
     options->sample.capture.stop = (enum stop_policy)choice;
     return good;
@@ -171,29 +107,22 @@ OPTION(set_capture)
     static const char *const names[] = {
         [CHOOSE_PTRACE] = "ptrace", [CHOOSE_BPF] = "bpf", [CHOOSE_AUTO] = "auto"};
     size_t choice;
-    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    bool good = value_choice(value, names, COUNT_OF(names), &choice, error);
     options->has_capture = true;
     options->sample.capture.choice = (enum capture_choice)choice;
     return good;
 }
 
-static bool check_folder(const char *value, struct error *error)
-{
-    struct stat info;
-    int cause = stat(value, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
-    return !cause || fail_usage(error, "%s: %s", value, strerror(cause));
-}
-
 OPTION(add_debug_folder)
 {
     VEC_PUSH(options->sample.debug.folders, value);
-    return check_folder(value, error);
+    return value_is_folder(value, error);
 }
 
 OPTION(set_sysroot)
 {
     options->sysroot = value;
-    return check_folder(value, error);
+    return value_is_folder(value, error);
 }
 
 OPTION(set_event)
@@ -206,7 +135,7 @@ OPTION(set_weight)
 {
     static const char *const names[] = {"count", "period"};
     size_t choice;
-    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    bool good = value_choice(value, names, COUNT_OF(names), &choice, error);
     options->weighs_by_period = choice == 1;
     return good;
 }
@@ -264,7 +193,7 @@ OPTION(set_queries)
     static const char *const names[] = {
         [STATEMENTS_NONE] = "none", [STATEMENTS_SHAPE] = "shape", [STATEMENTS_FULL] = "full"};
     size_t choice = STATEMENTS_SHAPE;
-    bool good = !*value || read_choice(value, names, COUNT_OF(names), &choice, error);
+    bool good = !*value || value_choice(value, names, COUNT_OF(names), &choice, error);
     options->sample.capture.statements = (enum statement_detail)choice;
     options->has_queries = true;
     return good;
@@ -283,7 +212,7 @@ OPTION(add_keys)
 
 OPTION(set_depth)
 {
-    return read_count(value, &options->outputs.view.depth, error);
+    return value_count(value, &options->outputs.view.depth, error);
 }
 
 OPTION(set_least_share)
@@ -297,7 +226,7 @@ OPTION(set_names)
 {
     static const char *const names[] = {"short", "full", "raw"};
     size_t choice;
-    bool good = read_choice(value, names, COUNT_OF(names), &choice, error);
+    bool good = value_choice(value, names, COUNT_OF(names), &choice, error);
     options->outputs.view.rename = choice == 0 ? name_short : choice == 1 ? name_full : NULL;
     options->outputs.view.brief = choice == 0;
     return good;
@@ -322,27 +251,19 @@ OPTION(add_output)
     return true;
 }
 
-static bool read_name(const char *value, const char **name, struct error *error)
-{
-    *name = value;
-    if (strlen(value) > LONGEST_LABEL)
-        return fail_usage(error, "it is longer than the limit of %d bytes", LONGEST_LABEL);
-    return *value || fail_usage(error, "it is empty");
-}
-
 OPTION(set_label)
 {
-    return read_name(value, &options->outputs.save.label, error);
+    return value_name(value, &options->outputs.save.label, error);
 }
 
 OPTION(set_executable)
 {
-    return read_name(value, &options->outputs.save.executable, error);
+    return value_name(value, &options->outputs.save.executable, error);
 }
 
 OPTION(set_every)
 {
-    return read_span(value, &options->every, error);
+    return value_span(value, &options->every, error);
 }
 
 OPTION(set_keep)
@@ -350,7 +271,7 @@ OPTION(set_keep)
     /* Whoever writes --keep 30 means days, and would lose all but the last half minute. */
     if (*value && !value[strspn(value, "0123456789.")])
         return fail_usage(error, "'%s' needs a unit, as in %sd or %sh", value, value, value);
-    return read_span(value, &options->outputs.save.keep, error);
+    return value_span(value, &options->outputs.save.keep, error);
 }
 
 OPTION(add_condition)
@@ -360,7 +281,7 @@ OPTION(add_condition)
 
 static bool read_margin(const char *value, int64_t *time, struct error *error)
 {
-    return read_time(value, time, error) &&
+    return value_time(value, time, error) &&
            (*time <= 600 * SECOND || fail_usage(error, "%s is over the limit of 10m", value));
 }
 
@@ -384,7 +305,7 @@ OPTION(set_exec)
 
 OPTION(set_slower)
 {
-    return read_span(value, &options->timing.slower, error);
+    return value_span(value, &options->timing.slower, error);
 }
 
 OPTION(set_budget)
