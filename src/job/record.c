@@ -93,6 +93,8 @@ static bool record_continuously(const struct recording *recording)
 
 int record(const struct recording *recording)
 {
+    if (recording->command)
+        sampler_load_ahead(recording->settings);
     pid_t child = recording->command ? command_start(recording->command, NULL) : 0;
     if (child < 0)
         return command_report_failure(recording->command[0], child);

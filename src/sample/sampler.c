@@ -1,5 +1,6 @@
 #include "sample/sampler.h"
 
+#include "capture/bpf/cut.h"
 #include "capture/live/capturer.h"
 #include "capture/ptrace/stop_policy.h"
 #include "sample/program.h"
@@ -68,6 +69,19 @@ static void note_program(struct sampler *sampler)
         sampler->samples_of_others += sample->context.process != name;
 }
 
+/* To load the BPF program takes longer than a single round. */
+static enum capture_choice choose_capture(const struct sample_settings *settings)
+{
+    bool is_single = settings->capture.choice == CHOOSE_AUTO && settings->rounds == 1;
+    return is_single ? CHOOSE_PTRACE : settings->capture.choice;
+}
+
+void sampler_load_ahead(const struct sample_settings *settings)
+{
+    if (choose_capture(settings) != CHOOSE_PTRACE)
+        cut_load_ahead(&settings->capture);
+}
+
 struct sampler *sampler_create(const struct sample_settings *settings, struct error *error)
 {
     sigset_t child;
@@ -82,10 +96,8 @@ struct sampler *sampler_create(const struct sample_settings *settings, struct er
     sampler->catalog.options = &settings->debug;
     sampler->dismissal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     sampler->command_fd = command ? (int)syscall(SYS_pidfd_open, command, 0) : -1;
-    /* To load the program takes longer than a single round. */
     sampler->capture = settings->capture;
-    if (settings->capture.choice == CHOOSE_AUTO && settings->rounds == 1)
-        sampler->capture.choice = CHOOSE_PTRACE;
+    sampler->capture.choice = choose_capture(settings);
     if (settings->capture.choice == CHOOSE_BPF)
         sampler->capture.stop = STOP_NONE;
     sampler->capturer = live_capturer_create(&sampler->capture, &sampler->catalog, error);

@@ -13,6 +13,8 @@ struct progress {
     int64_t elapsed;
 };
 
+/* Call this before a command is started, or the first sampler would miss its beginning. */
+void sampler_load_ahead(const struct sample_settings *settings);
 /* Fails if there is nothing to sample. Call interrupt_catch() first. */
 struct sampler *sampler_create(const struct sample_settings *settings, struct error *error);
 void sampler_destroy(struct sampler *sampler);

@@ -5,13 +5,26 @@
 
 _Static_assert((int)MEASURED_DELAYS == (int)DELAY_BUCKETS, "the program counts in pmp's buckets");
 
+static struct bpf_side loaded_ahead;
+
+void cut_load_ahead(const struct capture_settings *settings)
+{
+    AUTO_ERROR struct error ignored = {0};
+    if (bpf_side_init(&loaded_ahead, settings->wakers, &ignored))
+        return;
+    bpf_side_deinit(&loaded_ahead);
+    loaded_ahead = (struct bpf_side){0};
+}
+
 struct cut *cut_create(const struct capture_settings *settings, struct error *error)
 {
     struct cut *cut = xcalloc(1, sizeof(*cut));
     *cut = (struct cut){.settings = settings,
                         .threads.value_size = sizeof(struct cut_thread),
                         .processes.value_size = sizeof(struct cut_process)};
-    if (!bpf_side_init(&cut->side, settings->wakers, error)) {
+    cut->side = loaded_ahead;
+    loaded_ahead = (struct bpf_side){0};
+    if (!cut->side.loaded && !bpf_side_init(&cut->side, settings->wakers, error)) {
         cut_destroy(cut);
         return NULL;
     }

@@ -47,6 +47,8 @@ struct cut {
 
 /* Returns NULL, with the cause, if BPF cannot be had. */
 struct cut *cut_create(const struct capture_settings *settings, struct error *error);
+/* Does the slow part of the next cut_create(), with the same settings, now. */
+void cut_load_ahead(const struct capture_settings *settings);
 void cut_destroy(struct cut *cut);
 
 /* Call this for each process, and then cut_take(). */
