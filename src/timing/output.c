@@ -35,16 +35,19 @@ void timing_write(const struct timing_request *request, const struct timing_resu
         return;
     }
 
-    uint64_t slow = 0, gathered = stacks ? stacks->samples : 0;
-    VEC_FOR (function, result->functions)
+    uint64_t slow = 0, partly_seen = 0, gathered = stacks ? stacks->samples : 0;
+    VEC_FOR (function, result->functions) {
         slow += function->sums.slow;
+        partly_seen += function->sums.unmatched + function->unfinished + function->throughout;
+    }
     if (gathered < slow)
         message_warn("only %" PRIu64 " of the %" PRIu64
                      " slow calls have a stack, as they came too fast; raise --slower",
                      gathered, slow);
     if (!slow)
-        message_warn("no call took %s or longer, so there are no stacks",
-                     spell_time(request->settings.slower).text);
+        message_warn("there are no stacks: no call that was timed whole took %s or longer%s",
+                     spell_time(request->settings.slower).text,
+                     partly_seen ? "; for those that are stuck, try pmp why" : "");
     if (!stacks)
         return;
     if (shown == formats)

@@ -10,8 +10,9 @@ enum { MOST_FAR_BODIES = 64, MOST_PROBES = 4096 };
 
 struct planned_body {
     struct body body;
-    unsigned owner; /* or 0, if it is far */
-    bool is_entry, is_split_off, is_refused;
+    unsigned owner;   /* or 0, if it is far */
+    const char *name; /* of an entry, as its file has it; or "" */
+    bool is_entry, is_refused;
 };
 
 struct planner {
@@ -64,7 +65,7 @@ static struct planned_body *add_body(struct planner *planner, const struct body 
         intern_slot(&planner->bodies, &body->start, sizeof(body->start), &added);
     if (added) {
         AUTO_ERROR struct error ignored = {0};
-        *planned = (struct planned_body){.body = *body, .owner = owner};
+        *planned = (struct planned_body){.body = *body, .owner = owner, .name = ""};
         planned->is_refused =
             (!owner && ++planner->far_bodies > MOST_FAR_BODIES) ||
             !body_read(&planned->body, planner->space, owner ? planner->error : &ignored);
@@ -122,6 +123,30 @@ static uint64_t resolve_import(const struct planner *planner, const struct code 
     return found;
 }
 
+/*
+ * Whether the one only carries on a call of the other, which has the same short name. It is then a
+ * part that gcc has split off, the destructor behind a deleting one, or what a wrapper of Go's
+ * calls.
+ */
+static bool is_piece_of(const struct planned_body *piece, const struct planned_body *whole)
+{
+    return (strstr(piece->name, ".part.") && whole->is_entry && !strstr(whole->name, ".part.")) ||
+           (ends_with(whole->name, "D0Ev") && !ends_with(piece->name, "D0Ev")) ||
+           (whole->body.code->module->is_go && piece != whole &&
+            (!strcmp(piece->name, whole->name) || ends_with(piece->name, ".abi0") ||
+             ends_with(whole->name, ".abi0")));
+}
+
+static bool delegates(const struct planner *planner, const struct planned_body *from,
+                      const struct instruction *call)
+{
+    uint32_t id = intern_find(&planner->bodies, &call->target, sizeof(call->target));
+    const struct planned_body *callee =
+        id == INTERN_NONE ? NULL : intern_value(&planner->bodies, id);
+    return call->goes == GOES_CALL && callee && callee->is_entry && callee->owner == from->owner &&
+           is_piece_of(callee, from);
+}
+
 /* Says in `site` what a direct jump or one through a slot is. That can be no exit at all. */
 static void plan_jump(struct planner *planner, const struct planned_body *from,
                       const struct step_at *step, union site *site)
@@ -150,7 +175,7 @@ static void plan_jump(struct planner *planner, const struct planned_body *from,
     if (enters) {
         site->leads_to = (uint8_t)callee->owner;
         site->exit =
-            callee == from || (is_same && callee->is_split_off) ? EXIT_AGAIN : EXIT_FOLLOWED;
+            callee == from || (is_same && is_piece_of(callee, from)) ? EXIT_AGAIN : EXIT_FOLLOWED;
     } else if (callee->is_refused && !keeps_frame) {
         site->exit = EXIT_UNFOLLOWED;
     } else if (from->owner && !is_same && !(keeps_frame && body.is_cold)) {
@@ -175,7 +200,7 @@ static void plan_body(struct planner *planner, const struct planned_body *planne
         if (is_instant)
             site.exit = step == entry ? EXIT_RETURN : EXIT_NONE;
         else if (!body_may_leave(body, step))
-            site.exit = EXIT_NONE;
+            site.exit = delegates(planner, planned, instruction) ? EXIT_DELEGATES : EXIT_NONE;
         else if (instruction->goes == GOES_BACK)
             site.exit = EXIT_RETURN;
         else if (instruction->goes != GOES_ANYWHERE)
@@ -205,7 +230,7 @@ static bool add_match(struct planner *planner, const struct functions *functions
         return fail(planner->error, "it is the same code as %s; name one of them",
                     functions->names.items[planned->owner - 1]);
     planned->is_entry = !body.is_cold;
-    planned->is_split_off = match->symbol && strstr(match->symbol->name, ".part.");
+    planned->name = match->symbol ? match->symbol->name : "";
     return !planned->is_refused;
 }
 

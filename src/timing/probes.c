@@ -168,34 +168,46 @@ static int compare_probes(const void *left, const void *right)
     return order ? order : COMPARE(a->site.enters, b->site.enters);
 }
 
-bool probes_place(struct probes *probes, struct live_process *process, const probe_list *plan,
-                  struct error *error)
+static void keep_new(struct probed_process *probed, probe_list *plan)
 {
-    struct probed_process probed = {.pid = process->process.pid};
-    const struct probe *first = plan->items, *end = first;
-    bool good = true;
-    VEC_SORT(*plan, compare_probes);
-    for (; good && first < plan->items + plan->count; first = end) {
-        bool is_far = !first->site.owner;
-        while (end < plan->items + plan->count && end->code == first->code &&
-               !end->site.owner == is_far)
-            end++;
-        if (!is_far || probes->timer->control->follows_jumps)
-            good =
-                place_set(probes, process, first, end, is_far ? &probed.far : &probed.near, error);
+    size_t kept = 0;
+    VEC_FOR (probe, *plan) {
+        uint64_t key[] = {(uintptr_t)probe->code->module, probe->address - probe->code->bias};
+        bool is_new;
+        intern_slot(&probed->placed, key, sizeof(key), &is_new);
+        if (is_new)
+            plan->items[kept++] = *probe;
     }
-    VEC_PUSH(probes->processes, probed);
-    if (!good)
-        probes_drop_process(probes, probed.pid);
-    return good;
+    plan->count = kept;
 }
 
-bool probes_are_in(const struct probes *probes, pid_t pid)
+bool probes_place(struct probes *probes, struct live_process *process, probe_list *plan,
+                  struct error *error)
+{
+    pid_t pid = process->process.pid;
+    if (!probes_find(probes, pid))
+        VEC_PUSH(probes->processes, (struct probed_process){.pid = pid});
+    struct probed_process *probed = probes_find(probes, pid);
+    keep_new(probed, plan);
+    VEC_SORT(*plan, compare_probes);
+    const struct probe *last = plan->items + plan->count;
+    for (const struct probe *first = plan->items, *end = first; first < last; first = end) {
+        bool is_far = !first->site.owner;
+        while (end < last && end->code == first->code && !end->site.owner == is_far)
+            end++;
+        if ((!is_far || probes->timer->control->follows_jumps) &&
+            !place_set(probes, process, first, end, is_far ? &probed->far : &probed->near, error))
+            return false;
+    }
+    return true;
+}
+
+struct probed_process *probes_find(const struct probes *probes, pid_t pid)
 {
     VEC_FOR (process, probes->processes)
         if (process->pid == pid)
-            return true;
-    return false;
+            return process;
+    return NULL;
 }
 
 static void drop(struct probes *probes, link_list *links)
@@ -208,13 +220,13 @@ static void drop(struct probes *probes, link_list *links)
 
 void probes_drop_process(struct probes *probes, pid_t pid)
 {
-    VEC_FOR (process, probes->processes)
-        if (process->pid == pid) {
-            drop(probes, &process->far);
-            drop(probes, &process->near);
-            *process = probes->processes.items[--probes->processes.count];
-            return;
-        }
+    struct probed_process *process = probes_find(probes, pid);
+    if (!process)
+        return;
+    drop(probes, &process->far);
+    drop(probes, &process->near);
+    intern_deinit(&process->placed);
+    *process = probes->processes.items[--probes->processes.count];
 }
 
 void probes_drop_far(struct probes *probes)

@@ -8,6 +8,7 @@
 struct probed_process {
     pid_t pid;
     link_list near, far;
+    struct intern placed; /* each probe's module and offset. They outlast an exec. */
 };
 
 struct probes {
@@ -24,9 +25,11 @@ bool probes_init(struct probes *probes, struct timer *timer, unsigned function,
                  struct error *error);
 void probes_deinit(struct probes *probes);
 
-bool probes_place(struct probes *probes, struct live_process *process, const probe_list *plan,
+/* Places those that the process lacks, and leaves only them in the plan. */
+bool probes_place(struct probes *probes, struct live_process *process, probe_list *plan,
                   struct error *error);
-bool probes_are_in(const struct probes *probes, pid_t pid);
+/* NULL if it has no probes. */
+struct probed_process *probes_find(const struct probes *probes, pid_t pid);
 
 /* The first three only choose probes. The last takes those off, all at once. */
 void probes_drop_process(struct probes *probes, pid_t pid);

@@ -94,6 +94,11 @@ static void add_histogram(struct text *lines, const struct call_sums *sums)
         last = counts[i] ? i : last;
     }
     for (size_t i = first; most && i <= last; i++) {
+        /* Of a long gap, only the ends are shown. */
+        if (!counts[i] && !counts[i - 1] && !counts[i + 1]) {
+            text_add(lines, counts[i - 2] ? "     ...\n" : "");
+            continue;
+        }
         int length = (int)((counts[i] * LONGEST_BAR + most - 1) / most);
         text_printf(lines, "%8s - %-8s %10" PRIu64 "%s%.*s\n",
                     i ? spell_time((int64_t)bucket_start(i * OCTAVE)).text : "0",
@@ -116,7 +121,11 @@ static void write_details(const struct printout *out, const struct timed_functio
     add_histogram(&lines, sums);
     add_count(&lines, sums->unmatched - MIN(sums->unmatched, sums->overflowed),
               "more had begun before the start.");
-    add_count(&lines, function->unfinished, "more had not ended at the end.");
+    AUTO_FREE char *lasting = xasprintf("more had not ended at the end, after up to %s.",
+                                        spell_time(function->oldest).text);
+    add_count(&lines, function->unfinished - function->doubtful, lasting);
+    add_count(&lines, function->doubtful,
+              "more had not ended at the end, or had been left by a panic or exception.");
     add_count(&lines, function->throughout, "more had begun before the start, and never ended.");
     add_count(&lines, untimed - MIN(untimed, sums->overflowed),
               "of the calls never returned, as after an exception, longjmp or exit; no time.");
@@ -148,7 +157,14 @@ void timing_result_write(const struct printout *out)
             "\nTimed for %s in %zu process%s. The probes took about %.1f%% of a CPU.\n",
             spell_time(result->elapsed).text, result->processes, result->processes == 1 ? "" : "es",
             100.0 * (double)result->spent / (double)MAX(result->elapsed, 1));
-    if (result->late_processes)
-        fprintf(out->stream, "%zu of them began meanwhile, and their first calls were missed.\n",
-                result->late_processes);
+    AUTO_FREE struct text lines = {0};
+    add_count(&lines, result->late_processes,
+              "of those joined meanwhile, and their first calls were missed.");
+    add_count(&lines, result->forks - MIN(result->forks, result->late_processes),
+              "more were born meanwhile, and were not timed.");
+    if (result->has_late_code)
+        text_add(
+            &lines,
+            "Some of the functions were loaded meanwhile, and their first calls were missed.\n");
+    fputs(lines.data ? lines.data : "", out->stream);
 }

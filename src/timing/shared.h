@@ -15,6 +15,7 @@ enum exit_kind {
     EXIT_FOLLOWED,   /* a tail call of code whose exits are probed too */
     EXIT_UNFOLLOWED, /* any other jump that may leave. The time ends there, unless it comes back. */
     EXIT_AGAIN,      /* a jump to the function's own entry, which makes no new call */
+    EXIT_DELEGATES,  /* a call of another piece of the same function, which is no new call either */
 };
 
 /* What a probed instruction means. The kernel hands it to the program with each hit. */
@@ -56,7 +57,8 @@ struct strand_key {
 
 struct strand {
     __u32 tid, pid;
-    __u64 seen; /* a bit for each function that it has entered or left */
+    __u64 delegate; /* the function whose next entry is by an EXIT_DELEGATES, or 0 */
+    __u64 seen;     /* a bit for each function that it has entered or left */
     /* How much time its finished calls have covered: those of any function, and then of each. What
      * a sum grows by during a call is the time of the calls inside that. */
     __u64 covered[TIMED_NUMBERS];
@@ -72,7 +74,8 @@ struct open_call {
     __u64 began, entry;
     __u64 covered_by_any, covered_by_same; /* the strand's, at the beginning */
     __u64 counted;                         /* the time that is in the sums so far, or 0 */
-    __u32 function, is_copied;
+    __u32 function;
+    __u16 is_copied, is_delegated;
 };
 
 /* Timed functions that reach each other by tail calls share a frame. */

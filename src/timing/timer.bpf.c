@@ -10,7 +10,7 @@
 #include "capture/bpf/copy.bpf.h"
 #include "timing/shared.h"
 
-enum { CLONE_VM = 0x100, LARGEST_GO_STACK = 1 << 30, LOST_RACES = 4 };
+enum { CLONE_THREAD = 0x10000, LARGEST_GO_STACK = 1 << 30, LOST_RACES = 4 };
 
 MAP(controls, BPF_MAP_TYPE_ARRAY, 1, BPF_F_MMAPABLE, __u32, struct timer_control);
 MAP(sums, BPF_MAP_TYPE_PERCPU_ARRAY, TIMED_NUMBERS, 0, __u32, struct call_sums);
@@ -88,7 +88,7 @@ static __noinline void count_call(const struct hit *hit, struct open_call *call,
 {
     __u32 function = call->function % TIMED_NUMBERS;
     struct call_sums *sum = bpf_map_lookup_elem(&sums, &function);
-    if (!sum)
+    if (!sum || call->is_delegated)
         return;
     __u64 time = hit->time > call->began ? hit->time - call->began : 1, more = time - call->counted;
     if (call->counted)
@@ -143,7 +143,9 @@ INLINE void enter(const struct hit *hit)
         frame->expected = frame->has_jumped = 0;
     if (!sum || (goes_on && frame->goes_again))
         return;
-    ADD(sum->begun, 1);
+    bool is_delegated = hit->strand->delegate == function;
+    hit->strand->delegate = 0;
+    ADD(sum->begun, !is_delegated);
     if (!goes_on) {
         if (bpf_map_update_elem(&frames, &hit->key, &new_frame, BPF_ANY) < 0 ||
             !(frame = bpf_map_lookup_elem(&frames, &hit->key))) {
@@ -157,6 +159,7 @@ INLINE void enter(const struct hit *hit)
     }
     frame->calls[frame->depth++ % MOST_CHAINED] =
         (struct open_call){.function = function,
+                           .is_delegated = is_delegated,
                            .entry = hit->registers[SAVED_PC],
                            .covered_by_any = hit->strand->covered[0],
                            .covered_by_same = hit->strand->covered[function],
@@ -185,7 +188,8 @@ INLINE void leave(const struct hit *hit)
     bool is_followed = site.exit == EXIT_FOLLOWED &&
                        (site.leads_to ? frame->depth < MOST_CHAINED : hit->control->follows_jumps);
     frame->goes_again = site.exit == EXIT_AGAIN;
-    frame->has_jumped = is_followed;
+    /* In a tail callee, what may be a further jump may also be a switch. */
+    frame->has_jumped = is_followed || (frame->has_jumped && !site.is_sure);
     frame->expected = is_followed || frame->goes_again ? site.leads_to : 0;
     if (is_followed || frame->goes_again)
         return;
@@ -238,7 +242,9 @@ INLINE int take_hit(__u64 *registers)
         enter(&hit);
     if (hit.site.enters && hit.site.exit)
         hit.time = bpf_ktime_get_ns();
-    if (hit.site.exit)
+    if (hit.site.exit == EXIT_DELEGATES)
+        hit.strand->delegate = hit.site.owner;
+    else if (hit.site.exit)
         leave(&hit);
     return 0;
 }
@@ -261,7 +267,7 @@ int BPF_PROG(note_fork, const void *child, __u64 flags)
 {
     struct timer_control *control = bpf_map_lookup_elem(&controls, &(__u32){0});
     const struct task_struct *task = bpf_get_current_task_btf();
-    if (control && !(flags & CLONE_VM) &&
+    if (control && !(flags & CLONE_THREAD) &&
         bpf_map_lookup_elem(&process_wishes, &(__u32){id_of(task->group_leader, control->level)}))
         ADD(control->forks, 1);
     return 0;

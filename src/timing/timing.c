@@ -12,13 +12,11 @@
 #include "util/message.h"
 #include "util/spell.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #define TICK (10 * MILLISECOND)
 #define SCAN (100 * MILLISECOND) /* for processes that have come, gone or called exec */
 #define BURST (2 * SECOND)       /* the budget of this long may be spent at once */
-#define LAST_ROUND_LEAD (300 * MILLISECOND)
 
 struct timing {
     const struct timing_request *request;
@@ -38,23 +36,29 @@ struct timing {
     double credit;         /* what the probes may still cost, in nanoseconds */
 };
 
+/* It is planned anew whenever its code has changed, as by dlopen or exec. */
 static bool probe_process(struct timing *timing, struct live_process *live, struct error *error)
 {
     struct process *process = &live->process;
     unsigned *planned = intern_slot(&timing->planned, &process->pid, sizeof(pid_t), NULL);
-    if (*planned == process->space.generation + 1)
-        return true;
+    if (!*planned) /* from now on, its forks are counted */
+        bpf_side_wish_for_process(&timing->timer->side, process->pid, &(struct process_wishes){0});
+    bool is_planned = *planned == process->space.generation + 1,
+         is_new = !probes_find(&timing->probes, process->pid);
     *planned = process->space.generation + 1;
     AUTO_FREE probe_list plan = {0};
-    if (!plan_probes(timing->functions, &process->space, &timing->rules, &plan, error))
+    if (!is_planned &&
+        !plan_probes(timing->functions, &process->space, &timing->rules, &plan, error))
         return false;
+    slow_calls_include(&timing->slow, process);
     if (!plan.count)
         return true;
-    bpf_side_wish_for_process(&timing->timer->side, process->pid, &(struct process_wishes){0});
-    slow_calls_include(&timing->slow, process);
     if (!probes_place(&timing->probes, live, &plan, error))
         return false;
-    timing->result.processes++;
+    bool is_late = timing->timer->control->is_on;
+    timing->result.processes += is_new;
+    timing->result.late_processes += is_late && is_new;
+    timing->result.has_late_code |= is_late && !is_new && plan.count;
     return true;
 }
 
@@ -71,6 +75,7 @@ static bool begin(struct timing *timing, struct error *error)
         !probes_init(&timing->probes, timing->timer, (unsigned)timing->functions->names.count + 1,
                      error))
         return false;
+    last_round_init(&timing->last_round, timing->request->sample);
     VEC_FOR (entry, timing->processes.processes)
         if (!probe_process(timing, entry->process, error)) {
             if (live_target_find_thread(&entry->process->live))
@@ -86,25 +91,19 @@ static void follow_process(struct timing *timing, struct live_process *live)
 {
     struct process *process = &live->process;
     struct space *space = &process->space;
-    bool is_probed = probes_are_in(&timing->probes, process->pid);
     live->is_gone = !live_target_find_thread(&live->live);
-    space->needs_reset |= !live->is_gone && space->target->ops->has_called_exec(space->target);
-    if (is_probed && (live->is_gone || space->needs_reset)) {
+    if (live->is_gone) {
         probes_drop_process(&timing->probes, process->pid);
         bpf_side_wish_for_process(&timing->timer->side, process->pid, NULL);
-        is_probed = false;
-    }
-    /* It may yet load the library that has the functions. */
-    space->needs_refresh |= !is_probed && space_is_due_refresh(space);
-    if (live->is_gone || process_begin_round(process))
+        *(unsigned *)intern_slot(&timing->planned, &process->pid, sizeof(pid_t), NULL) = 0;
         return;
+    }
+    space->needs_reset |= space->target->ops->has_called_exec(space->target);
+    space->needs_refresh |= space_is_due_refresh(space);
     AUTO_ERROR struct error error = {0};
-    size_t before = timing->result.processes;
-    if (is_probed)
-        slow_calls_include(&timing->slow, process);
-    else if (!probe_process(timing, live, &error) && live_target_find_thread(&live->live))
-        message_warn("process %d is left out: %s", process->pid, error.lines.items[0]);
-    timing->result.late_processes += timing->result.processes - before;
+    if (!process_begin_round(process) && !probe_process(timing, live, &error) &&
+        live_target_find_thread(&live->live))
+        message_warn("some calls of process %d are missed: %s", process->pid, error.lines.items[0]);
 }
 
 /* Returns whether any process is left. */
@@ -173,7 +172,7 @@ static void run(struct timing *timing, int64_t began)
     int64_t tick = slower && sample->capture.statements != STATEMENTS_NONE
                        ? MIN(MAX(slower / 2, 2 * MILLISECOND), TICK)
                        : TICK;
-    bool is_ready = false, is_any_left = true;
+    bool is_any_left = true;
     timing->credit = full_credit(timing);
     for (int64_t now = began;
          is_any_left && now < end && !is_to_end(sample->capture.processes.command);) {
@@ -190,14 +189,10 @@ static void run(struct timing *timing, int64_t began)
         }
         if (timing->probes.spent.count > timing->probes.processes.count + 2)
             probes_take_off(&timing->probes);
-        if (!is_ready && end - now < LAST_ROUND_LEAD && (is_ready = true))
-            last_round_init(&timing->last_round, sample);
     }
     pid_t command = sample->capture.processes.command;
     if (is_any_left && !interrupt_suspension_requested() &&
         !(command && command_has_ended(command))) {
-        if (!is_ready)
-            last_round_init(&timing->last_round, sample);
         last_round_take(&timing->last_round);
     }
     timing->timer->control->is_on = false;
@@ -206,7 +201,9 @@ static void run(struct timing *timing, int64_t began)
 static void conclude(struct timing *timing, int64_t began)
 {
     struct timing_result *result = &timing->result;
-    result->elapsed = clock_now() - began;
+    result->ended = clock_now();
+    result->elapsed = result->ended - began;
+    result->forks = timing->timer->control->forks;
     result->spent = timer_read_spending(timing->timer).all;
     probes_drop_all(&timing->probes);
     probes_take_off(&timing->probes);
@@ -281,6 +278,11 @@ int time_calls(const struct timing_request *request)
     pid_t child = request->command ? launch_held(request->command) : 0;
     if (child < 0)
         return command_report_failure(request->command[0], child);
+    if (child && command_has_ended(child)) {
+        message_error("%s ended before its own code began, so nothing was timed",
+                      request->command[0]);
+        return command_await(child, EXIT_FAILURE);
+    }
     request->sample->capture.processes.command = child;
 
     CLEANUP(timing_deinit)

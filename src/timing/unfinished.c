@@ -77,31 +77,40 @@ static void forget_seen(void *arg, const struct strand *strand)
     thread->functions &= ~strand->seen;
 }
 
-static bool is_under_way(struct reckoning *reckoning, const struct frame_key *key,
-                         const struct open_frame *frame)
+enum fate { WAS_LEFT, IS_UNDER_WAY, IS_IN_DOUBT };
+
+static enum fate judge(struct reckoning *reckoning, const struct frame_key *key,
+                       const struct open_frame *frame)
 {
     struct task_stat stat;
     if (pid_read_stat((pid_t)(key->goroutine ? frame->pid : frame->tid), &stat) ||
         strchr("ZX", stat.state))
-        return false;
+        return WAS_LEFT;
     const struct seen_thread *thread =
         intern_slot(&reckoning->threads, &frame->tid, sizeof(pid_t), NULL);
-    if (key->goroutine || !thread->is_whole ||
-        (int64_t)frame->calls[0].began >= reckoning->sampled_at)
-        return true;
+    if (reckoning->sampled_at && (int64_t)frame->calls[0].began >= reckoning->sampled_at)
+        return IS_UNDER_WAY;
+    if (key->goroutine || !thread->is_whole)
+        return IS_IN_DOUBT;
     uint32_t *returns = returns_to(reckoning, frame->tid, frame->return_address);
-    return *returns && (*returns)--;
+    return *returns && (*returns)-- ? IS_UNDER_WAY : WAS_LEFT;
 }
 
 static void count_frame(void *arg, const struct frame_key *key, const struct open_frame *frame)
 {
     struct reckoning *reckoning = arg;
-    if (!is_under_way(reckoning, key, frame))
-        return;
-    for (size_t i = 0; i < MIN(frame->depth, MOST_CHAINED); i++)
-        if (!frame->calls[i].counted &&
-            frame->calls[i].function - 1 < reckoning->result->functions.count)
-            reckoning->result->functions.items[frame->calls[i].function - 1].unfinished++;
+    struct timing_result *result = reckoning->result;
+    enum fate fate = judge(reckoning, key, frame);
+    for (size_t i = 0; fate != WAS_LEFT && i < MIN(frame->depth, MOST_CHAINED); i++) {
+        const struct open_call *call = &frame->calls[i];
+        if (call->counted || call->function - 1 >= result->functions.count || call->is_delegated)
+            continue;
+        struct timed_function *function = &result->functions.items[call->function - 1];
+        function->unfinished++;
+        function->doubtful += fate == IS_IN_DOUBT;
+        if (fate == IS_UNDER_WAY)
+            function->oldest = MAX(function->oldest, result->ended - (int64_t)call->began);
+    }
 }
 
 void unfinished_count(const struct last_round *round, const struct timer *timer,

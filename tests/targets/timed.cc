@@ -3,6 +3,7 @@
 //   timed wait SCENE    plays it at each SIGUSR1
 #include "target.h"
 
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <stdexcept>
 #include <sys/wait.h>
@@ -178,6 +179,19 @@ __attribute__((noinline, used)) void buy(int count, char kind)
 }
 } // namespace shop
 
+struct Shape {
+    __attribute__((noinline)) virtual ~Shape()
+    {
+        sink++;
+    }
+};
+
+// The one ends in a jump to the other, which has a table of jumps.
+FUNCTION long tail_switch(int choice)
+{
+    return chooser(choice);
+}
+
 static int gates[2][2];
 FUNCTION void gated(long gate)
 {
@@ -218,6 +232,8 @@ static void shapes()
         shop::buy(i);
         shop::buy(i, 'a');
         only_inlined();
+        Shape *volatile shape = new Shape;
+        delete shape;
     }
 }
 
@@ -317,6 +333,25 @@ static void forks()
     printf("child=%d\n", child);
 }
 
+static char **arguments;
+static void again()
+{
+    for (int i = 0; i < 300; i++) {
+        quick();
+        tail_switch(i % 7);
+        usleep(1000);
+    }
+    if (!getenv("AGAIN") && setenv("AGAIN", "", 1) == 0)
+        execv("/proc/self/exe", arguments);
+}
+
+static void loads()
+{
+    void *library = dlopen("./other.so", RTLD_NOW);
+    require(library != nullptr, "dlopen");
+    ((void (*)())dlsym(library, "quick"))();
+}
+
 // One thread leaves a call and begins another, and one stays in its call. Then a call throws.
 static void edges()
 {
@@ -343,7 +378,9 @@ int main(int argc, char **argv)
         void (*play)();
     } scenes[] = {{"shapes", shapes},   {"lengths", lengths}, {"outliers", outliers},
                   {"threads", threads}, {"cost", cost},       {"coroutines", coroutines},
-                  {"hot", hot},         {"forks", forks},     {"edges", edges}};
+                  {"hot", hot},         {"forks", forks},     {"edges", edges},
+                  {"again", again},     {"loads", loads}};
+    arguments = argv;
     int waits = argc > 2 && !strcmp(argv[1], "wait");
     for (const auto &one : scenes)
         if (argc > 1 && !strcmp(argv[1 + waits], one.name))

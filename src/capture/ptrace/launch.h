@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-/* Returns as command_start() does. The child must then be given to one of the others. */
+/* Returns as command_start() does. Unless the child has ended, it must be given to one of the
+ * others. */
 pid_t launch_held(char *const argv[]);
 void launch_release(pid_t child);
 /* Kills it, before it has done anything. */
