@@ -324,10 +324,9 @@ struct extent troubles_measure(const struct troubles *troubles, const struct cou
 static bool batches_will_do(const struct profile *profile, const struct extent *extent)
 {
     double stride = (double)profile->batching.stride;
-    return extent->is_whole || stride <= 2 ||
-           (profile_run_count(profile) <= 1 &&
-            (stride * (double)extent->time <= (double)extent->rounds * SECOND ||
-             extent->stay >= 2 * stride));
+    return profile_run_count(profile) <= 1 &&
+           (stride * (double)extent->time <= (double)extent->rounds * SECOND ||
+            extent->stay >= 2 * stride);
 }
 
 struct turnout {
@@ -394,13 +393,16 @@ struct extent troubles_measure_closely(const struct troubles *troubles, const st
     const struct profile *profile = troubles->profile;
     const struct count *count = own ? &root->own : &root->held_up;
     struct extent rough = troubles_measure(troubles, count);
-    if (batches_will_do(profile, &rough))
+    if (rough.is_whole || profile->batching.stride <= 2)
         return rough;
     AUTO_FREE struct turnout *rounds =
         count_rounds(troubles, (uint32_t)(root - troubles->list.items), own);
     struct extent extent = rounds ? measure_rounds(profile, rounds) : (struct extent){0};
     /* The details are of all its samples, so those rounds must have most of them. */
-    if (extent.threads * (double)extent.rounds < NEARLY_ALL * (double)count->samples)
+    bool has_most = extent.threads * (double)extent.rounds >= NEARLY_ALL * (double)count->samples;
+    if (!has_most && batches_will_do(profile, &rough))
+        return rough;
+    if (!has_most)
         extent =
             (struct extent){.rounds = profile->rounds,
                             .threads = (double)count->samples / (double)profile->rounds,
