@@ -412,7 +412,7 @@ pmp_orders_CFLAGS = $(pmp_demo_CFLAGS)
 pmp_orders_LDADD =
 
 dist_man_MANS = man/pmp.1
-dist_doc_DATA = README.md docs/architecture.md docs/fleet.md docs/performance.md docs/platforms.md docs/safety.md \
+nobase_dist_doc_DATA = README.md docs/architecture.md docs/fleet.md docs/performance.md docs/platforms.md docs/safety.md \
 	docs/store.md docs/waits.md docs/watch.md docs/mariadb.svg
 completiondir = $(datadir)/bash-completion/completions
 install-data-local:
