@@ -42,6 +42,12 @@ void table_write(const struct table *table, const struct printout *out)
         if (width <= WIDEST_COLUMN)
             widths[i % columns] = MAX(widths[i % columns], width);
     }
+    size_t whole = 0;
+    for (size_t i = 0; i < columns; i++)
+        whole += widths[i] + 2;
+    /* Numbers cannot be cut to fit, so they move closer. */
+    bool is_tight =
+        table->sides[columns - 1] == '>' && out->terminal.width && whole - 2 > out->terminal.width;
     for (size_t i = 0; i < table->cells.count; i++) {
         const char *cell = *table->cells.items[i] ? table->cells.items[i] : "-",
                    *style = i < columns ? STYLE_HEADING : NULL;
@@ -52,7 +58,7 @@ void table_write(const struct table *table, const struct printout *out)
             printout_name(out, style, cell, used);
         else
             printout_styled(out, style, "%*s%s%*s", left ? 0 : gap, "", cell, left ? gap : 0, "");
-        fputs(last ? "\n" : "  ", out->stream);
+        fputs(last ? "\n" : is_tight ? " " : "  ", out->stream);
         used = last ? 0 : used + width + (size_t)gap + 2;
     }
 }
