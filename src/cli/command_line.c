@@ -6,6 +6,7 @@
 #include "cli/option_table.h"
 #include "symbol/names.h"
 #include "util/clock.h"
+#include "util/words.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -102,6 +103,11 @@ static bool refuse_word(const char *word, bool first, struct error *error)
                           word);
     if (*word >= '0' && *word <= '9')
         return fail_usage(error, "unexpected argument '%s'; name a process with -p PID", word);
+    struct guess guess = {.typed = word};
+    for (size_t i = 0; first && i < COMMAND_COUNT; i++)
+        guess_consider(&guess, command_specs[i].name);
+    if (guess.best)
+        return fail_usage(error, "unknown command '%s'; did you mean %s?", word, guess.best);
     return fail_usage(
         error, "%s '%s'; name a process with -p PID or -b NAME, or start one with -- COMMAND",
         first ? "unknown command" : "unexpected argument", word);
@@ -131,6 +137,8 @@ static bool take_word(struct options *options, const char *word, bool first, str
 {
     if (first && (int)command_named(word) < COMMAND_COUNT)
         options->verb = command_named(word);
+    else if (first && strcmp(word, "help") == 0)
+        options->action = ACTION_OVERVIEW;
     else if (command_specs[options->verb].most_words)
         VEC_PUSH(options->words, word);
     else
@@ -159,6 +167,8 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
         if (code == PLAIN_WORD && !takes_ids(last)) {
             if (!take_word(options, optarg, at == 1, error))
                 return false;
+            if (options->action != ACTION_RUN)
+                return true;
             continue;
         }
         if (code == '?' && is_long && spec_of(optopt))

@@ -8,7 +8,7 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "equal stacks. Sleeping threads are not stopped. Running ones pause for\n"
          "microseconds, or with BPF not at all.\n",
          "  pmp -p $(pidof mysqld) -n 20 -i 0.5\n"
-         "  pmp -p $(pidof mysqld) -n 20 -f waits\n"
+         "  pmp -p $(pidof mysqld) -n 20 -f waits --queries\n"
          "  pmp -b postgres -d 30 -o postgres.html\n"
          "  pmp -b mysqld -n 20 -i 0.5 --every 1m --keep 30d -o mysqld.db\n"},
     [COMMAND_WHY] =

@@ -135,8 +135,7 @@ static bool choose_timing(struct options *options, struct error *error)
         if (!options->timing.slower && output->format != formats)
             return fail_usage(error, "the format %s is for stacks; add --slower TIME",
                               output->format->name);
-        if (output->format->needs & (FACT_WAITS | FACT_STATES) ||
-            output->format == format_named("why"))
+        if (format_tells_waits(output->format))
             return fail_usage(
                 error,
                 "the format %s needs what threads wait for, and a call that has ended does not tell",

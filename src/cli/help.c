@@ -5,8 +5,23 @@
 
 static const char *help_of(const struct option_spec *spec, enum command command)
 {
-    return command == COMMAND_WATCH && spec->letter == 'o' ? "the store to add to, as FILE.db"
-                                                           : spec->help;
+    static const struct {
+        unsigned commands;
+        char letter;
+        const char *help;
+    } exceptions[] = {{IN(WATCH), 'o', "the store to add to, as FILE.db"},
+                      {IN(WHY) | IN(TOP), 'n', "stop after N rounds"},
+                      {IN(SHELL), 'n', "how many rounds `sample` takes (default 10)"},
+                      {IN(WHY), 'i', "between rounds: 0.5, 10ms, 1m (default 50ms)"},
+                      {IN(WHY), 'd', "stop after this long (default 3s)"},
+                      {IN(TIME), 'd', "stop after this long (default 10s)"},
+                      {IN(WHY), 'f', "one of those below (default why)"},
+                      {IN(TIME), 'f', "of the slow calls' stacks; see below (default text)"},
+                      {IN(REGRESSIONS) | IN(STALLS) | IN(RUNS) | IN(SEARCH), 'f', "only text"}};
+    for (size_t i = 0; i < COUNT_OF(exceptions); i++)
+        if ((exceptions[i].commands >> command & 1) && exceptions[i].letter == spec->letter)
+            return exceptions[i].help;
+    return spec->help;
 }
 
 static void print_options(enum command command, FILE *stream)
@@ -32,7 +47,8 @@ static void print_formats(enum command command, FILE *stream)
 {
     int column = fprintf(stream, "\nFormats:");
     for (const struct format *format = formats; format->name; format++) {
-        if (command == COMMAND_DIFF && !format->write_difference)
+        if ((command == COMMAND_DIFF && !format->write_difference) ||
+            (command == COMMAND_TIME && format_tells_waits(format)))
             continue;
         if (column > 68)
             column = fprintf(stream, "\n        ");

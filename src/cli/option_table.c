@@ -327,7 +327,6 @@ static bool set_cluster(struct options *options, const char *value, struct error
            fail_usage(error, "a cluster's name has only letters, digits, _ and -");
 }
 
-#define IN(command) (1U << COMMAND_##command)
 enum {
     SAMPLERS = IN(RECORD) | IN(WHY) | IN(SHELL) | IN(TOP),
     STORERS = IN(RECORD) | IN(WHY) | IN(REPORT),

@@ -3,6 +3,8 @@
 
 #include "cli/options.h"
 
+#define IN(command) (1U << COMMAND_##command)
+
 struct option_spec {     // NOLINT(clang-analyzer-optin.performance.Padding): in the order of a row
     const char *heading; /* starts a group in the help */
     char letter;

@@ -44,7 +44,10 @@ static bool source_init(struct source *source, const char *word, struct error *e
     source->name = xstrdup(word);
     source->path = at ? xasprintf("%.*s", (int)(at - word), word) : xstrdup(word);
     if (!source->is_fleet && faccessat(AT_FDCWD, source->path, R_OK, AT_EACCESS) < 0)
-        return fail(error, "cannot read %s: %s", source->path, strerror(errno));
+        return fail(error, "cannot read %s: %s%s", source->path, strerror(errno),
+                    errno == ENOENT && *word && !word[strspn(word, "0123456789")]
+                        ? "; name a process with -p PID"
+                        : "");
     source->is_store = source->is_fleet || is_store(source->path);
     if (at && !source->is_store)
         return fail(error, "%s is no store, so it has no runs to select with %s", source->path, at);

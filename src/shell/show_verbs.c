@@ -132,7 +132,10 @@ bool verb_inspect(struct shell *shell, const struct request *request, struct err
         if (names.count)
             fail(error, "%zu functions match, such as %s; name one", names.count, names.items[0]);
         else
-            fail(error, "no function matches '%.200s'; search finds names", request->text);
+            fail(
+                error,
+                "no function matches '%.200s'; search finds names, and reset lifts any view that hides it",
+                request->text);
         return false;
     }
 

@@ -104,3 +104,8 @@ const struct format *format_of_path(const char *path)
                 return format;
     return NULL;
 }
+
+bool format_tells_waits(const struct format *format)
+{
+    return (format->needs & (FACT_WAITS | FACT_STATES)) || format->write == write_why;
+}

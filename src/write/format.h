@@ -24,3 +24,6 @@ extern const struct format formats[];
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
+
+/* Whether it makes sense only for samples that have states and waits. */
+bool format_tells_waits(const struct format *format);
