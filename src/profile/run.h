@@ -31,6 +31,9 @@ static inline void delays_add(uint32_t sum[DELAY_BUCKETS], const uint32_t more[D
 /* How a run's samples were taken. Stores hold these numbers. */
 enum capture_kind { CAPTURED_OTHERWISE, CAPTURED_BY_PTRACE, CAPTURED_BY_BPF };
 
+/* The settings of a run whose samples are calls that have ended, and not threads at an instant. */
+#define RUN_OF_SLOW_CALLS "slow calls"
+
 struct run {
     int64_t id;  /* in its store */
     int64_t uid; /* the same in every store that it is merged into */

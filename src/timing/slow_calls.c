@@ -180,7 +180,7 @@ struct profile *slow_calls_make_run(struct slow_calls *slow)
     struct profile *profile = profile_sink_make_run(&slow->sink, slow->processes->catalog);
     struct run *run = &profile->runs.items[0];
     program_describe_run(&slow->program, profile);
-    run->settings = profile_add_string(profile, "slow calls");
+    run->settings = profile_add_string(profile, RUN_OF_SLOW_CALLS);
     run->lacks |= FACT_STATES | FACT_CALLS | FACT_ROUNDS;
     return profile;
 }

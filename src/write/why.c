@@ -424,9 +424,24 @@ static void write_limits(const struct report *report)
                     "It cannot tell statements or connections: record with --queries for those.");
 }
 
+static bool has_only_calls(const struct profile *profile)
+{
+    VEC_FOR (run, profile->runs)
+        if (strcmp(profile_string(profile, run->settings), RUN_OF_SLOW_CALLS) != 0)
+            return false;
+    return profile->runs.count > 0;
+}
+
 void write_why(const struct printout *out)
 {
     const struct profile *profile = out->profile;
+    if (has_only_calls(profile)) {
+        fprintf(out->stream,
+                "%llu slow call%s, one a sample.\n"
+                "Their stacks show who made them, and not whether they ran or waited.\n",
+                (unsigned long long)profile->samples, plural(profile->samples));
+        return;
+    }
     struct report report = {.out = out,
                             .profile = profile,
                             .has_rounds =
