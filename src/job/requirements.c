@@ -77,7 +77,7 @@ bool requirements_met(const struct outputs *outputs, const char *name,
     if (view->lines && !has_lines)
         message_warn("-s needs files and lines, which %s does not have%s", name,
                      run->build_id ? "; get them with --debug-dir or --debuginfod" : "");
-    if ((view_groups_by(view, BY_QUERY) || view_groups_by(view, BY_CONNECTION)) && run->id &&
+    if (view->by_count == 1 && (*view->by == BY_QUERY || *view->by == BY_CONNECTION) && run->id &&
         profile->sessions.count <= 1)
         message_warn("%s has no sessions to group by; record with --queries", name);
     if (view->kernel && !has_kernel)
