@@ -265,6 +265,7 @@ int hit_in_set(void *registers)
 SEC("raw_tp/task_newtask")
 int BPF_PROG(note_fork, const void *child, __u64 flags)
 {
+    (void)child;
     struct timer_control *control = bpf_map_lookup_elem(&controls, &(__u32){0});
     const struct task_struct *task = bpf_get_current_task_btf();
     if (control && !(flags & CLONE_THREAD) &&
@@ -276,5 +277,6 @@ int BPF_PROG(note_fork, const void *child, __u64 flags)
 SEC("raw_tp")
 int tell_level(void *context)
 {
+    (void)context;
     return (int)own_level();
 }

@@ -175,7 +175,7 @@ __attribute__((noinline, used)) void buy(int count)
 
 __attribute__((noinline, used)) void buy(int count, char kind)
 {
-    sink += count * kind;
+    sink += (long)count * kind;
 }
 } // namespace shop
 
