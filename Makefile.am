@@ -234,7 +234,7 @@ libpmp_a_SOURCES = \
 	src/target/task.c src/target/task.h \
 	src/terminal/pager.c src/terminal/pager.h \
 	src/terminal/terminal.c src/terminal/terminal.h \
-	src/timing/timing.h \
+	src/timing/request.h src/timing/timing.h \
 	src/top/controls.c src/top/controls.h \
 	src/top/layout.c src/top/layout.h \
 	src/top/pages.c src/top/pages.h \

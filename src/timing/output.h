@@ -1,8 +1,8 @@
 /* Where the table goes, and where the stacks of the slow calls. */
 #pragma once
 
+#include "timing/request.h"
 #include "timing/result.h"
-#include "timing/timing.h"
 
 /* `stacks` is NULL if there are none. */
 void timing_write(const struct timing_request *request, const struct timing_result *result,

@@ -1,22 +1,7 @@
 /* pmp time: places the probes, minds what they cost, takes them off, and writes the result. */
 #pragma once
 
-#include "job/outputs.h"
-#include "sample/settings.h"
-
-struct timing_settings {
-    int64_t slower; /* the stacks of calls that take this long are gathered; or 0 */
-    double budget;  /* how much of one CPU the probes may cost the target, in percent */
-};
-
-struct timing_request {
-    const name_list *functions; /* lists with commas */
-    struct timing_settings settings;
-    struct sample_settings *sample; /* the targets, the duration, and what to keep of a stack */
-    const struct outputs *outputs;  /* for the stacks; or where none are gathered, for the table */
-    bool says_start;
-    char **command; /* or NULL */
-};
+#include "timing/request.h"
 
 /* Returns the exit status. */
 int time_calls(const struct timing_request *request);
