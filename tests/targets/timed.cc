@@ -328,7 +328,8 @@ static void forks()
     pid_t child = fork();
     if (!child) {
         begin();
-        pause();
+        for (;; usleep(10000))
+            catcher(0);
     }
     printf("child=%d\n", child);
 }
