@@ -88,6 +88,9 @@ run_suites() {
     for line in "${@:2}"; do
         job+=$'\n'$line
     done
+    prepare_machine "$1"
+    # What the guest printed is reported even if it does not get to its end.
+    touch shared/output
     trap 'cp shared/output "$scratch/results.'"$1"'"; end_started' EXIT
     in_machine "$1" "$job"
     same "$(grep -c '^1\.\.[1-9]' out)" $(($# - 1))
