@@ -1,10 +1,10 @@
 AC_PREREQ([2.69])
-AC_INIT([pmp], [2.0.0])
+AC_INIT([pmp], [3.0.0])
 AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability -Werror])
 AM_SILENT_RULES([yes])
 
 AC_USE_SYSTEM_EXTENSIONS
@@ -45,6 +45,9 @@ PMP_NEEDS([ELF], [libelf], [0.176], [libelf-dev], [elfutils-libelf-devel])
 PMP_NEEDS([DW], [libdw], [$oldest_libdw], [libdw-dev], [elfutils-devel])
 PMP_NEEDS([ZLIB], [zlib], [1.2.9], [zlib1g-dev], [zlib-devel])
 PMP_NEEDS([LZMA], [liblzma], [5.0], [liblzma-dev], [xz-devel])
+PMP_NEEDS([ZSTD], [libzstd], [1.3], [libzstd-dev], [libzstd-devel])
+PMP_NEEDS([LZ4], [liblz4], [1.8], [liblz4-dev], [lz4-devel])
+PMP_NEEDS([JSON], [json-c], [0.13], [libjson-c-dev], [json-c-devel])
 PMP_NEEDS([SQLITE], [sqlite3], [3.26], [libsqlite3-dev], [sqlite-devel])
 PMP_NEEDS([NCURSES], [ncursesw], [6.0], [libncurses-dev], [ncurses-devel])
 AS_IF([test "$host_cpu" = x86_64],
@@ -52,7 +55,7 @@ AS_IF([test "$host_cpu" = x86_64],
 AC_CHECK_LIB([readline], [rl_callback_sigcleanup], [:], [PMP_MISSING([libreadline-dev], [readline-devel])],
     [$NCURSES_LIBS])
 AC_CHECK_HEADER([uthash.h], [], [PMP_MISSING([uthash-dev], [uthash-devel])])
-AC_CHECK_LIB([unistring], [u16_mbtoucr], [], [PMP_MISSING([libunistring-dev], [libunistring-devel])])
+AC_CHECK_LIB([unistring], [u16_to_u8], [], [PMP_MISSING([libunistring-dev], [libunistring-devel])])
 AC_CHECK_LIB([iberty], [cplus_demangle_v3_callback], [], [PMP_MISSING([libiberty-dev], [binutils-devel])])
 AS_IF([test -n "$debian"], [AC_MSG_ERROR([libraries are missing. Install
   on Debian or Ubuntu:$debian
@@ -73,6 +76,7 @@ AS_IF([test "$host_cpu" = x86_64],
 AC_CHECK_HEADERS([libiberty/demangle.h linux/openat2.h], [], [], [#define HAVE_DECL_BASENAME 1])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([erfc], [m])
+AC_SEARCH_LIBS([__b64_pton], [resolv])
 
 AC_ARG_WITH([debuginfod],
     [AS_HELP_STRING([--without-debuginfod], [leave out the download of debug files])])

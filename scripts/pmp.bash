@@ -9,14 +9,16 @@ _pmp_offers() {
     -p | --pid) compgen -G '/proc/[0-9]*' | cut -d / -f 3 ;;
     -b | --binary) cat /proc/[0-9]*/comm 2>/dev/null ;;
     -f | --format) "$pmp" record --help | sed -n '/^Formats:/,/^$/ { s/^Formats://; s/ \+/\n/g; p }' ;;
-    --capture) printf '%s\n' auto ptrace bpf ;;
+    --capture) printf '%s\n' auto ptrace perf bpf ;;
+    --frames) printf '%s\n' mixed native ;;
+    --per) printf '%s\n' run second ;;
     --weight) printf '%s\n' count period ;;
     --stop) printf '%s\n' running each none ;;
     --names) printf '%s\n' short full raw ;;
     --state) printf '%s\n' running sleeping disk stopped ;;
     --activity) printf '%s\n' cpu queued running lock disk network wait idle ;;
     --queries) [[ $COMP_LINE != *--queries=* ]] || printf '%s\n' shape full none ;;
-    --by) printf '%s\n' process thread name state syscall activity connection query title host ;;
+    --by) printf '%s\n' process thread name state syscall activity connection user database query wait title host ;;
     *)
         if [[ $typed == -* ]]; then
             "$pmp" "$verb" --help | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p'

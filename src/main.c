@@ -56,6 +56,27 @@ static void survive(int number)
         signal(number, SIG_IGN);
 }
 
+/* Every command passes this check before it reads or writes anything. */
+static bool outputs_destroy_nothing(const struct options *options, struct error *error)
+{
+    const struct outputs *outputs = &options->outputs;
+    name_list words = options->words;
+    if (options->verb == COMMAND_TIME) /* its words are functions */
+        words.count = 0;
+    if (options->verb == COMMAND_SEARCH) /* all but its first are words to find */
+        words.count = 1;
+    AUTO_ERROR struct error unreadable = {0}; /* the command itself reports that */
+    CLEANUP(sources_deinit) source_list sources;
+    if (!sources_init(&sources, &words, &unreadable))
+        return true;
+    VEC_FOR (source, sources)
+        if (!outputs_spare_input(outputs, source->path, error))
+            return false;
+    const char *program = options->command ? options->command[0] : "";
+    return (!strchr(program, '/') || outputs_spare_input(outputs, program, error)) &&
+           outputs_spare_each_other(outputs, error);
+}
+
 static int run_command(struct options *options, struct error *error)
 {
     static int (*const commands[COMMAND_COUNT])(struct options *, struct error *) = {
@@ -73,7 +94,8 @@ static int run_command(struct options *options, struct error *error)
         [COMMAND_WATCH] = watch_command,
         [COMMAND_TIME] = time_command};
     if (options->action == ACTION_RUN)
-        return commands[options->verb](options, error);
+        return outputs_destroy_nothing(options, error) ? commands[options->verb](options, error)
+                                                       : EXIT_FAILURE;
 
     if (options->action == ACTION_OVERVIEW)
         help_print_overview(stdout);

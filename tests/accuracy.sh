@@ -14,11 +14,15 @@ last_cpu() {
     awk '/^Cpus_allowed_list/ { sub(/.*[-,\t]/, ""); print }' /proc/self/status
 }
 
-# sample_split ARG...: stacks go to `out`, with the target's figures from before and after.
+# sample_split ARG...: stacks go to `out`, with the target's figures from before and after. Sets
+# $stolen to the percentage of the time in which a hypervisor kept the CPUs from running.
 sample_split() {
+    head -n 1 /proc/stat >ticks
     ask
     "${before_pmp[@]}" "$PMP" -p "$pid" --thread worker -f folded -v --by state "$@" >out 2>err
     ask
+    head -n 1 /proc/stat >>ticks
+    stolen=$(awk '{ all = -all; for (i = 2; i <= 9; i++) all += $i; steal = $9 - steal } END { printf "%d", 100 * steal / all }' ticks)
 }
 
 # share_of REGEX FIGURE [WHOLE]: the truth is that figure's part of another, by default of the time.
@@ -50,20 +54,6 @@ bursts() {
     share_of ';major' second
     share_of '^running;' runnable
     end_started
-}
-
-# make_cgroup CONTROLLER FILE: prints a new cgroup below this process's own, in which that file can
-# be written. It fails if there is none to be had.
-make_cgroup() {
-    local mount own folder
-    for own in "$1" ''; do
-        mount=$(findmnt -n -o TARGET -t "cgroup$([ -n "$own" ] || echo 2)" ${own:+-O "$own"} | head -n 1)
-        folder=$mount$(awk -F : -v own="$own" '"," $2 "," ~ "," own "," { print $3; exit }' /proc/self/cgroup)/pmp-test-$BASHPID
-        { [ -n "$mount" ] && mkdir "$folder" 2>/dev/null; } || continue
-        compgen -G "$folder/$2" >/dev/null && echo "$folder" && return
-        rmdir "$folder"
-    done
-    return 1
 }
 
 # make_quota MICROSECONDS: of CPU in each 100 ms, for the targets of `phases`.

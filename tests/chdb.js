@@ -6,10 +6,11 @@ const { buffer } = require('node:stream/consumers');
 
 const [port, folder] = process.argv.slice(2), session = new Session(`${folder}/data`);
 
+// The settings stay with the one session, which could never leave readonly again.
 async function answer(parameters, body) {
     session.query(`USE \`${parameters.get('database') ?? 'default'}\``);
     for (const [name, value] of parameters)
-        if (!['database', 'query', 'wait_end_of_query'].includes(name)) session.query(`SET ${name} = ${value}`);
+        if (!['database', 'query', 'wait_end_of_query', 'readonly'].includes(name)) session.query(`SET ${name} = '${value}'`);
     if (parameters.has('query')) writeFileSync(`${folder}/rows`, body);
     const sql = parameters.get('query')?.replace(' FORMAT ', ` FROM INFILE '${folder}/rows' FORMAT `) ?? body.toString();
     const isBinary = !parameters.has('query') && sql.endsWith(' FORMAT RowBinary');

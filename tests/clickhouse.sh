@@ -2,15 +2,6 @@
 # Debian's ClickHouse on loopback, from the folder in $clickhouse, and hosts to fill it. Needs harness.sh.
 # shellcheck disable=SC2154,SC2034
 
-# free_ports N: below those that the kernel hands out.
-free_ports() {
-    local port=$((12000 + BASHPID % 19000)) count=0
-    while [ "$count" -lt "$1" ]; do
-        port=$((port + 1))
-        grep -qsi ":$(printf %04x "$port") " /proc/net/tcp{,6} || { echo "$port" && count=$((count + 1)); }
-    done
-}
-
 # engine SQL [SHARD]: the answer, as text with tabs.
 engine() {
     curl -sS --fail-with-body --noproxy '*' --data-binary "$1" "http://127.0.0.1:${ports[${2:-0} * 3]}/?database=${database:-default}"
@@ -60,10 +51,17 @@ start_clickhouse() {
   <remote_servers><two>
     <shard><replica><host>127.0.0.1</host><port>${ports[2]}</port></replica></shard>
     <shard><replica><host>127.0.0.1</host><port>${ports[5]}</port></replica></shard>
-  </two></remote_servers>
-  <profiles><default></default></profiles><quotas><default></default></quotas>
+  </two><replicas><shard>
+    <replica><host>127.0.0.1</host><port>${ports[2]}</port></replica>
+    <replica><host>127.0.0.1</host><port>${ports[5]}</port></replica>
+  </shard></replicas></remote_servers>
+  <profiles><default></default><limited>
+    <max_result_rows>20</max_result_rows><result_overflow_mode>break</result_overflow_mode><max_block_size>10</max_block_size>
+  </limited></profiles>
+  <quotas><default></default></quotas>
   <users>
     <default><password></password>$rights</default>
+    <limited><password></password>${rights/profile>default/profile>limited}</limited>
     <dba><password>$password</password>$rights</dba>
   </users>
 </yandex>

@@ -27,7 +27,7 @@ mangle() {
     cr) tr '\n' '\r' ;;
     bom) printf '\357\273\277' && cat ;;
     utf16) sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16 ;;
-    utf16be) iconv -f UTF-8 -t UTF-16BE ;;
+    utf16be) printf '\376\377' && iconv -f UTF-8 -t UTF-16BE ;;
     colour) sed -E 's/[a-z_]{4,}|0x[0-9a-f]+/\x1b[33m&\x1b[m/g' ;;
     cut80) fold -w 80 ;;
     cut57) fold -w 57 ;;

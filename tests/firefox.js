@@ -9,7 +9,7 @@ const net = require('node:net');
 const { setTimeout: sleep } = require('node:timers/promises');
 
 const folder = process.argv[2], profile = `${folder}/profile`;
-const KEYS = { enter: '\uE007', up: '\uE013' };
+const KEYS = { end: '\uE010', enter: '\uE007', up: '\uE013' };
 
 /** Returns what `look` gives, once that is true. */
 async function until(what, look) {
@@ -62,11 +62,18 @@ async function takeSteps(send) {
     await send('NewSession');
     await open('a.html');
     await says('#span', /: 35 samples/);
-    await click('#worst');
-    await says('#verdict', /^2 of .* in a deadlock\.$/);
+    await send('ElementSendKeys', { id: await find('#load'), text: KEYS.end });
+    await says('#finding article:not([hidden]) > h2', /^A deadlock holds 2 of/);
+    await says('#span', /: 15 samples/);
+    await send('Refresh');
+    await says('#span', /: 15 samples/);
+    await send('Back');
+    await says('#span', /: 35 samples/);
+    await send('Forward');
+    await says('#span', /: 15 samples/);
     await click('#functions tbody button');
-    await says('#details', /: 5 samples/);
-    for (const canvas of ['bands', 'flame', 'plot'])
+    await says('#details', /: 10 samples/);
+    for (const canvas of ['load', 'bands', 'flame', 'plot'])
         assert.ok(await evaluate(`document.getElementById('${canvas}').getContext('2d').getImageData(0, 0, 600, 20).data.some(Boolean)`), canvas);
 
     await open('a.svg');
@@ -81,8 +88,8 @@ async function takeSteps(send) {
     await open('preview.html');
     await send('SwitchToFrame', { id: 0 });
     const text = await shownText('body');
-    assert.match(text, /A deadlock holds 2 of.*mutex table_lock.*s\.db.*Scripts are blocked/s);
-    assert.doesNotMatch(text, /Flame graph/);
+    assert.match(text, /A deadlock holds 2 of.*mutex table_lock.*Scripts are blocked.*s\.db/s);
+    assert.doesNotMatch(text, /Flame graph|Statements/);
 }
 
 async function main() {

@@ -132,17 +132,18 @@ cached() {
     ) 9>"$file.lock"
 }
 
-RELEASE=12c0cbb44ecfc063801ecede4f52578f8b746ab1
+# The commit of each release.
+declare -A releases=([1.0]=12c0cbb44ecfc063801ecede4f52578f8b746ab1 [2.0]=e6e2ce7fafdc6b6b26234a462cfb60a42a08915b)
 
 in_history() {
     git -c safe.directory='*' -C "$tests/.." "$@"
 }
 
-# build_release CFLAGS PROGRAM: release 1.0, from git's history.
+# build_release VERSION CFLAGS PROGRAM: from git's history.
 build_release() {
-    mkdir release && in_history archive "$RELEASE" | tar -C release -xf - &&
-        (cd release && autoreconf -i && ./configure --disable-dependency-tracking CFLAGS="$1" &&
-            make -j "$(nproc)" pmp) && cp release/pmp "$2"
+    mkdir "release-$1" && in_history archive "${releases[$1]}" | tar -C "release-$1" -xf - &&
+        (cd "release-$1" && autoreconf -i && ./configure --disable-dependency-tracking CFLAGS="$2" &&
+            make -j "$(nproc)" pmp) && cp "release-$1/pmp" "$3"
 }
 
 # compile SOURCE [FLAG...] PROGRAM
@@ -234,8 +235,14 @@ reaches() {
     [ "$(figure "$1")" -ge "$2" ]
 }
 
+# Whether this kernel and user could have pmp's BPF programs. It asks the machine, so that a pmp that
+# fails to load them fails its tests.
 has_bpf() {
-    "$PMP" --capture bpf -p $$ >/dev/null 2>&1
+    [ -r /sys/kernel/btf/vmlinux ] && printf '6.1\n%s\n' "$(uname -r)" | sort -CV && "$(built may_use_bpf)"
+}
+
+has_perf() {
+    "$(built may_use_perf)"
 }
 
 # The sampling thread is there, and has finished a round and gone to sleep at least once.
@@ -275,4 +282,27 @@ addresses() {
     awk '/^TID |^Thread / { tid = /^TID/ ? $2 + 0 : $4 + 0; stack[tid] = "" }
          /^#/ { stack[tid] = stack[tid] " " (/\[truncated\]/ ? "truncated" : $2) }
          END { for (tid in stack) print tid stack[tid] }' "$@" | sort
+}
+
+# free_ports N: below those that the kernel hands out.
+free_ports() {
+    local port=$((12000 + BASHPID % 19000)) count=0
+    while [ "$count" -lt "$1" ]; do
+        port=$((port + 1))
+        grep -qsi ":$(printf %04x "$port") " /proc/net/tcp{,6} || { echo "$port" && count=$((count + 1)); }
+    done
+}
+
+# make_cgroup CONTROLLER FILE: prints a new cgroup below this process's own, in which that file can
+# be written. It fails if there is none to be had.
+make_cgroup() {
+    local mount own folder
+    for own in "$1" ''; do
+        mount=$(findmnt -n -o TARGET -t "cgroup$([ -n "$own" ] || echo 2)" ${own:+-O "$own"} | head -n 1)
+        folder=$mount$(awk -F : -v own="$own" '"," $2 "," ~ "," own "," { print $3; exit }' /proc/self/cgroup)/pmp-test-$BASHPID
+        { [ -n "$mount" ] && mkdir "$folder" 2>/dev/null; } || continue
+        compgen -G "$folder/$2" >/dev/null && echo "$folder" && return
+        rmdir "$folder"
+    done
+    return 1
 }

@@ -19,6 +19,7 @@ check() {
     shift
     [[ $description =~ ${PMP_TEST_ONLY:-.} ]] || return 0
     number=$((number + 1))
+    local began=$EPOCHREALTIME
     mkdir -m 755 "$scratch/$number"
     rm -f "$mistakes" "$scratch/skipped"
     (
@@ -44,6 +45,7 @@ check() {
         (cd "$scratch/$number" && tail -n 25 ../log out err 2>/dev/null) | cut -c 1-400 | sed 's/^/# /'
     fi
     rm -rf "${scratch:?}/$number"
+    echo "$(((${EPOCHREALTIME/./} - ${began/./}) / 1000)) ${0##*/} $PMP_CAPTURE $result $description" >>"${PMP_TEST_TIMES:-/dev/null}"
 }
 
 # once COMMAND...: leaves it out when the suite is run again with another build of pmp, which
@@ -52,15 +54,15 @@ once() {
     [ -n "${PMP_TEST_AGAIN:-}" ] || "$@"
 }
 
-# with_stops COMMAND...: leaves it out when the suite is run with BPF. It is for checks of what only
-# the other capture does, or of a user who cannot have BPF.
+# with_stops COMMAND...: leaves it out when the suite is run with BPF or perf. It is for checks of what only
+# ptrace does, or of a user who has nothing else.
 with_stops() {
-    [ "$PMP_CAPTURE" = bpf ] || "$@"
+    [ "$PMP_CAPTURE" != ptrace ] || "$@"
 }
 
 # stops_for N: how many stops that many copies of running threads take.
 stops_for() {
-    if [ "$PMP_CAPTURE" = bpf ]; then echo 0; else echo "$1"; fi
+    if [ "$PMP_CAPTURE" != ptrace ]; then echo 0; else echo "$1"; fi
 }
 
 finish() {
@@ -92,6 +94,11 @@ need_full() {
     [ -n "${PMP_TEST_FULL:-}" ] || skip "only with scripts/check --full"
 }
 
+# For emulated machines, packages, old compilers and builds of earlier releases.
+need_release() {
+    [ -n "${PMP_TEST_RELEASE:-}" ] || skip "only with scripts/check --release"
+}
+
 need_debuginfod() {
     if ! "$PMP" --version | grep -q debuginfod; then
         need_full
@@ -100,7 +107,11 @@ need_debuginfod() {
 }
 
 need_bpf() {
-    has_bpf || skip "BPF cannot be had here"
+    has_bpf || skip "this kernel or user cannot have BPF"
+    "$PMP" --version | grep -q libbpf || {
+        need_full
+        fail "pmp was built without BPF"
+    }
 }
 
 need_root() {
@@ -195,7 +206,10 @@ exits() {
 
 # sample ARG...: folded stacks of the last target in `out`, and the summary in `err`.
 sample() {
-    exits 0 -p "$pid" -f folded -v "$@"
+    local stop=()
+    # An emulated thread can seem to live in the kernel, and would then be spared.
+    [ -z "${PMP_TEST_EMULATED:-}" ] || [ "$PMP_CAPTURE" != ptrace ] || [[ $* == *--capture* ]] || stop=(--stop running)
+    exits 0 -p "$pid" -f folded -v "${stop[@]}" "$@"
 }
 
 has() {
@@ -263,12 +277,12 @@ sample_while() {
     wait "$profiler"
 }
 
-# stacks_are_whole PER-MILLE: no more of the folded stacks in `out` have lost their root. A sleep that
-# ends before it is copied has only its innermost frame. How often that happens depends on the
-# machine, so those have a bound of their own, 1%, and none under emulation.
+# stacks_are_whole PER-MILLE: no more of the folded stacks in `out` have lost their root. Through /proc,
+# a sleep that ends during each try to copy it has only its innermost frame. A loaded server has up to
+# 0.2% of those, and their count is Poisson, so they may reach that mean and five standard deviations.
 stacks_are_whole() {
-    local brief
-    brief=$(total '(^|sleeping;)\[truncated\];[^;]+ [0-9]+$')
-    [ -n "${PMP_TEST_EMULATED:-}" ] || at_least $(($(total) / 100)) "$brief"
+    local brief=0
+    [ "$PMP_CAPTURE" = bpf ] || brief=$(total '(^|sleeping;)\[truncated\];[^;]+ [0-9]+$')
+    [ -n "${PMP_TEST_EMULATED:-}" ] || at_least "$(awk "BEGIN { mean = $(total) * 0.002; print int(mean + 5 * sqrt(mean)) }")" "$brief"
     at_least $(($(total) * $1 / 1000)) $(($(total '(^|;)\[(truncated|running)\]') - brief))
 }

@@ -10,6 +10,7 @@ static_pmp() {
 
 # prepare_machine KERNEL: one that scripts/fetch-toolchains gets. The initramfs is then in ./ramfs.
 prepare_machine() {
+    need_release
     need_toolchain "$1"
     kernel=$toolchain cpu=x86_64
     [ "$1" != linux-arm64 ] || cpu=aarch64
@@ -31,7 +32,7 @@ power_on() {
         -append "console=$port quiet panic=-1 mitigations=off cryptomgr.notests" "$@" 2>qemu.log
 }
 
-run_errand() {
+run_request() {
     local words tool
     mapfile -d '' words <"$1.asked"
     rm "$1.asked"
@@ -48,7 +49,7 @@ run_errand() {
 # in_machine KERNEL SCRIPT: has bash run it there. What it prints goes to the file `out`.
 in_machine() {
     [ -e ramfs ] || prepare_machine "$1"
-    local system=/ tag errand folders=()
+    local system=/ tag request folders=()
     if [ "$cpu" != "$(uname -m)" ]; then
         need_toolchain arm64
         system=$toolchain/root
@@ -60,8 +61,8 @@ in_machine() {
     power_on "${folders[@]}"
     local qemu=$spawned
     until has_ended "$qemu"; do
-        for errand in shared/*.asked; do
-            [ ! -e "$errand" ] || run_errand "${errand%.asked}"
+        for request in shared/*.asked; do
+            [ ! -e "$request" ] || run_request "${request%.asked}"
         done
         sleep 0.05
     done

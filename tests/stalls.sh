@@ -3,7 +3,7 @@
 # harness.sh and servers.sh.
 # shellcheck disable=SC2154,SC2034
 
-# serve mariadb|pool|mysql|postgres: with tables t and u, and a disk that is slow while the file
+# serve mariadb|pool|mysql|postgres [OPTION...]: with tables t and u, and a disk that is slow while the file
 # $slow_disk is there. The options that pick it out are then in the array `server`.
 serve() {
     build slow_sync.so slow_sync.c -shared -fPIC
@@ -11,10 +11,10 @@ serve() {
     before_server=(env SLOW_SYNC="$slow_disk" LD_PRELOAD="$PWD/slow_sync.so")
     dialect=mysql
     case $1 in
-    mariadb) start_mariadb --log-bin=log --binlog-checksum=NONE --server-id=1 --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 ;;
-    pool) start_mariadb --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 --thread-handling=pool-of-threads --thread-pool-size=16 ;;
-    mysql) start_mysql --innodb-lock-wait-timeout=1000 ;;
-    postgres) dialect=postgres && start_postgres -c fsync=on -c primary_conninfo=password=secret9 ;;
+    mariadb) start_mariadb --log-bin=log --binlog-checksum=NONE --server-id=1 --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 "${@:2}" ;;
+    pool) start_mariadb --innodb-flush-log-at-trx-commit=1 --innodb-lock-wait-timeout=1000 --thread-handling=pool-of-threads --thread-pool-size=16 "${@:2}" ;;
+    mysql) start_mysql --innodb-lock-wait-timeout=1000 "${@:2}" ;;
+    postgres) dialect=postgres && start_postgres -c fsync=on -c primary_conninfo=password=secret9 "${@:2}" ;;
     esac
     server_pid=$pid
     server=(-p "$pid")
@@ -85,7 +85,7 @@ statement_of() {
 have_queued() {
     local count
     if [ "$dialect" = mysql ]; then
-        count=$(query "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for % lock'")
+        count=$(query "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for % lock' OR state = 'User lock'")
         count=$((count + $(query "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'" | cut -f 2)))
     else
         count=$(query "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
@@ -104,6 +104,27 @@ queue() {
     done
     queued=$((${queued:-0} + $1))
     await have_queued "$queued"
+}
+
+# hold STATEMENTS: a new connection runs them, and then stays. Its id is in $holder.
+hold() {
+    connect
+    holder=$id
+    complete_in "$id" "$1"
+}
+
+# Ten transactions that have written to t, and hold nobody up.
+open_innocents() {
+    local row
+    query "INSERT INTO t (id) VALUES $(printf '(%d), ' {101..109}) (110)"
+    for row in {101..110}; do
+        hold "BEGIN; UPDATE t SET k = 0 WHERE id = $row"
+    done
+}
+
+# is_in_state CONNECTION STATE: of MariaDB or MySQL.
+is_in_state() {
+    [ "$(query "SELECT state FROM information_schema.processlist WHERE id = $1")" = "$2" ]
 }
 
 others() {

@@ -18,6 +18,7 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  gcc make pkgconfig
 BuildRequires:  libunwind-devel elfutils-devel elfutils-libelf-devel elfutils-debuginfod-client-devel
 BuildRequires:  binutils-devel uthash-devel libunistring-devel zlib-devel xz-devel
+BuildRequires:  libzstd-devel lz4-devel json-c-devel
 BuildRequires:  sqlite-devel readline-devel ncurses-devel libcurl-devel
 %ifarch x86_64
 BuildRequires:  capstone-devel

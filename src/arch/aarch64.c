@@ -112,17 +112,6 @@ bool cpu_is_cancellable_call(const unsigned char *code, size_t size)
     return memmem(code, MIN(size, WITHIN), moves, sizeof(moves)) != NULL;
 }
 
-int cpu_goroutine_slot(const struct code_window *code)
-{
-    /* After a load of the thread's goroutine: ldr x5, [x28, #8]; ldr x6, [sp, #slot]; sub x5, x5,
-     * x6 */
-    for (int i = 0; i + 3 <= CODE_AFTER / A64_LENGTH; i++)
-        if (word_at(code, i) == 0xf9400785 && (word_at(code, i + 1) & 0xffc003ff) == 0xf94003e6 &&
-            word_at(code, i + 2) == 0xcb0600a5)
-            return (int)a64_bits(word_at(code, i + 1), 10, 12) * CPU_WORD;
-    return -1;
-}
-
 bool cpu_is_stack_base(const struct code_window *code)
 {
     /* musl's clone: ldp x1, x0, [sp], #16; blr x1 */
@@ -152,8 +141,8 @@ size_t cpu_signal_slot(unsigned number)
 bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address, uint64_t function,
                        bool is_fixed)
 {
-    /* An address is made of a page and an offset, at any distance. A chance pair errs on the safe
-     * side. */
+    /* Code makes an address from a page and an offset, in instructions that can be far apart. A
+     * pair that matches by chance errs on the safe side. */
     bool has_page = is_fixed, has_offset = false;
     for (size_t i = 0; i < size / A64_LENGTH; i++) {
         uint32_t word = a64_at(code, (ptrdiff_t)i);
@@ -172,4 +161,15 @@ bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address,
                       (uint64_t)amount == function % 4096;
     }
     return has_page && has_offset;
+}
+
+void cpu_from_perf(const uint64_t sampled[static CPU_REGISTERS], struct registers *registers)
+{
+    memcpy(registers->value, sampled, sizeof(registers->value));
+    registers->known = CPU_ALL_KNOWN;
+}
+
+bool cpu_follows_system_call(const struct code_window *code)
+{
+    return memcmp(code->bytes + CODE_BEFORE - A64_LENGTH, &(uint32_t){A64_SVC}, A64_LENGTH) == 0;
 }

@@ -77,7 +77,8 @@ static void execute(struct machine *machine, uint32_t word, uint64_t address,
 void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,
                        struct accessor *accessor)
 {
-    struct machine machine = {.registers[0].root = FROM_ARGUMENT};
+    struct machine machine = {
+        .registers = {[0].root = FROM_ARGUMENT, [2].root = FROM_THIRD_ARGUMENT}};
     *accessor = (struct accessor){0};
     for (unsigned i = 0; i < ACCESSOR_MOST_INSTRUCTIONS && i < size / A64_LENGTH; i++) {
         uint32_t word = a64_at(code, i);
@@ -89,7 +90,7 @@ void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,
     }
 }
 
-/* They follow the two words that the thread pointer leads to. */
+/* The variables follow the two words that the thread pointer points to. */
 int64_t cpu_thread_locals_offset(uint64_t size, uint64_t alignment)
 {
     (void)size;

@@ -2,7 +2,7 @@
 
 #include "arch/aarch64_decoder.h"
 
-enum { SEVENTH_ARGUMENT = 6, GO_SCRATCH = 20, IMPORT_SCRATCH = 17 };
+enum { SEVENTH_ARGUMENT = 6, FRAME_SCRATCH = 20, IMPORT_SCRATCH = 17 };
 
 /* The part of a transfer that concerns FP and the link register. Its base must be as SP. */
 static void add_saves(const struct a64_transfer *transfer, struct instruction *out)
@@ -33,11 +33,12 @@ static bool decode_transfer(uint32_t word, struct instruction *out)
     return true;
 }
 
-/* Go fills a large frame through another register, and then moves SP. That counts as one step. */
-static bool decode_go_prologue(const void *code, size_t size, int64_t amount,
-                               struct instruction *out)
+/* A prologue may point x20 at a large new frame, fill the frame through it, and only then move SP
+ * there. Those instructions count as one. */
+static bool decode_indirect_prologue(const void *code, size_t size, int64_t amount,
+                                     struct instruction *out)
 {
-    enum { MOVE_TO_SP = 0x9100001f | GO_SCRATCH << 5, LONGEST = 4 };
+    enum { MOVE_TO_SP = 0x9100001f | FRAME_SCRATCH << 5, LONGEST = 4 };
     struct instruction whole = *out;
     struct a64_transfer transfer;
     instruction_add(&whole, SP_ADD, amount);
@@ -47,7 +48,7 @@ static bool decode_go_prologue(const void *code, size_t size, int64_t amount,
             *out = whole;
             return true;
         }
-        if (!a64_read_transfer(a64_at(code, i), &transfer) || transfer.base != GO_SCRATCH ||
+        if (!a64_read_transfer(a64_at(code, i), &transfer) || transfer.base != FRAME_SCRATCH ||
             transfer.loads)
             break;
         add_saves(&transfer, &whole);
@@ -66,7 +67,8 @@ static bool decode_addition(const void *code, size_t size, struct instruction *o
     else if (to == A64_FP && from == A64_SP)
         instruction_add(out, FP_FROM_SP, amount);
     else
-        return to == GO_SCRATCH && from == A64_SP && decode_go_prologue(code, size, amount, out);
+        return to == FRAME_SCRATCH && from == A64_SP &&
+               decode_indirect_prologue(code, size, amount, out);
     return true;
 }
 
@@ -110,8 +112,8 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
     } else {
         decode_effects(code, size, out);
     }
-    out->lingers = word == A64_SVC;
-    out->probing = out->lingers           ? PROBE_NEVER
+    out->may_take_long = word == A64_SVC;
+    out->probing = out->may_take_long     ? PROBE_NEVER
                    : out->goes == GOES_ON ? PROBE_STEPPED
                                           : PROBE_EMULATED;
     return true;

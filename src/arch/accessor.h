@@ -10,9 +10,17 @@
 
 enum { ORIGIN_MOST_LOADS = 2, ACCESSOR_MOST_FIELDS = 4, ACCESSOR_MOST_INSTRUCTIONS = 32 };
 
-/* A value: the root plus offsets[0]; then for each load, the word there plus the next offset. */
+/* Where a value comes from. Begin with the root plus offsets[0]. For each load, take the word at
+ * that address, and add the next offset. */
 struct origin {
-    enum { FROM_UNKNOWN, FROM_ARGUMENT, FROM_THREAD_POINTER, FROM_MODULE, FROM_NOTHING } root;
+    enum {
+        FROM_UNKNOWN,
+        FROM_ARGUMENT,
+        FROM_THIRD_ARGUMENT,
+        FROM_THREAD_POINTER,
+        FROM_MODULE,
+        FROM_NOTHING
+    } root;
     unsigned loads;
     int64_t offsets[ORIGIN_MOST_LOADS + 1];
 };
@@ -52,6 +60,5 @@ static inline void accessor_add_field(struct accessor *accessor, struct origin a
 void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,
                        struct accessor *accessor);
 
-/* Where a program's thread-local variables begin, from the thread pointer, given their segment's.
- */
+/* How far from the thread pointer a program's thread-local segment of that shape begins. */
 int64_t cpu_thread_locals_offset(uint64_t size, uint64_t alignment);

@@ -17,13 +17,13 @@ struct instruction {
         GOES_NOWHERE,
     } goes;
     uint64_t target; /* also of a call; and on x86-64, an operand's address relative to the PC */
-    /* The kernel carries some instructions out itself when they are probed. That is much cheaper.
-     */
+    /* The kernel emulates some probed instructions, which is much cheaper than to step them. */
     enum { PROBE_STEPPED, PROBE_EMULATED, PROBE_NEVER } probing;
-    bool lingers;  /* it can take any time, as a system call does */
-    bool is_brief; /* it is known not to, and to touch no memory but the stack and globals */
+    bool may_take_long; /* as a system call can */
+    bool is_brief;      /* it surely does not, and touches no memory but the stack and globals */
     unsigned length, effect_count;
     bool padding;
+    bool is_switch; /* it goes anywhere, but the compiler has marked it as going through a table */
     bool moves_seventh; /* it copies the register of the seventh argument, where there is one */
     /* The word that it loads, as an offset from SP or FP as they were before. */
     struct {
@@ -55,10 +55,10 @@ static inline void instruction_add(struct instruction *instruction, unsigned kin
 }
 
 bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruction *instruction);
-/* If the code is an entry of a PLT, or jumps as one does: the word that it jumps through. Else 0.
- */
+/* The word that the code jumps through, if it is a PLT's entry or jumps like one; or else 0. */
 uint64_t cpu_import_slot(const void *code, size_t size, uint64_t address);
 
-/* They do nothing, and begin with an instruction of that kind. */
+/* pmp measures a probe's cost on these. They do nothing, and begin with that kind of instruction.
+ */
 void cpu_emulated_sample(void);
 void cpu_stepped_sample(void);

@@ -67,7 +67,7 @@ static int32_t int32_at(const unsigned char *bytes)
 bool cpu_follows_indirect_call(const struct code_window *code)
 {
     const unsigned char *end = code->bytes + CODE_BEFORE;
-    /* Every new return address comes here, so it does without the decoder. */
+    /* This is asked of every new return address, and the decoder would be too slow for that. */
     for (size_t length = 1; length <= 6; length++) {
         const unsigned char *modrm = end - length;
         if (modrm[-1] == 0xff && (*modrm & 0x38) == 0x10 &&
@@ -97,16 +97,6 @@ bool cpu_is_cancellable_call(const unsigned char *code, size_t size)
         "\x49\x89\xfb\x48\x89\xf0\x48\x89\xd7\x48\x89\xce\x4c\x89\xc2\x4d\x89\xca";
     enum { WITHIN = 40 };
     return memmem(code, MIN(size, WITHIN), moves, sizeof(moves) - 1) != NULL;
-}
-
-int cpu_goroutine_slot(const struct code_window *code)
-{
-    /* Perhaps after a load of the thread's base: mov slot+8(%rsp), %rdi; mov 8(%rdi), %rsi; sub */
-    for (int at = 0; at + 11 <= CODE_AFTER; at++)
-        if (CODE_IS(code, at, "\x48\x8b\x7c\x24") &&
-            CODE_IS(code, at + 5, "\x48\x8b\x77\x08\x48\x2b"))
-            return code->bytes[CODE_BEFORE + at + 4] - CPU_WORD;
-    return -1;
 }
 
 bool cpu_is_stack_base(const struct code_window *code)
@@ -141,8 +131,7 @@ bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address,
     /* Every offset is tried, so a chance match errs on the safe side. */
     for (size_t i = 1; i + 4 <= size; i++) {
         uint64_t here = address + i, value = (uint64_t)(int64_t)int32_at(code + i);
-        /* A distance follows a jump, a branch, or the mark of an operand that is relative to the
-         * PC. */
+        /* A distance comes after a jump, a branch, or the mark of a PC-relative operand. */
         bool is_distance = code[i - 1] == 0xe9 || (code[i - 1] & 0xc7) == 5 ||
                            (i > 1 && code[i - 2] == 0x0f && (code[i - 1] & 0xf0) == 0x80);
         if ((is_fixed && value == function) || (is_distance && here + 4 + value == function) ||
@@ -150,4 +139,18 @@ bool cpu_takes_address(const unsigned char *code, size_t size, uint64_t address,
             return true;
     }
     return false;
+}
+
+void cpu_from_perf(const uint64_t sampled[static CPU_REGISTERS], struct registers *registers)
+{
+    /* Perf's order is ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
+    static const uint8_t numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (size_t i = 0; i < CPU_REGISTERS; i++)
+        registers->value[numbers[i]] = sampled[i];
+    registers->known = CPU_ALL_KNOWN;
+}
+
+bool cpu_follows_system_call(const struct code_window *code)
+{
+    return memcmp(code->bytes + CODE_BEFORE - 2, "\x0f\x05", 2) == 0;
 }

@@ -71,6 +71,7 @@ void cpu_read_accessor(const unsigned char *code, size_t size, uint64_t address,
 {
     struct machine machine = {.next = address};
     register_of(&machine, X86_REG_RDI)->root = FROM_ARGUMENT;
+    register_of(&machine, X86_REG_RDX)->root = FROM_THIRD_ARGUMENT;
     *accessor = (struct accessor){0};
     for (int i = 0; i < ACCESSOR_MOST_INSTRUCTIONS; i++) {
         size_t done = machine.next - address;

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Each thread has a decoder, which ends with it. */
+/* Capstone's handle is slow to set up, and cannot be shared between threads. So each thread keeps
+ * one, which a callback closes at its end. Nothing in it outlasts the instruction that it holds. */
 static _Thread_local csh decoder;
 static _Thread_local cs_insn *decoded;
 static pthread_key_t thread_end;

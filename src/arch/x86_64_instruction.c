@@ -3,6 +3,9 @@
 #include "arch/x86_64_decoder.h"
 #include "util/text.h"
 
+/* With -fcf-protection, this marks the jump of a switch. */
+enum { NOTRACK_PREFIX = 0x3e };
+
 static bool is_register(const cs_x86_op *operand, x86_reg name)
 {
     return operand->type == X86_OP_REG && operand->reg == name;
@@ -110,20 +113,21 @@ static bool decode_vector(const unsigned char *code, size_t size, struct instruc
     return out->length <= size;
 }
 
-/* Kernels have taken vector instructions for jumps, and they refuse most prefixes. */
+/* Some kernels mistake a probed vector instruction for a jump, and all refuse most prefixes. */
 static void decode_probing(const cs_insn *in, bool is_direct, struct instruction *out)
 {
     const cs_x86 *x86 = &in->detail->x86;
     bool pushes = in->id == X86_INS_PUSH && x86->operands[0].type == X86_OP_REG;
     bool is_vector = *in->bytes == 0xc4 || *in->bytes == 0xc5 || *in->bytes == 0x62;
-    out->probing = is_vector || x86->prefix[0] == X86_PREFIX_LOCK ? PROBE_NEVER
-                   : is_direct || pushes                          ? PROBE_EMULATED
-                                                                  : PROBE_STEPPED;
-    out->lingers =
+    out->probing = is_vector || x86->prefix[0] == X86_PREFIX_LOCK || *in->bytes == NOTRACK_PREFIX
+                       ? PROBE_NEVER
+                   : is_direct || pushes ? PROBE_EMULATED
+                                         : PROBE_STEPPED;
+    out->may_take_long =
         in->id == X86_INS_SYSCALL || in->id == X86_INS_INT || starts_with(in->mnemonic, "rep");
-    if (out->lingers && in->id != X86_INS_RET)
+    if (out->may_take_long && in->id != X86_INS_RET)
         out->probing = PROBE_NEVER;
-    out->is_brief = !out->lingers && in->id != X86_INS_CPUID;
+    out->is_brief = !out->may_take_long && in->id != X86_INS_CPUID;
     for (const cs_x86_op *operand = x86->operands; operand < x86->operands + x86->op_count;
          operand++)
         if (is_offset_from(operand, X86_REG_RIP))
@@ -144,6 +148,7 @@ bool cpu_decode(const void *code, size_t size, uint64_t address, struct instruct
     bool direct = first->type == X86_OP_IMM && is_relative_branch(in);
     if (direct)
         out->target = (uint64_t)first->imm;
+    out->is_switch = in->id == X86_INS_JMP && *in->bytes == NOTRACK_PREFIX;
     out->padding = in->id == X86_INS_NOP || in->id == X86_INS_INT3;
     decode_load(in, out);
     decode_probing(in, direct, out);

@@ -5,12 +5,15 @@
 #pragma once
 
 #include "profile/sample.h"
-#include "runtime/server.h"
+#include "servers/server.h"
 #include "symbol/space.h"
 #include "target/task.h"
 #include "unwind/stack_copy.h"
 
-#define LABEL_RUNNING "[running]"
+/* For a thread that was in the kernel: only the code at its PC can tell whether in a call, and in
+ * which. */
+enum { CALL_IN_CODE = -3 };
+
 #define LABEL_IO_WORKER "[io_uring]"
 
 /* Why a thread is captured. All zeros is its first capture in a round. */
@@ -25,11 +28,11 @@ struct stack_hints {
     uint64_t top;    /* just above the SP of its root */
     uint64_t bottom; /* the lowest SP seen under that root */
     size_t limit;    /* how much to copy where the stack's end is not known */
-    /* With SP near `detour_from`, the walk went on to other stacks at these addresses, or 0. */
-    uint64_t detour_from, detour_to[STACK_PARTS - 1];
-    /* Goroutines come and go, so these two say how to find one's stack, and not where it is. */
-    uint64_t goroutine_slots[2]; /* the latest of unwind/goroutine.h, or 0; callbacks add one */
-    bool follows_frames;         /* the chain of frame pointers has led to another stack */
+    /* With SP near `switch_from`, the walk went on to other stacks at these addresses, or 0. */
+    uint64_t switch_from, switch_to[STACK_PARTS - 1];
+    /* A runtime's tasks come and go, so these two say how to find a task's stack, and not where. */
+    struct stack_link links[2]; /* the latest first; a call back into the runtime adds a second */
+    bool follows_frames;        /* the chain of frame pointers has led to another stack */
 };
 
 /* Contended locks, each by the address at which it records its holder. */
@@ -52,8 +55,10 @@ struct captured_stack {
     char *file;                   /* what the descriptor of its call leads to, or NULL */
     struct session_copy *session; /* or NULL, if nobody asked */
     char *kernel;                 /* its kernel stack as /proc spells it, or NULL */
-    bool is_torn;     /* the thread woke during the copy, and may have changed its stack */
-    bool is_bare;     /* it did so at each try, so there are only registers */
+    bool has_holes; /* pages that an interrupt could not read are zeros, as they mostly are in truth
+                     */
+    bool is_torn;   /* the thread woke during the copy, and may have changed its stack */
+    bool is_bare;   /* it did so at each try, so there are only registers */
     unsigned sharers; /* how many captures have it, beside the first */
 };
 
@@ -66,6 +71,7 @@ struct capture {
     enum activity activity;        /* ACTIVITY_CPU or ACTIVITY_QUEUED, where that is known */
     struct task_counters counters; /* from just before the copy */
     struct capture_request request;
+    bool is_carried;   /* it stands for the later rounds too; see `moved` in struct capturer */
     const char *label; /* for CAPTURE_UNREAD */
     struct captured_stack
         *stack; /* NULL for CAPTURE_UNREAD; and for CAPTURE_UNCHANGED, unless it is a repeat */

@@ -7,6 +7,7 @@
 #include "capture/pauses.h"
 #include "capture/process.h"
 #include "profile/waker.h"
+#include "target/procfs.h"
 
 /* What came of a capture. */
 struct capture_feedback {
@@ -46,7 +47,10 @@ struct capturer {
     bool found_threads;        /* the last round had live threads, even if none was wanted */
     bool is_behind;            /* later rounds have been read, so the last one is some time ago */
     enum capture_kind kind;
-    char *why_not_bpf;   /* if that was tried in vain; or NULL */
+    struct text passed_over; /* a line for each way that was tried in vain */
+    /* After begin_round(): the threads whose carried captures no longer hold. */
+    pid_list moved;
+    bool wants_all;      /* a new driver sets this: it has no captures to carry on */
     bool wakes_sleepers; /* so they need a moment before they can be seen asleep again */
 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "runtime/glibc_locks.h"
+#include "glibc/locks.h"
 
-/* The locks whose holders are read together with each stack: those most lately waited for. */
+/* The locks whose holders are read together with each stack: those that last had waiters. */
 struct contended_locks {
     struct lock_addresses addresses;
     uint64_t waited_in[MOST_CONTENDED_LOCKS]; /* the last round in which each had a waiter */
@@ -24,6 +24,9 @@ struct process {
 
 /* Fails as space_begin_round() does. */
 int process_begin_round(struct process *process);
-/* It can open files. Call it after process_begin_round(); only the first call costs anything. */
+/* Fills in `server`, and may open files for that. Call it after process_begin_round(). Only the
+ * first call, and the first after an exec, cost anything. */
 void process_find_server(struct process *process);
+/* Whether its program has a runtime that gives threads names of its own. */
+bool process_names_threads(struct process *process);
 void process_note_contention(struct process *process, const struct lock *lock);

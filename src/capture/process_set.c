@@ -163,12 +163,18 @@ bool process_set_init(struct process_set *set, const struct capture_settings *se
         add_named(set, choice->command);
     VEC_FOR (pid, choice->pids)
         add_named(set, *pid);
-    if (choice->binaries.count || choice->children)
-        set->finder = finder_create(&choice->binaries, choice->children);
+    const struct process_query *query = &choice->query;
+    if (query_is_set(query) || choice->children)
+        set->finder = finder_create(query, choice->children);
     scan(set);
-    for (size_t i = 0; i < choice->binaries.count; i++)
+    for (size_t i = 0; i < query->names.count; i++)
         if (!finder_has_matched(set->finder, i))
-            fail(&set->complaints, "no process is called %s", choice->binaries.items[i]);
+            fail(&set->complaints, "no process%s%s is called %s",
+                 query->cgroup ? " in the cgroup " : "", query->cgroup ? query->cgroup : "",
+                 query->names.items[i]);
+    if (query->cgroup && !set->processes.count && !error_is_set(&set->complaints))
+        fail(&set->complaints, "no process is in the cgroup %s; /proc/PID/cgroup has a process's",
+             query->cgroup);
     count_further_refusals(set);
 
     if (set->processes.count) {

@@ -2,28 +2,27 @@
 #pragma once
 
 #include "profile/session.h"
-#include "runtime/server.h"
+#include "servers/server.h"
 #include "target/finder.h"
 
 #include <regex.h>
 
 struct process_choice {
     pid_list pids;
-    name_list binaries;
+    struct process_query query;
     pid_t command; /* a child of pmp's: the run ends with it */
     bool children;
 };
 
-/* By id or by name, as opposed to a command. */
+/* By id, name or cgroup, as opposed to a command. */
 static inline bool names_target(const struct process_choice *choice)
 {
-    return choice->pids.count || choice->binaries.count;
+    return choice->pids.count || query_is_set(&choice->query);
 }
 
 enum stop_policy { STOP_RUNNING, STOP_EACH, STOP_NONE };
 
-/* Which way to take. With the last, a thread that BPF cannot copy whole is still stopped. */
-enum capture_choice { CHOOSE_PTRACE, CHOOSE_BPF, CHOOSE_AUTO };
+enum capture_choice { CHOOSE_AUTO, CHOOSE_PTRACE, CHOOSE_PERF, CHOOSE_BPF };
 
 struct capture_settings {
     struct process_choice processes;
@@ -31,6 +30,7 @@ struct capture_settings {
     const regex_t *thread_pattern; /* if there is one, only threads with a matching name */
     enum capture_choice choice;
     enum stop_policy stop;
+    bool spares; /* a running thread whose call a stop is likely to cut short is left alone */
 
     /* Each of these costs time, so it is set only if somebody will look. */
     bool follow_names; /* notice that a sleeper has been renamed */

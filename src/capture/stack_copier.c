@@ -1,7 +1,5 @@
 #include "capture/stack_copier.h"
 
-#include "unwind/goroutine.h"
-
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -9,11 +7,11 @@ enum {
     PAGE = 4096,
     FIRST_COPY = 64 << 10,      /* where the stack's end is not known */
     FIRST_WHOLE_COPY = 2 << 20, /* where it is */
-    DETOUR_SLACK = 32 << 10,    /* how far the interrupted SP may differ next time */
-    GROWTH = 4,
-    LARGEST_COPY_AHEAD = 32 << 10,
+    SWITCH_SLACK = 32 << 10,    /* how far the interrupted SP may differ next time */
+    GROWTH = 4, /* after a copy was too short, the next has this many times what was needed */
+    LARGEST_COPY_AHEAD = 32 << 10, /* a copy ahead may be wasted, so it must be cheap */
     LARGEST_FRAME = 256 << 10, /* a caller that is further off is taken to be on another stack */
-    BUFFER_SIZE = 2 * (STACK_MOST_BYTES + DETOUR_SLACK),
+    BUFFER_SIZE = 2 * (STACK_MOST_BYTES + SWITCH_SLACK),
 };
 
 unsigned char *stack_buffer_create(void)
@@ -50,8 +48,9 @@ static struct stack_part plan(struct space *space, const struct stack_hints *hin
     if (mapping && mapping->readable) {
         floor = mapping->start;
         room = mapping->end - sp;
-        /* Go's scheduler has roots anywhere on a thread's stack, even below frames of C. */
-        if (!hints->goroutine_slots[0] && hints->top >= sp && hints->top - sp < room)
+        /* A runtime that switches stacks has roots anywhere on the thread's own, even below frames
+         * that are in use. */
+        if (!hints->links[0].runtime && hints->top >= sp && hints->top - sp < room)
             room = hints->top - sp + CPU_WORD;
         if (room <= FIRST_WHOLE_COPY && maps_is_stack(maps, mapping))
             limit = FIRST_WHOLE_COPY;
@@ -102,10 +101,12 @@ static bool is_lacking(const struct stack_copier *copier, const struct stack_cop
     return !stack_copy_part(copy, address) && may_be_stack(&copier->space->maps, address);
 }
 
-/* Since Linux 6.13, a stack's guard can be inside its mapping, where the map does not show it. */
-static void add_detour(const struct stack_copier *copier, struct captured_stack *stack, uint64_t to)
+/* Adds the stack around `to`. Since Linux 6.13, a stack's guard can be inside its mapping, where
+ * the map does not show it. So pages that cannot be read are skipped. */
+static void add_other_stack(const struct stack_copier *copier, struct captured_stack *stack,
+                            uint64_t to)
 {
-    struct stack_part part = plan(copier->space, &stack->hints, to, DETOUR_SLACK);
+    struct stack_part part = plan(copier->space, &stack->hints, to, SWITCH_SLACK);
     uint64_t end = part.start + part.size;
     for (struct stack_part *added; part.start < MIN(end, to + LARGEST_OVERFLOW) &&
                                    (added = add_part(copier, &stack->copy, part));) {
@@ -141,31 +142,23 @@ static uint64_t follow_frames(const struct stack_copy *copy)
     return fp;
 }
 
-static void add_goroutines(const struct stack_copier *copier, struct captured_stack *stack)
+struct stack_part *stack_copier_add(const struct stack_copier *copier, struct stack_copy *copy,
+                                    uint64_t start, size_t size)
 {
-    struct stack_copy *copy = &stack->copy;
-    for (size_t i = 0; i < COUNT_OF(stack->hints.goroutine_slots); i++) {
-        uint64_t slot = stack->hints.goroutine_slots[i];
-        struct goroutine goroutine = goroutine_read(copy, slot);
-        if (is_lacking(copier, copy, goroutine.record)) {
-            struct stack_part *bounds = add_part(
-                copier, copy,
-                (struct stack_part){.start = goroutine.record, .size = GOROUTINE_BOUNDS_SIZE});
-            goroutine = goroutine_read(copy, slot);
-            if (bounds && !goroutine.sp) /* the slot is no longer in use */
-                *bounds = (struct stack_part){0};
-        }
-        if (is_lacking(copier, copy, goroutine.sp))
-            add_part(
-                copier, copy,
-                (struct stack_part){.start = goroutine.sp,
-                                    .size = MIN(goroutine.top - goroutine.sp, STACK_MOST_BYTES)});
-    }
+    struct stack_part part = {.start = start, .size = MIN(size, STACK_MOST_BYTES)};
+    return is_lacking(copier, copy, start) ? add_part(copier, copy, part) : NULL;
 }
 
-static bool is_near_detour(const struct stack_hints *hints, uint64_t sp)
+static void add_linked(const struct stack_copier *copier, struct captured_stack *stack)
 {
-    return sp - hints->detour_from + DETOUR_SLACK < 2UL * DETOUR_SLACK;
+    const struct stack_link *links = stack->hints.links;
+    for (size_t i = 0; i < COUNT_OF(stack->hints.links) && links[i].runtime; i++)
+        links[i].runtime->copy_linked(copier, &stack->copy, links[i].address);
+}
+
+static bool is_near_switch(const struct stack_hints *hints, uint64_t sp)
+{
+    return sp - hints->switch_from + SWITCH_SLACK < 2UL * SWITCH_SLACK;
 }
 
 static void fill_parts(const struct stack_copier *copier, struct captured_stack *stack)
@@ -174,9 +167,9 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
     struct stack_copy *copy = &stack->copy;
     uint64_t sp = copy->registers.value[CPU_SP];
     struct stack_part ahead = copy->parts[0], first = plan(copier->space, hints, sp, CPU_RED_ZONE);
-    bool has_detours = is_near_detour(hints, sp);
+    bool has_switches = is_near_switch(hints, sp);
     memset(copy->parts, 0, sizeof(copy->parts));
-    if (!has_detours && !hints->goroutine_slots[0] && !hints->follows_frames &&
+    if (!has_switches && !hints->links[0].runtime && !hints->follows_frames &&
         first.start >= ahead.start && first.start + first.size <= ahead.start + ahead.size) {
         first.bytes = ahead.bytes + (first.start - ahead.start);
         copy->parts[0] = first;
@@ -188,14 +181,14 @@ static void fill_parts(const struct stack_copier *copier, struct captured_stack 
     if (!copy->parts[0].size)
         return;
 
-    for (size_t i = 0; has_detours && i < COUNT_OF(hints->detour_to); i++)
-        if (is_lacking(copier, copy, hints->detour_to[i]))
-            add_detour(copier, stack, hints->detour_to[i]);
-    add_goroutines(copier, stack);
+    for (size_t i = 0; has_switches && i < COUNT_OF(hints->switch_to); i++)
+        if (is_lacking(copier, copy, hints->switch_to[i]))
+            add_other_stack(copier, stack, hints->switch_to[i]);
+    add_linked(copier, stack);
     uint64_t fp = hints->follows_frames ? follow_frames(copy) : 0;
     if (is_lacking(copier, copy, fp) && maps_find(&copier->space->maps, fp)) {
         add_part(copier, copy, plan(copier->space, hints, fp, 0));
-        add_goroutines(copier, stack); /* in a call back into Go, only now is a slot in the copy */
+        add_linked(copier, stack); /* in a callback, only now is the link in the copy */
     }
 }
 
@@ -237,18 +230,18 @@ static void learn_extent(struct stack_hints *hints, const struct stack_copy *cop
     hints->limit = MIN(hints->limit, 2 * MIN(used, STACK_MOST_BYTES));
 }
 
-/* These return whether the hints have changed. */
-static bool learn_detour(struct stack_hints *hints, const struct stack_copy *copy,
-                         const struct walk *walk, uint64_t to)
+/* The next three return whether the hints have changed. */
+static bool learn_other_stack(struct stack_hints *hints, const struct stack_copy *copy,
+                              const struct walk *walk, uint64_t to)
 {
     uint64_t sp = copy->registers.value[CPU_SP];
-    if (walk->crossings >= COUNT_OF(hints->detour_to))
+    if (walk->crossings >= COUNT_OF(hints->switch_to))
         return false;
-    if (!is_near_detour(hints, sp))
-        memset(hints->detour_to, 0, sizeof(hints->detour_to));
-    bool is_new = hints->detour_to[walk->crossings] != to;
-    hints->detour_from = sp;
-    hints->detour_to[walk->crossings] = to;
+    if (!is_near_switch(hints, sp))
+        memset(hints->switch_to, 0, sizeof(hints->switch_to));
+    bool is_new = hints->switch_to[walk->crossings] != to;
+    hints->switch_from = sp;
+    hints->switch_to[walk->crossings] = to;
     return is_new;
 }
 
@@ -269,8 +262,9 @@ static bool learn_switch(struct stack_hints *hints, const struct stack_copy *cop
 {
     size_t count = walk->frames.count;
     const struct module *module = count ? walk->frames.items[count - 1].code->module : NULL;
-    if (!module || !module->is_go || walk->missed != follow_frames(copy) + CPU_WORD)
-        return learn_detour(hints, copy, walk, walk->missed);
+    if (!module || !module->runtime->switches_stacks ||
+        walk->missed != follow_frames(copy) + CPU_WORD)
+        return learn_other_stack(hints, copy, walk, walk->missed);
     bool is_new = !hints->follows_frames;
     hints->follows_frames = true;
     return is_new;
@@ -279,19 +273,20 @@ static bool learn_switch(struct stack_hints *hints, const struct stack_copy *cop
 bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
                        const struct maps *maps, const struct walk *walk)
 {
-    uint64_t slot = walk->goroutine_slot, *slots = hints->goroutine_slots;
-    bool has_new_slot = slot && slot != slots[0] && slot != slots[1];
-    if (has_new_slot) {
-        slots[1] = slots[0];
-        slots[0] = slot;
+    struct stack_link link = walk->link, *links = hints->links;
+    bool has_new_link =
+        link.runtime && link.address != links[0].address && link.address != links[1].address;
+    if (has_new_link) {
+        links[1] = links[0];
+        links[0] = link;
     }
     if (walk->end == WALK_ROOT || walk->end == WALK_TOO_DEEP) {
         learn_extent(hints, copy, walk);
         return false;
     }
     const struct mapping *mapping = maps_find(maps, walk->missed);
-    if (has_new_slot || !walk->missed || !mapping || !mapping->readable)
-        return has_new_slot;
+    if (has_new_link || !walk->missed || !mapping || !mapping->readable)
+        return has_new_link;
 
     /* The SP of a frame that switched stacks can be the very top of the new one. */
     uint64_t below = walk->last_sp - CPU_WORD;
@@ -309,6 +304,6 @@ bool stack_hints_learn(struct stack_hints *hints, const struct stack_copy *copy,
     /* After a signal's frame, SP itself is on another stack. */
     uint64_t sp = MAX(walk->last_sp, mapping->start);
     part = stack_copy_part(copy, sp);
-    bool is_new = !part && !mapping->inode && learn_detour(hints, copy, walk, sp);
+    bool is_new = !part && !mapping->inode && learn_other_stack(hints, copy, walk, sp);
     return learn_limit(hints, part ? part : copy->parts, walk->missed) || is_new;
 }

@@ -1,4 +1,11 @@
-/* Copies the live part of a stack, and learns from each walk how much that is. */
+/*
+ * Copies the live part of a stack, and learns from each walk how much that is.
+ *
+ * A copy has up to six parts: the stack that SP is in, and the other stacks that the thread came
+ * from. The copier does not unwind, as the thread may be stopped. It goes by hints, which the
+ * thread's earlier walks have left. A walk that runs off the copy improves them, and the round may
+ * then ask for another copy.
+ */
 #pragma once
 
 #include "capture/capture.h"
@@ -29,6 +36,10 @@ void stack_buffer_destroy(unsigned char *buffer);
 void stack_copier_fill(const struct stack_copier *copier, struct captured_stack *stack);
 /* Before SP is known: copies where the stack was last time. Filling uses that if it can. */
 void stack_copier_read_ahead(const struct stack_copier *copier, struct captured_stack *stack);
+/* For a runtime's hook: adds a part with that memory, unless the copy has its start already, or it
+ * is no plain memory, or there is no room. Returns the new part, or NULL. */
+struct stack_part *stack_copier_add(const struct stack_copier *copier, struct stack_copy *copy,
+                                    uint64_t start, size_t size);
 /* Moves the parts from the buffer to the heap. */
 void stack_copier_keep(struct captured_stack *stack);
 

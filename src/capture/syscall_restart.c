@@ -2,6 +2,7 @@
 
 #include "capture/call_table.h"
 #include "target/task.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -89,6 +90,27 @@ bool restart_was_blocked(const struct system_call *call, long result)
     return call->number != NO_SYSTEM_CALL &&
            (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK) ||
             came_back_short);
+}
+
+/* The kernel looks for signals between pages, or between the entries of a folder. */
+bool restart_was_cut(const struct system_call *call, long result)
+{
+    enum { PAGE = 4096 };
+    static const struct {
+        const char *name;
+        size_t size_argument;
+    } transfers[] = {{"getrandom", 1}, {"read", 2},     {"pread64", 2},         {"write", 2},
+                     {"sendto", 2},    {"sendfile", 3}, {"copy_file_range", 4}, {"splice", 4}};
+    struct call_class found = classify(call);
+    if (result <= 0)
+        return result == -EINTR && !may_run_again(call, true);
+    const char *name = syscall_name(call->number);
+    for (size_t i = 0; i < COUNT_OF(transfers); i++)
+        if (strcmp(name, transfers[i].name) == 0)
+            return (uint64_t)result < call->args[transfers[i].size_argument] &&
+                   (found.pieces == PIECES_OF_DATA || found.effect == EFFECT_ENDS_EARLY ||
+                    result % PAGE == 0);
+    return starts_with(name, "getdents") || (found.pieces == PIECES_OF_DATA && result >= PAGE);
 }
 
 bool restart_is_birth(const struct system_call *call, long result)

@@ -41,5 +41,7 @@ bool restart_is_transfer(const struct system_call *call);
 /* Of a thread that was stopped in that call, with that result so far: whether it had been asleep.
  */
 bool restart_was_blocked(const struct system_call *call, long result);
+/* Whether the stop may have made it fail for good, or do less than it would have. */
+bool restart_was_cut(const struct system_call *call, long result);
 /* Whether it has yet to return from the clone that made it. */
 bool restart_is_birth(const struct system_call *call, long result);

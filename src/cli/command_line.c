@@ -12,36 +12,27 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-/* What getopt returns for a word that is no option, and for the first long option. */
+/* What getopt returns for an argument that is not an option, and for the first long option. */
 enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
 
-struct grammar {
-    struct text letters;
-    VEC(struct option) words;
-};
-
-static void grammar_deinit(struct grammar *grammar)
+/* Spells the table of options in the two forms that getopt_long() takes. */
+static struct option *spell_for_getopt(struct text *letters)
 {
-    free(grammar->letters.data);
-    free(grammar->words.items);
-}
-
-static void grammar_init(struct grammar *grammar)
-{
-    *grammar = (struct grammar){0};
-    text_add(&grammar->letters, "-:"); /* keep the words in order, and print nothing */
+    VEC(struct option) words = {0};
+    text_add(letters, "-:"); /* keep the arguments in order, and print no messages */
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        int code = FIRST_LONG + (int)(spec - option_specs), takes = !spec->argument ? no_argument
-                                                                    : option_may_be_bare(spec)
-                                                                        ? optional_argument
-                                                                        : required_argument;
+        int code = FIRST_LONG + (int)(spec - option_specs);
+        int takes = !spec->argument            ? no_argument
+                    : option_may_be_bare(spec) ? optional_argument
+                                               : required_argument;
         if (spec->letter)
-            text_printf(&grammar->letters, "%c%s", spec->letter, takes ? ":" : "");
-        VEC_PUSH(grammar->words, (struct option){spec->name, takes, NULL, code});
+            text_printf(letters, "%c%s", spec->letter, takes ? ":" : "");
+        VEC_PUSH(words, (struct option){spec->name, takes, NULL, code});
         if (spec->alias)
-            VEC_PUSH(grammar->words, (struct option){spec->alias, takes, NULL, code});
+            VEC_PUSH(words, (struct option){spec->alias, takes, NULL, code});
     }
-    VEC_PUSH(grammar->words, (struct option){0});
+    VEC_PUSH(words, (struct option){0});
+    return words.items;
 }
 
 static const struct option_spec *spec_of(int code)
@@ -52,14 +43,6 @@ static const struct option_spec *spec_of(int code)
         if (spec->letter == code)
             return spec;
     return NULL;
-}
-
-static const struct option_spec *option_named(const char *name)
-{
-    const struct option_spec *spec = option_specs;
-    while (strcmp(spec->name, name) != 0)
-        spec++;
-    return spec;
 }
 
 static bool takes_ids(const struct option_spec *spec)
@@ -73,14 +56,12 @@ static bool apply(struct options *options, const struct option_spec *spec, bool 
     if (!option_applies(spec, options->verb))
         return fail_usage(error, "--%s is not for pmp %s", spec->name,
                           command_specs[options->verb].name);
-    /* In `-p $(pidof x) -n 20` with no such process, the next option lands here. */
+    /* In `-p $(pidof x) -n 20` with no such process, getopt takes -n for the value of -p. */
     bool swallowed = value && value[0] == '-' && (value[1] < '0' || value[1] > '9');
-    if (takes_ids(spec) && (!value || swallowed))
+    if ((takes_ids(spec) && (!value || swallowed)) || (!value && option_may_be_bare(spec)))
         value = "";
-    if (!value && option_may_be_bare(spec))
-        value = OPTION_BARE_VALUE;
     bool good = spec->argument && !value ? fail_usage(error, "its %s is missing", spec->argument)
-                                         : spec->apply(options, value, error);
+                                         : option_read(spec, options, value, error);
     VEC_PUSH(options->given, (struct given_option){spec, value});
     return good || (is_long ? error_prefix(error, "--%s", spec->name)
                             : error_prefix(error, "-%c", spec->letter));
@@ -113,24 +94,25 @@ static bool refuse_word(const char *word, bool first, struct error *error)
         first ? "unknown command" : "unexpected argument", word);
 }
 
-/* pt-pmp's -s and -k take a value. */
-static bool refuse_habit(const struct option_spec *last, const char *value, struct error *error)
+/*
+ * In pt-pmp, -s and -k take a value. Someone who gives them one here is told what to write instead.
+ * `last` is the option that came before the value. Returns true for any other argument.
+ */
+static bool check_pt_pmp_value(const struct options *options, const struct option_spec *last,
+                               const char *value, struct error *error)
 {
-    if (last->letter == 's')
+    if (!last || options->verb != COMMAND_RECORD || (int)command_named(value) < COMMAND_COUNT)
+        return true;
+    if (last->letter == 's' && isdigit((unsigned char)*value))
         return fail_usage(
             error,
             "-s shows source lines, and takes no value; for pt-pmp's interval, use -i %s with -n",
             value);
-    return fail_usage(
-        error, "-k shows kernel frames, and takes no value; for pt-pmp's -k, use --save-samples %s",
-        value);
-}
-
-static bool is_habit(const struct options *options, const struct option_spec *last,
-                     const char *value)
-{
-    return last && options->verb == COMMAND_RECORD && (int)command_named(value) == COMMAND_COUNT &&
-           (last->letter == 'k' || (last->letter == 's' && isdigit((unsigned char)*value)));
+    return last->letter != 'k' ||
+           fail_usage(
+               error,
+               "-k shows kernel frames, and takes no value; for pt-pmp's -k, use --save-samples %s",
+               value);
 }
 
 static bool take_word(struct options *options, const char *word, bool first, struct error *error)
@@ -148,25 +130,29 @@ static bool take_word(struct options *options, const char *word, bool first, str
 
 static bool read_words(struct options *options, int argc, char **argv, struct error *error)
 {
-    CLEANUP(grammar_deinit) struct grammar grammar;
-    grammar_init(&grammar);
+    AUTO_FREE struct text letters = {0};
+    AUTO_FREE struct option *words = spell_for_getopt(&letters);
     const struct option_spec *last = NULL;
     optind = 0;
-    for (int code, at = 1;
-         (code = getopt_long(argc, argv, grammar.letters.data, grammar.words.items, NULL)) != -1;
+    for (int code, at = 1; (code = getopt_long(argc, argv, letters.data, words, NULL)) != -1;
          at = optind) {
         bool is_long = starts_with(argv[at], "--");
-        if (code == PLAIN_WORD && is_habit(options, last, optarg))
-            return refuse_habit(last, optarg, error);
+        if (code == PLAIN_WORD && !check_pt_pmp_value(options, last, optarg, error))
+            return false;
         if (code == '?' && !is_long && last && argv[at][1] == last->letter &&
-            is_habit(options, last, argv[at] + 2))
-            return refuse_habit(last, argv[at] + 2, error);
-        /* As in `pmp time -p 12 fsync`. */
+            !check_pt_pmp_value(options, last, argv[at] + 2, error))
+            return false;
+        /* More ids may follow -p or -t. In `pmp time -p 12 fsync`, the function ends that list. */
         if (code == PLAIN_WORD && options->verb == COMMAND_TIME && !isdigit((unsigned char)*optarg))
             last = NULL;
         if (code == PLAIN_WORD && !takes_ids(last)) {
             if (!take_word(options, optarg, at == 1, error))
                 return false;
+            if (options->action != ACTION_RUN && optind < argc &&
+                (int)command_named(argv[optind]) < COMMAND_COUNT) {
+                options->verb = command_named(argv[optind]);
+                options->action = ACTION_HELP;
+            }
             if (options->action != ACTION_RUN)
                 return true;
             continue;
@@ -180,12 +166,14 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
             last = spec_of(code == ':' ? optopt : code);
         if (!last || !apply(options, last, is_long, code == ':' ? NULL : optarg, error))
             return false;
-        if (options->action == ACTION_HELP && at == 1)
-            options->action = ACTION_OVERVIEW;
+        if (options->wants_help)
+            options->action = at == 1 ? ACTION_OVERVIEW : ACTION_HELP;
+        if (options->wants_version)
+            options->action = ACTION_VERSION;
         if (options->action != ACTION_RUN)
             return true;
     }
-    if ((options->verb <= COMMAND_WHY || options->verb == COMMAND_TIME) && optind < argc)
+    if (command_is_in(options->verb, IN(RECORD) | IN(WHY) | IN(TIME)) && optind < argc)
         options->command = argv + optind;
     if (options->verb == COMMAND_WATCH && optind < argc)
         return fail_usage(error,
@@ -195,18 +183,32 @@ static bool read_words(struct options *options, int argc, char **argv, struct er
     return true;
 }
 
-bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
+static bool start_options(struct options *options, struct error *error)
 {
     *options = (struct options){
         .sample = {.capture.choice = CHOOSE_AUTO, .interval = 100 * MILLISECOND},
         .outputs.view = {.rename = name_short, .judge = activity_judge, .brief = true},
         .watch = {.before = 30 * SECOND, .after = 10 * SECOND},
         .timing.budget = 5,
-        .fail_over = -1};
+        .outputs.fail_over = -1};
     const char *capture = getenv("PMP_CAPTURE");
-    if (capture && *capture && !option_named("capture")->apply(options, capture, error))
+    if (capture && *capture && !option_read(option_named("capture"), options, capture, error))
         return error_prefix(error, "PMP_CAPTURE");
-    options->has_capture = false;
-    return read_words(options, argc, argv, error) &&
+    return true;
+}
+
+bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+    return start_options(options, error) && read_words(options, argc, argv, error) &&
            (options->action != ACTION_RUN || defaults_fill_in(options, error));
+}
+
+bool command_line_apply(struct options *options, enum command verb, const given_list *given,
+                        struct error *error)
+{
+    bool good = start_options(options, error);
+    options->verb = verb;
+    VEC_FOR (option, *given)
+        good = good && apply(options, option->spec, true, option->value, error);
+    return good && defaults_fill_in(options, error);
 }

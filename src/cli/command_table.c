@@ -5,8 +5,8 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
         {"record", "sample processes, or a command after --; this is the default", 0, 0,
          "[record] -p PID... | -b NAME",
          "Shows what every thread of a process is doing, running or blocked, as counts of\n"
-         "equal stacks. Sleeping threads are not stopped. Running ones pause for\n"
-         "microseconds, or with BPF not at all.\n",
+         "equal stacks. Sleeping threads are read as they lie. Running ones pause for\n"
+         "microseconds, or not at all where BPF or perf events are permitted.\n",
          "  pmp -p $(pidof mysqld) -n 20 -i 0.5\n"
          "  pmp -p $(pidof mysqld) -n 20 -f waits --queries\n"
          "  pmp -b postgres -d 30 -o postgres.html\n"
@@ -23,10 +23,10 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
         {"report", "show stores, core files and other tools' dumps", 0, SIZE_MAX,
          "report [SOURCE...]",
          "Counts the stacks in stores, core files and dumps: those of gdb, lldb, eu-stack,\n"
-         "coredumpctl, perf script, bpftrace, bcc, DTrace, jstack, Go, Rust and the\n"
-         "sanitizers; folded stacks; and pmp's own text and bt. A dump may be gzipped. No\n"
-         "SOURCE, or -, is standard input. DB@SELECTOR picks runs: last, or a list of\n"
-         "run=, label=, exe=, host=, since=, until=, from= and to=.\n",
+         "coredumpctl, perf script, bpftrace, bcc, DTrace, Java, Python, Go, Delve, Rust\n"
+         "and the sanitizers; folded stacks, pprof and speedscope; and pmp's own formats.\n"
+         "Each may be compressed. No SOURCE, or -, is standard input. DB@SELECTOR picks\n"
+         "runs: last, or a list of run=, label=, exe=, host=, since=, until=, from=, to=.\n",
          "  pmp report gdb.txt -f tree --min 2\n"
          "  pmp report mysqld.db@since=2h,until=1h -f waits\n"
          "  pmp report core.812 -f waits\n"
@@ -34,15 +34,16 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "  pmp report a.db b.db -o all.db\n"},
     [COMMAND_DIFF] =
         {"diff", "compare two sources", 2, 2, "diff BASE NEW",
-         "Shows the functions that have more or fewer threads in them than before, and\n"
-         "leaves out what chance explains. Both are sources, as for pmp report.\n",
+         "Says whether NEW costs more than BASE, and in which functions, statements and\n"
+         "waits. It leaves out what chance explains. Both are sources, as for pmp report.\n",
+         "  pmp diff ci.db@label=base ci.db@label=new --fail-over 10\n"
          "  pmp diff mysqld.db@label=10.6 mysqld.db@label=10.11 --fail-over 20\n"
          "  pmp diff before.folded after.folded -o change.svg\n"},
     [COMMAND_REGRESSIONS] =
-        {"regressions", "compare each version in a store with the one before", 1, 1,
+        {"regressions", "find what got slower in a store, and when", 1, 1,
          "regressions DB[@SELECTOR]",
          "Compares each version of each executable in a store with the one before it,\n"
-         "and leads with the functions that caused a rise.\n",
+         "and finds when a server's load rose and stayed up with no new build.\n",
          "  pmp regressions mysqld.db@since=7d --state running\n"},
     [COMMAND_STALLS] =
         {"stalls", "list the unusual periods of a store", 1, 1, "stalls DB[@SELECTOR]",
@@ -82,6 +83,7 @@ const struct command_spec command_specs[COMMAND_COUNT] = {
          "it stores that with what came before and after, and prints a line. It learns\n"
          "what is usual for the server. SIGUSR1 triggers it at once.\n",
          "  pmp watch -b mariadbd --keep 30d -o mariadbd.db\n"
+         "  pmp watch -b mariadbd --metrics /var/lib/prometheus/node-exporter/pmp.prom\n"
          "  pmp watch -b postgres --when 'lock>5 for 2s' --exec 'iostat -x 1 3' -o pg.db\n"},
     [COMMAND_TIME] =
         {"time", "count and time the calls of some functions", 1, SIZE_MAX,

@@ -5,7 +5,7 @@
 
 struct command_spec {
     const char *name, *brief;
-    size_t fewest_words, most_words; /* beside the options */
+    size_t fewest_words, most_words; /* how many arguments it takes, besides options */
     const char *usage, *purpose, *examples;
 };
 

@@ -1,9 +1,8 @@
-/* The commands, each in the file of its name. Each returns the exit status, unless it fails. */
+/* The commands, each in the file of its name. Each returns the exit status; but if it leaves an
+ * error, the status of that counts. */
 #pragma once
 
 #include "cli/options.h"
-
-enum { EXIT_REGRESSION = 3 };
 
 int record_command(struct options *options, struct error *error);
 int why_command(struct options *options, struct error *error);

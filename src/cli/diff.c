@@ -20,5 +20,5 @@ int diff_command(struct options *options, struct error *error)
                     (const char *[]){sources.items[BASE].name, sources.items[NEW].name}, NULL,
                     &comparison, error))
         return EXIT_FAILURE;
-    return comparison_exceeds(&comparison, options->fail_over) ? EXIT_REGRESSION : EXIT_SUCCESS;
+    return outputs_gate(outputs, &comparison, error);
 }

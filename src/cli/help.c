@@ -3,6 +3,7 @@
 #include "cli/command_table.h"
 #include "cli/option_table.h"
 
+/* An option's line of help. A few commands give an option another default or meaning. */
 static const char *help_of(const struct option_spec *spec, enum command command)
 {
     static const struct {
@@ -17,9 +18,9 @@ static const char *help_of(const struct option_spec *spec, enum command command)
                       {IN(TIME), 'd', "stop after this long (default 10s)"},
                       {IN(WHY), 'f', "one of those below (default why)"},
                       {IN(TIME), 'f', "of the slow calls' stacks; see below (default text)"},
-                      {IN(REGRESSIONS) | IN(STALLS) | IN(RUNS) | IN(SEARCH), 'f', "only text"}};
+                      {COMMANDS_THAT_LIST, 'f', "only text"}};
     for (size_t i = 0; i < COUNT_OF(exceptions); i++)
-        if ((exceptions[i].commands >> command & 1) && exceptions[i].letter == spec->letter)
+        if (command_is_in(command, exceptions[i].commands) && exceptions[i].letter == spec->letter)
             return exceptions[i].help;
     return spec->help;
 }
@@ -45,12 +46,13 @@ static void print_options(enum command command, FILE *stream)
 
 static void print_formats(enum command command, FILE *stream)
 {
+    enum { LAST_START = 68 }; /* a name that starts by this column ends within 80 */
     int column = fprintf(stream, "\nFormats:");
     for (const struct format *format = formats; format->name; format++) {
         if ((command == COMMAND_DIFF && !format->write_difference) ||
             (command == COMMAND_TIME && format_tells_waits(format)))
             continue;
-        if (column > 68)
+        if (column > LAST_START)
             column = fprintf(stream, "\n        ");
         column += fprintf(stream, " %s", format->name);
     }
@@ -65,7 +67,8 @@ void help_print(enum command command, FILE *stream)
         fputs("       pmp [record] [options] -- COMMAND...\n", stream);
     fprintf(stream, "\n%s", spec->purpose);
     print_options(command, stream);
-    if (command <= COMMAND_DIFF || command == COMMAND_TIME)
+    if (option_applies(option_named("format"), command) &&
+        !command_is_in(command, COMMANDS_THAT_LIST))
         print_formats(command, stream);
     fprintf(stream, "\nExamples:\n%s\npmp --help lists the commands, and man pmp has the rest.\n",
             spec->examples);

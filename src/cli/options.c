@@ -7,12 +7,14 @@
 
 void options_deinit(struct options *options)
 {
-    for (size_t i = 0; i < PATTERN_COUNT; i++)
-        regex_destroy(options->patterns[i]);
+    const struct view *view = &options->outputs.view;
+    const regex_t *patterns[] = {view->thread, view->focus, view->ignore, view->root};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        regex_destroy((regex_t *)patterns[i]);
     when_list_deinit(&options->watch.conditions);
     free(options->sample.capture.processes.pids.items);
     free(options->sample.capture.tids.items);
-    free(options->sample.capture.processes.binaries.items);
+    free(options->sample.capture.processes.query.names.items);
     free(options->sample.debug.folders.items);
     free(options->words.items);
     free(options->given.items);
@@ -23,8 +25,8 @@ void options_deinit(struct options *options)
 void options_include_workers(struct options *options)
 {
     struct process_choice *processes = &options->sample.capture.processes;
-    if (processes->pids.count && !options->sample.capture.tids.count)
-        processes->children = processes->children || finder_sees_workers(&processes->pids);
+    if (processes->pids.count && !options->sample.capture.tids.count && !processes->children)
+        processes->children = finder_sees_workers(&processes->pids);
 }
 
 struct input_settings options_inputs(const struct options *options)
@@ -43,6 +45,9 @@ struct input_settings options_inputs(const struct options *options)
                                    .keeps_offsets = keeps_offsets,
                                    .by_host = view_groups_by(&options->outputs.view, BY_HOST),
                                    .marks_stalls = marks_stalls,
+                                   .compares =
+                                       command_is_in(options->verb, IN(DIFF) | IN(REGRESSIONS)),
+                                   .per = options->outputs.per,
                                    .likes_timeline = likes_timeline,
                                    .verbose = options->verbose};
 }
@@ -51,4 +56,12 @@ struct live_run_display options_display(const struct options *options)
 {
     return (struct live_run_display){.progress = !options->quiet && !options->command,
                                      .summary = options->verbose || isatty(STDERR_FILENO)};
+}
+
+bool options_explain_stall(const struct options *options)
+{
+    VEC_FOR (output, options->outputs.list)
+        if (output->format == format_named("why"))
+            return true;
+    return false;
 }

@@ -1,12 +1,10 @@
 /* The command line, as plain data. */
 #pragma once
 
-#include "job/live_run.h"
-#include "job/sources.h"
+#include "record/live_run.h"
+#include "source/sources.h"
 #include "timing/timing.h"
 #include "watch/watch.h"
-
-enum { PATTERN_THREAD, PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_ROOT, PATTERN_COUNT };
 
 enum command {
     COMMAND_RECORD,
@@ -25,16 +23,27 @@ enum command {
 };
 enum { COMMAND_COUNT = COMMAND_TIME + 1 };
 
+/* A set of commands is written as IN(TOP) | IN(WATCH). */
+#define IN(command) (1U << COMMAND_##command)
+/* The commands that print a table about a store, and have no other format. */
+#define COMMANDS_THAT_LIST (IN(REGRESSIONS) | IN(STALLS) | IN(RUNS) | IN(SEARCH))
+
+static inline bool command_is_in(enum command command, unsigned set)
+{
+    return set >> command & 1;
+}
+
 struct given_option {
     const struct option_spec *spec;
     const char *value; /* NULL for a flag */
 };
+typedef VEC(struct given_option) given_list;
 
-/* It points into argv. */
+/* It borrows its strings. It owns its lists, and the regexes of its view. */
 struct options {
     enum command verb;
     enum { ACTION_RUN, ACTION_HELP, ACTION_OVERVIEW, ACTION_VERSION } action;
-    name_list words; /* those that are no options: sources, as a rule */
+    name_list words; /* the arguments that are not options, which are usually sources */
     char **command;  /* what follows --, or NULL */
     struct sample_settings sample;
     struct outputs outputs;
@@ -43,22 +52,26 @@ struct options {
     const char *sysroot, *event, *saved_samples, *cluster; /* or NULL */
     bool weighs_by_period;
     int64_t every;
-    double fail_over; /* in percent; negative if it was not given */
+    bool fails_on_stall;
     bool verbose, quiet;
 
-    /* How it was spelled, for the defaults and for the shell's settings. */
-    VEC(struct given_option) given;
+    /* The options as they were given. The defaults and the shell's settings follow from these. */
+    given_list given;
     const struct format *format; /* of -f, or NULL */
-    bool has_rounds, has_interval, has_capture, has_stop, has_queries, only_active;
-    regex_t *patterns[PATTERN_COUNT]; /* which the view and the sampler borrow */
+    bool only_active, wants_help, wants_version;
 };
 
 void options_deinit(struct options *options);
 
-/* Adds --children for a server with a process for each connection: its first is idle in any stall.
+/*
+ * Turns on --children if the target is a server that forks a process for each connection, which
+ * shows in a child with its parent's name. The main process alone is idle during any stall.
  */
 void options_include_workers(struct options *options);
 
-/* The parts of it that the jobs take. They borrow from the options. */
+/* The settings that the lower folders take. They borrow from the options. */
 struct input_settings options_inputs(const struct options *options);
 struct live_run_display options_display(const struct options *options);
+
+/* Whether an output has the format `why`. */
+bool options_explain_stall(const struct options *options);

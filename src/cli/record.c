@@ -1,7 +1,7 @@
 /* pmp record: samples running processes, and writes the report. */
 #include "cli/commands.h"
 
-#include "job/record.h"
+#include "record/record.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,8 @@
 /* pmp regressions: what changed from each version in a store to the next. */
 #include "cli/commands.h"
 
-#include "job/regressions.h"
+#include "compare/verdict.h"
+#include "history/regressions.h"
 #include "write/writers.h"
 
 #include <stdlib.h>
@@ -15,12 +16,13 @@ int regressions_command(struct options *options, struct error *error)
     if (!source_init_store(&source, options->words.items[0], error) ||
         !outputs_check(outputs, error) ||
         !regressions_find(&source, &inputs, outputs, &found, error) ||
-        !outputs_write_table(
-            outputs, write_regressions,
-            &(struct printout){.comparisons = found.items, .comparison_count = found.count}, error))
+        !outputs_write_table(outputs, write_regressions,
+                             &(struct printout){.comparisons = found.items,
+                                                .comparison_count = found.count,
+                                                .as_json = outputs->as_json,
+                                                .fail_over = outputs->fail_over},
+                             error))
         return EXIT_FAILURE;
-    VEC_FOR (comparison, found)
-        if (comparison_exceeds(comparison, options->fail_over))
-            return EXIT_REGRESSION;
-    return EXIT_SUCCESS;
+    return outputs_gate(outputs, comparisons_decisive(found.items, found.count, outputs->fail_over),
+                        error);
 }

@@ -1,7 +1,8 @@
 /* pmp report: shows, or stores, the stacks that other tools or earlier runs have written. */
 #include "cli/commands.h"
 
-#include "job/merge.h"
+#include "history/explain.h"
+#include "history/merge.h"
 
 #include <stdlib.h>
 
@@ -20,8 +21,10 @@ int report_command(struct options *options, struct error *error)
     if (!error_is_set(error) && outputs_have_report(outputs)) {
         AUTO_PROFILE struct profile *profile =
             sources_read(sources.items, sources.count, &inputs, outputs, error);
-        if (profile)
-            outputs_write(outputs, profile, NULL, error);
+        CLEANUP(profiles_deinit) profile_list stalls = {0};
+        if (profile && (!options_explain_stall(options) ||
+                        explain_stalls(profile, &inputs, &outputs->view, false, &stalls, error)))
+            outputs_write(outputs, profile, &(struct printout){.stalls = stalls.items}, error);
     }
     return error->status;
 }

@@ -1,37 +1,37 @@
 /* pmp stalls: lists the unusual periods of a history. */
 #include "cli/commands.h"
 
-#include "job/fleet_history.h"
-#include "job/history.h"
+#include "history/explain.h"
+#include "source/stalls.h"
 #include "util/message.h"
-
-static bool list_local(const struct source *source, bool with_outputs, struct text *lines,
-                       struct error *error)
-{
-    CLEANUP(history_deinit) struct history history = {0};
-    CLEANUP(store_close) struct store store;
-    if (!store_open(&store, source->path, STORE_READ, error))
-        return false;
-    history_init(&history, &store, &source->selector);
-    /* A watch that has seen no stall leaves an empty store. */
-    bool is_empty = store_is_empty(&store);
-    if (store.failed || (!is_empty && !source_has_runs(source, &store, &history.outline->runs)))
-        return false;
-    history_list_stalls(&history, source->path, with_outputs, lines);
-    return true;
-}
+#include "write/stalls.h"
 
 int stalls_command(struct options *options, struct error *error)
 {
     CLEANUP(source_deinit) struct source source;
-    AUTO_FREE struct text lines = {0};
+    CLEANUP(store_close) struct store store = {0};
     if (!source_init_store(&source, options->words.items[0], error) ||
-        !(source.is_fleet ? fleet_history_list(&source, &lines, error)
-                          : list_local(&source, options->verbose, &lines, error)))
+        !store_open(&store, source.path, STORE_READ, error))
         return error->status;
-    if (!lines.length && options_display(options).summary)
+    AUTO_PROFILE struct profile *listing = profile_create(false);
+    /* A watch that has seen no stall leaves an empty store. */
+    if (!source_add_stalls(&source, &store, listing) && !store_is_empty(&store) && !store.failed)
+        source_fail_as_empty(&source, &store);
+    store_close(&store);
+    struct input_settings inputs = options_inputs(options);
+    CLEANUP(profiles_deinit) profile_list stalls = {0};
+    if (error_is_set(error) ||
+        (options->outputs.as_json &&
+         !explain_stalls(listing, &inputs, &options->outputs.view, true, &stalls, error)))
+        return error->status;
+    VEC_FOR (stall, listing->incidents)
+        stall->output = options->verbose ? stall->output : NO_STRING;
+    if (!listing->incidents.count && options_display(options).summary)
         message_note("No stalls: no period stands out from the runs around it.");
-    outputs_write_table(&options->outputs, printout_text, &(struct printout){.text = &lines},
+    outputs_write_table(&options->outputs, write_stalls,
+                        &(struct printout){.profile = listing,
+                                           .stalls = stalls.items,
+                                           .as_json = options->outputs.as_json},
                         error);
     return error->status;
 }

@@ -109,7 +109,7 @@ const char *dynamic_import_at(const struct image *image, uint64_t slot)
                  size = dynamic_value(image, tables[i][1]);
         for (uint64_t at = 0; at < size && image_read(image, start + at, &entry, sizeof(entry));
              at += sizeof(entry))
-            /* The others are variables of the program's, which it can change. */
+            /* DT_RELA also fills in the program's own pointers, which it can change later. */
             if (entry.r_offset == slot && (!i || ELF64_R_TYPE(entry.r_info) == CPU_ELF_IMPORT) &&
                 image_read(image,
                            dynamic_address(image, DT_SYMTAB) +

@@ -8,31 +8,48 @@
 /* More than this is not copied out of a process. */
 #define LARGEST_COPY (UINT64_C(1) << 30)
 
-enum { NOTE_GO_BUILD_ID = 4 };
-
 static bool holds(const struct image *image, uint64_t offset, uint64_t size)
 {
     return offset <= image->size && size <= image->size - offset;
 }
 
-static void find_build_id(struct image *image, uint64_t offset, uint64_t size, uint64_t address)
+/* Searches the notes in `size` bytes at `offset`. Returns where that kind's content starts among
+ * them, and its length; or 0. */
+static uint64_t find_note(const struct image *image, uint64_t offset, uint64_t size,
+                          struct note_kind kind, size_t *length)
 {
     for (uint64_t at = 0; holds(image, offset, size) && at + sizeof(Elf64_Nhdr) <= size;) {
         Elf64_Nhdr note;
         memcpy(&note, image->bytes + offset + at, sizeof(note));
-        uint64_t name = at + sizeof(note), body = name + ((note.n_namesz + 3UL) & ~3UL);
-        at = body + ((note.n_descsz + 3UL) & ~3UL);
-        image->has_go_id |= at <= size && note.n_type == NOTE_GO_BUILD_ID && note.n_namesz == 4 &&
-                            memcmp(image->bytes + offset + name, "Go\0", 4) == 0;
-        if (at > size || note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
-            memcmp(image->bytes + offset + name, "GNU", 4) != 0 || note.n_descsz < 2 ||
-            note.n_descsz > sizeof(image->build_id.bytes))
-            continue;
-        image->build_id.size = note.n_descsz;
-        memcpy(image->build_id.bytes, image->bytes + offset + body, note.n_descsz);
-        image->build_id_address = address + body;
-        return;
+        uint64_t owner = at + sizeof(note), content = owner + ((note.n_namesz + 3UL) & ~3UL);
+        at = content + ((note.n_descsz + 3UL) & ~3UL);
+        *length = note.n_descsz;
+        if (at <= size && note.n_type == kind.type && note.n_namesz > strlen(kind.owner) &&
+            memcmp(image->bytes + offset + owner, kind.owner, strlen(kind.owner) + 1) == 0)
+            return content;
     }
+    return 0;
+}
+
+static void find_build_id(struct image *image, uint64_t offset, uint64_t size, uint64_t address)
+{
+    size_t length;
+    uint64_t at =
+        find_note(image, offset, size, (struct note_kind){"GNU", NT_GNU_BUILD_ID}, &length);
+    if (!at || length < 2 || length > sizeof(image->build_id.bytes))
+        return;
+    image->build_id.size = length;
+    memcpy(image->build_id.bytes, image->bytes + offset + at, length);
+    image->build_id_address = address + at;
+}
+
+bool image_has_note(const struct image *image, struct note_kind kind)
+{
+    VEC_FOR (segment, image->segments)
+        if (segment->p_type == PT_NOTE &&
+            find_note(image, segment->p_offset, segment->p_filesz, kind, &(size_t){0}))
+            return true;
+    return false;
 }
 
 static void read_sections(struct image *image, const Elf64_Ehdr *header)
@@ -145,7 +162,7 @@ struct image *image_from_target(const struct target *target, const struct maps *
     if (!bytes)
         return NULL;
 
-    /* Backwards: where two mappings share a page of the file, the first is the unchanged one. */
+    /* This goes backwards, as of two mappings of one page of the file, the first is unchanged. */
     for (size_t i = (size_t)(last - first) + 1; i-- > 0;)
         if (first[i].readable)
             target_read(target, first[i].start, bytes + first[i].offset,

@@ -13,6 +13,11 @@ struct build_id {
     unsigned char bytes[64];
 };
 
+struct note_kind {
+    const char *owner;
+    uint32_t type;
+};
+
 struct image {
     unsigned char *bytes;
     size_t size;
@@ -22,8 +27,7 @@ struct image {
     uint64_t loaded_at; /* for a copy from a process, where its first byte was */
     struct build_id build_id;
     uint64_t build_id_address;
-    bool has_go_id; /* a build id of Go's own kind, which is in the first page */
-    bool damaged;   /* its section headers make no sense */
+    bool damaged; /* its section headers make no sense */
 };
 
 /* These return NULL for what is not such a file. The descriptor is not needed afterwards. */
@@ -38,6 +42,7 @@ struct image *image_header_from_target(const struct target *target, const struct
 void image_destroy(struct image *image);
 
 const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
+bool image_has_note(const struct image *image, struct note_kind kind);
 /* The bytes at `address`, with the number of them up to their segment's end; or NULL and 0. */
 const unsigned char *image_at(const struct image *image, uint64_t address, size_t *available);
 bool image_read(const struct image *image, uint64_t address, void *buffer, size_t size);

@@ -38,8 +38,7 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
         int type = ELF64_ST_TYPE(entry.st_info);
         bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
         bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
-        /* Labels with a dot are the assembler's, and those with a dollar tell AArch64's code from
-         * data. */
+        /* The assembler's labels begin with a dot, and AArch64's marks of code with a dollar. */
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name ||
             !(function || (type == STT_NOTYPE && !strchr(".$", names[entry.st_name]) &&
                            room_in_section(image, &entry))))
@@ -52,7 +51,7 @@ static bool add_entries(struct symtab *table, const struct image *image, const E
                                                  .name = names + entry.st_name,
                                                  .size = (uint32_t)MIN(size, UINT32_MAX),
                                                  .local = local,
-                                                 .is_chooser = type == STT_GNU_IFUNC,
+                                                 .is_ifunc = type == STT_GNU_IFUNC,
                                                  .unsized = entry.st_size == 0});
     }
     return sound;
@@ -121,7 +120,7 @@ void symtab_sort(struct symtab *table)
     table->sorted = true;
 }
 
-/* Of __GI___poll, __poll and poll, the last. The order does not depend on the table's. */
+/* Prefers poll to __poll and __GI___poll. The choice does not depend on the table's order. */
 static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 {
     int order = COMPARE(a->unsized, b->unsized);

@@ -8,8 +8,8 @@ struct symbol {
     const char *name;
     uint32_t size;
     bool local;
-    bool is_chooser; /* an ifunc: it runs once, and picks the code that has this name */
-    bool unsized;    /* `size` is then only the distance to its section's end */
+    bool is_ifunc; /* it runs once, and picks the code that has this name */
+    bool unsized;  /* `size` is then only the distance to its section's end */
 };
 
 /* All zeros is the empty table. */

@@ -23,16 +23,18 @@ static inline bool activity_is_running(unsigned activity)
     return activity >= ACTIVITY_CPU && activity <= ACTIVITY_RUNNING;
 }
 
-/* A bit for each activity that a user means by that one. */
+/* A bit for each activity that this one selects: "running" covers "cpu" and "queued". */
 static inline unsigned activity_bits(enum activity activity)
 {
     return 1U << activity |
            (activity == ACTIVITY_RUNNING ? 1U << ACTIVITY_CPU | 1U << ACTIVITY_QUEUED : 0);
 }
 
-/* What is made of one sample. */
+/* What one sample is judged to be doing. */
 struct verdict {
     enum activity activity;
-    /* What it waits for, as in "a row lock". NULL where waiting is no sign of trouble. */
+    /* What it waits for, as in "a row lock". NULL if that is not known, or is no harm. */
     const char *cause;
+    bool is_expected; /* it has no cause, and there is evidence that the thread rests, or was told
+                         to wait */
 };

@@ -1,6 +1,7 @@
 /*
- * An idle thread's own condition variable or socket says nothing, and is another in every run. Such
- * waits are counted by their kind alone, which keeps both the report and the store small.
+ * Drops the address or the name of a waited-for object where it tells nothing: a futex that only
+ * one thread waits on at a time, or one of many sockets that idle threads read. Such objects differ
+ * in every run. Counting these waits by their kind alone keeps both a report and a store small.
  */
 #pragma once
 

@@ -2,20 +2,24 @@
 
 #include <stdlib.h>
 
-/* Where in `mapped` a frame's replacements are. */
 struct mapping_range {
     size_t start, end;
     bool known;
+};
+
+struct path_step {
+    uint32_t node, frame;
 };
 
 struct deriver {
     const struct profile *from;
     struct profile *to;
     const struct derivation *how;
-    frame_list mapped, before, after;
-    struct mapping_range *ranges;
-    uint32_t *strings;     /* those that have been copied */
-    VEC(struct node) path; /* the last stack added: each frame, with its own node as `parent` */
+    frame_list before, after;     /* the stack at hand, in terms of `from` and of `to` */
+    frame_list mapped;            /* what the frames of `from` have become, one after another */
+    struct mapping_range *ranges; /* for each frame of `from`, its part of `mapped` */
+    uint32_t *strings; /* for each string of `from`, its id in `to`; 0 until it is copied */
+    VEC(struct path_step) path; /* the stack that was added last */
 };
 
 static uint32_t copy_string(const struct profile *from, uint32_t id, struct profile *to)
@@ -50,10 +54,15 @@ struct incident derive_incident(const struct profile *from, struct incident inci
 {
     incident.reason = copy_string(from, incident.reason, to);
     incident.output = copy_string(from, incident.output, to);
+    incident.kind = copy_string(from, incident.kind, to);
+    incident.source = copy_string(from, incident.source, to);
+    incident.host = copy_string(from, incident.host, to);
+    incident.executable = copy_string(from, incident.executable, to);
     return incident;
 }
 
-static void clean(struct deriver *deriver, uint32_t *id)
+/* Turns a string of `from` into the same string in `to`, made safe to show. */
+static void copy_clean(struct deriver *deriver, uint32_t *id)
 {
     if (*id && !deriver->strings[*id])
         deriver->strings[*id] = profile_add_clean(deriver->to, profile_string(deriver->from, *id));
@@ -83,7 +92,10 @@ static void map_stack(struct deriver *deriver, uint32_t node)
         how->thin_stack(how->arg, deriver->to, &deriver->after);
 }
 
-/* Adds `after`, from its frame `first` inwards. Neighbouring stacks mostly share their start. */
+/*
+ * Adds the frames of `after` from `first` inwards, and returns the innermost node. A stack mostly
+ * begins like the one before it, so the nodes of that part are reused without a lookup.
+ */
 static uint32_t add_stack(struct deriver *deriver, size_t first)
 {
     uint32_t node = NO_NODE;
@@ -92,9 +104,9 @@ static uint32_t add_stack(struct deriver *deriver, size_t first)
         if (depth >= deriver->path.count || deriver->path.items[depth].frame != frame) {
             deriver->path.count = depth;
             VEC_PUSH(deriver->path,
-                     (struct node){profile_add_node(deriver->to, node, frame), frame});
+                     (struct path_step){profile_add_node(deriver->to, node, frame), frame});
         }
-        node = deriver->path.items[depth].parent;
+        node = deriver->path.items[depth].node;
     }
     return node;
 }
@@ -104,17 +116,19 @@ static uint32_t copy_session(struct deriver *deriver, uint32_t id)
     if (id == NO_SESSION)
         return id;
     struct session session = *profile_session(deriver->from, id);
-    clean(deriver, &session.user);
-    clean(deriver, &session.title);
-    clean(deriver, &session.statement);
-    clean(deriver, &session.full_text);
+    copy_clean(deriver, &session.user);
+    copy_clean(deriver, &session.database);
+    copy_clean(deriver, &session.title);
+    copy_clean(deriver, &session.event);
+    copy_clean(deriver, &session.statement);
+    copy_clean(deriver, &session.full_text);
     uint32_t copy = profile_add_session(deriver->to, &session);
     profile_note_age(deriver->to, copy, profile_age(deriver->from, id));
     return copy;
 }
 
-/* The stack of a holder or a waker. */
-static uint32_t copy_others_stack(struct deriver *deriver, uint32_t node)
+/* Copies the stack of a lock's holder or of a waker, which no filter drops. */
+static uint32_t copy_related_stack(struct deriver *deriver, uint32_t node)
 {
     map_stack(deriver, node);
     size_t depth = deriver->how->holder_depth, count = deriver->after.count;
@@ -128,64 +142,57 @@ static uint32_t copy_wait(struct deriver *deriver, const struct tally *tally, ui
         deriver->how->edit_wait(deriver->how->arg, tally, &wait);
     if (wait.more)
         wait.more = copy_wait(deriver, tally, wait.more);
-    clean(deriver, &wait.object.name);
-    clean(deriver, &wait.holder.name);
-    clean(deriver, &wait.holder.syscall);
-    clean(deriver, &wait.holder.awaits.name);
+    copy_clean(deriver, &wait.object.name);
+    copy_clean(deriver, &wait.holder.name);
+    copy_clean(deriver, &wait.holder.syscall);
+    copy_clean(deriver, &wait.holder.awaits.name);
     wait.holder.session = copy_session(deriver, wait.holder.session);
-    wait.holder.node = copy_others_stack(deriver, wait.holder.node);
+    wait.holder.node = copy_related_stack(deriver, wait.holder.node);
     return profile_add_wait(deriver->to, &wait);
 }
 
-static uint32_t copy_tally(struct deriver *deriver, uint32_t id)
+uint32_t deriver_copy_tally(struct deriver *deriver, uint32_t id)
 {
     const struct derivation *how = deriver->how;
     struct tally tally = *profile_tally(deriver->from, id);
-    clean(deriver, &tally.context.process);
-    clean(deriver, &tally.context.name);
-    clean(deriver, &tally.context.syscall);
-    clean(deriver, &tally.context.host);
+    copy_clean(deriver, &tally.context.process);
+    copy_clean(deriver, &tally.context.name);
+    copy_clean(deriver, &tally.context.syscall);
+    copy_clean(deriver, &tally.context.host);
     if (tally.context.wait)
         tally.context.wait = copy_wait(deriver, &tally, tally.context.wait);
     tally.context.session = copy_session(deriver, tally.context.session);
     if (how->verdicts) {
         const struct verdict *verdict = &how->verdicts[id];
-        tally.context.activity = (uint16_t)verdict->activity;
+        tally.context.activity = (uint8_t)verdict->activity;
+        tally.context.is_expected = verdict->is_expected;
         tally.context.cause =
             verdict->cause ? profile_add_string(deriver->to, verdict->cause) : NO_STRING;
     } else {
-        clean(deriver, &tally.context.cause);
+        copy_clean(deriver, &tally.context.cause);
     }
     map_stack(deriver, tally.node);
     if (how->edit_stack && !how->edit_stack(how->arg, deriver->to, &tally.context, &deriver->after))
         return NO_TALLY;
     tally.node = add_stack(deriver, 0);
-    uint32_t copy = profile_add_tally(deriver->to, &tally);
-    profile_add_count(deriver->to, copy, profile_full_count(deriver->from, id),
-                      deriver->from->batching.stride);
-    return copy;
+    return profile_add_tally(deriver->to, &tally);
 }
 
 static void copy_waker(struct deriver *deriver, struct waker *waker)
 {
-    clean(deriver, &waker->name);
+    copy_clean(deriver, &waker->name);
     waker->session = copy_session(deriver, waker->session);
-    waker->node = copy_others_stack(deriver, waker->node);
+    waker->node = copy_related_stack(deriver, waker->node);
 }
 
-static void copy_wakings(struct deriver *deriver, const uint32_t *tallies)
+void deriver_copy_waking(struct deriver *deriver, uint32_t id, uint32_t tally)
 {
-    for (uint32_t id = 0; id < deriver->from->wakings.count; id++) {
-        struct waking waking = *profile_waking(deriver->from, id);
-        waking.tally = tallies[waking.tally];
-        if (waking.tally == NO_TALLY)
-            continue;
-        waking.tick =
-            deriver->to->has_timeline ? (uint32_t)deriver->to->ticks.count + waking.tick : 0;
-        copy_waker(deriver, &waking.waker);
-        copy_waker(deriver, &waking.start);
-        profile_add_waking(deriver->to, &waking, profile_waking_sum(deriver->from, id));
-    }
+    struct waking waking = *profile_waking(deriver->from, id);
+    waking.tally = tally;
+    waking.tick = deriver->to->has_timeline ? (uint32_t)deriver->to->ticks.count + waking.tick : 0;
+    copy_waker(deriver, &waking.waker);
+    copy_waker(deriver, &waking.start);
+    profile_add_waking(deriver->to, &waking, profile_waking_sum(deriver->from, id));
 }
 
 static void copy_history(const struct profile *from, const uint32_t *tallies, struct profile *to)
@@ -221,21 +228,43 @@ static void copy_history(const struct profile *from, const uint32_t *tallies, st
     profile_add_rounds(to, &from->batching);
 }
 
+struct deriver *deriver_create(struct profile *to, const struct profile *from,
+                               const struct derivation *how)
+{
+    struct deriver *deriver = xmalloc(sizeof(*deriver));
+    *deriver = (struct deriver){.from = from,
+                                .to = to,
+                                .how = how,
+                                .ranges = xcalloc(from->frames.count, sizeof(*deriver->ranges)),
+                                .strings = xcalloc(from->strings.count, sizeof(*deriver->strings))};
+    return deriver;
+}
+
+void deriver_destroy(struct deriver *deriver)
+{
+    free(deriver->mapped.items);
+    free(deriver->before.items);
+    free(deriver->after.items);
+    free(deriver->path.items);
+    free(deriver->ranges);
+    free(deriver->strings);
+    free(deriver);
+}
+
 void profile_absorb(struct profile *to, const struct profile *from, const struct derivation *how)
 {
-    AUTO_FREE struct mapping_range *ranges = xcalloc(from->frames.count, sizeof(*ranges));
-    AUTO_FREE uint32_t *strings = xcalloc(from->strings.count, sizeof(*strings));
     AUTO_FREE uint32_t *tallies = xcalloc(from->tallies.count, sizeof(*tallies));
-    struct deriver deriver = {
-        .from = from, .to = to, .how = how, .ranges = ranges, .strings = strings};
-    for (uint32_t id = 0; id < from->tallies.count; id++)
-        tallies[id] = profile_count(from, id) ? copy_tally(&deriver, id) : NO_TALLY;
-    copy_wakings(&deriver, tallies);
+    struct deriver *deriver = deriver_create(to, from, how);
+    for (uint32_t id = 0; id < from->tallies.count; id++) {
+        tallies[id] = profile_count(from, id) ? deriver_copy_tally(deriver, id) : NO_TALLY;
+        if (tallies[id] != NO_TALLY)
+            profile_add_count(to, tallies[id], profile_full_count(from, id), from->batching.stride);
+    }
+    for (uint32_t id = 0; id < from->wakings.count; id++)
+        if (tallies[profile_waking(from, id)->tally] != NO_TALLY)
+            deriver_copy_waking(deriver, id, tallies[profile_waking(from, id)->tally]);
     copy_history(from, tallies, to);
-    free(deriver.mapped.items);
-    free(deriver.before.items);
-    free(deriver.after.items);
-    free(deriver.path.items);
+    deriver_destroy(deriver);
 }
 
 struct profile *profile_derive(const struct profile *from, const struct derivation *how)

@@ -4,7 +4,7 @@
 
 struct counter {
     uint64_t total;
-    uint32_t last_stack; /* plus one */
+    uint32_t last_stack; /* the node of the stack that was counted last, plus one */
 };
 
 static void count_once(struct counter *counter, uint32_t stack, uint64_t count)

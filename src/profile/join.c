@@ -33,7 +33,7 @@ static int64_t count_threads(const struct profile *profile)
 
 static void add_run(struct run *sum, const struct run *run)
 {
-    /* Medians do not add up, so it is that of a run with many pauses. */
+    /* Medians cannot be added, so a run with more pauses a round than the sum gives its own. */
     if (run->pauses * MAX(sum->rounds, 1) > sum->pauses * run->rounds || !sum->pauses)
         sum->median_pause = run->median_pause;
     sum->longest_pause = MAX(sum->longest_pause, run->longest_pause);
@@ -62,7 +62,7 @@ void profile_join_runs(struct profile *profile)
     sum->lacks |= profile->has_timeline ? 0 : FACT_ORDER;
     VEC_FOR (tick, profile->ticks)
         tick->run = 0;
-    /* A wait may have begun before the first of them. */
+    /* A wait that began before the first run counts samples that this profile does not have. */
     for (uint32_t id = 0; id < profile->wakings.count; id++) {
         struct waking_sum *waits = intern_value(&profile->wakings, id);
         uint64_t rounds =

@@ -1,9 +1,12 @@
-/* For a profile that has absorbed runs of one sampler, which followed one another with no gap. */
+/* Joins the runs of a profile that one sampler took one after another, with no gap between them. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Each run knows only of the stays within it. This makes one of those that went all through. */
+/*
+ * A thread that waited in one place through all the runs has been counted as a separate wait in
+ * each. This corrects the `persistence` of its count to that of one long wait.
+ */
 void profile_join_stays(struct profile *profile);
-/* Does that, and makes one run of them all. */
+/* Does the same, and then replaces the runs by their sum. */
 void profile_join_runs(struct profile *profile);

@@ -17,8 +17,8 @@ struct node {
 };
 
 struct node_table {
-    struct node
-        *items; /* by id, which is always above the parent's; they move as nodes are added */
+    /* By id. A node's id is always above its parent's. The array moves as it grows. */
+    struct node *items;
     uint32_t count;
     size_t capacity;
     struct intern chain_starts; /* from a struct node to its id */

@@ -114,7 +114,10 @@ static struct count *count_of(const struct profile *profile, uint32_t tally)
     return intern_value(&profile->tallies, tally);
 }
 
-/* The batch of the round that is `ahead` of the current one. Batches double until it has one. */
+/*
+ * Returns the batch of the round that comes `ahead` rounds after the current one. If that round
+ * lies past the last batch, the batches of every count are first made longer.
+ */
 static size_t batch_of(struct profile *profile, uint64_t ahead)
 {
     struct batching *batching = &profile->batching;
@@ -139,7 +142,7 @@ static void add_now(struct profile *profile, uint32_t tally, uint64_t count, uin
     size_t batch = batch_of(profile, 0);
     struct count *sum = count_of(profile, tally);
     sum->samples += count;
-    sum->persistence += 2 * (streak - 1);
+    sum->persistence += 2 * (streak - 1); /* the step from (n - 1)² - (n - 1) to n² - n */
     sum->batches[batch] += (uint32_t)count;
     profile->samples += count;
     profile_add_moment(profile, tally, count, cpu);
@@ -201,7 +204,7 @@ void profile_add_usage(struct profile *profile, struct thread_id thread, const s
     sum->on_cpu += usage->on_cpu;
     sum->queued += usage->queued;
     sum->slices += usage->slices;
-    /* Single delays displace means. */
+    /* Delays that were measured one by one do not add up with means, and are the better figure. */
     if (usage->has_single_delays && !sum->has_single_delays) {
         memset(sum->delays, 0, sizeof(sum->delays));
         sum->has_single_delays = true;
@@ -331,7 +334,8 @@ uint64_t *profile_self_counts(const struct profile *profile)
 {
     uint64_t *counts = xcalloc(profile->nodes.count, sizeof(*counts));
     for (uint32_t id = 0; id < profile->tallies.count; id++)
-        counts[profile_tally(profile, id)->node] += profile_count(profile, id);
+        if (profile_tally(profile, id)->node != NO_NODE)
+            counts[profile_tally(profile, id)->node] += profile_count(profile, id);
     return counts;
 }
 

@@ -1,8 +1,27 @@
 /*
- * A profile: call stacks as a DAG of shared frames and shared paths, with a count for each stack
- * in each context. Strings, frames, nodes and tallies are passed as ids, which belong to one
- * profile. What an id leads to lives as long as the profile; but a node, only until the next is
- * added.
+ * A profile holds counts of call stacks in memory. Every source fills one, and every format is
+ * written from one, so it knows nothing of processes, stores or formats.
+ *
+ * Each distinct thing is stored once, and is passed around as a 32-bit id:
+ *
+ *   string   a name, a path or a statement
+ *   frame    a place in the code: a module and an offset, with a name once that is looked up
+ *   node     a frame under a parent node, and so the whole stack that leads to that frame
+ *   tally    a node together with a context: the thread, its state, its wait and its session
+ *
+ * A count belongs to a tally. Memory thus grows with the number of distinct stacks and contexts,
+ * and not with the number of rounds. To keep the contexts few, thread ids, waits and CPU use are
+ * gathered only if a view or a format will show them; cli/defaults.c decides that. Otherwise, a
+ * server whose threads come and go would get new tallies without end.
+ *
+ * Some outputs (bt, html and the shell) also need the order of the samples. For those, the profile
+ * has a timeline: a tick for each round, and a moment of 16 bytes for each sample.
+ *
+ * A profile is not edited to name its frames or to filter it. Both make a new profile from the old
+ * one, by derive.h. A view (view.h) is the last such step before a format is written.
+ *
+ * An id is valid only in the profile that gave it. A pointer that an id leads to is valid as long
+ * as the profile is, except that of a node, which moves when another node is added.
  */
 #pragma once
 
@@ -20,13 +39,16 @@
 #define NO_TALLY INTERN_NONE
 
 #define LABEL_TRUNCATED "[truncated]"
+/* The whole stack of a thread that ran, and was not read. */
+#define LABEL_RUNNING "[running]"
 #define KERNEL_MARK "_[k]"
+#define MODULE_OF_SCRIPTS "[script]"
 
 enum frame_flags {
-    FRAME_INLINED = 1, /* into the next frame outwards */
-    FRAME_LABEL = 2,   /* no function, but a remark such as [truncated] or a thread's name */
+    FRAME_INLINED = 1, /* it was inlined into its caller, the next frame outwards */
+    FRAME_LABEL = 2,   /* not a function, but a remark such as [truncated] or a thread's name */
     FRAME_KERNEL = 4,
-    FRAME_LISTED = 8, /* a kernel frame that a dump lists, and that no view hides */
+    FRAME_LISTED = 8, /* a kernel frame from a dump, which is shown even without -k */
 };
 
 /*
@@ -52,23 +74,27 @@ struct context {
     int32_t pid, tid;                /* 0 where nobody asked for ids */
     uint32_t process, name, syscall; /* strings */
     uint16_t state;
-    /* A capture can tell only ACTIVITY_CPU and ACTIVITY_QUEUED. A view fills in the others, and the
-     * string `cause`, from a struct verdict. */
-    uint16_t activity;
+    /* A capture can tell only ACTIVITY_CPU and ACTIVITY_QUEUED. The other activities, and the
+     * rest of a struct verdict, take the frames' names, so a view fills them in later. */
+    uint8_t activity;
+    bool is_expected;
     uint32_t cause;
     uint32_t wait;    /* or NO_WAIT */
     uint32_t session; /* or NO_SESSION */
-    uint32_t host;    /* a string; only of stored runs, and where somebody asked */
+    uint32_t host;    /* a string; set only for stored runs, and only for --by host */
 };
 
-/* Where states are not known, a thread that shows no sleep may run, but need not. */
+/*
+ * The activity, unless it is only a guess. A dump without states makes a thread look as if it ran
+ * whenever its stack shows no known wait, and that does not prove that it did.
+ */
 static inline unsigned context_sure_activity(const struct context *context)
 {
     bool is_guess = context->state == STATE_UNKNOWN && activity_is_running(context->activity);
     return is_guess ? ACTIVITY_UNKNOWN : context->activity;
 }
 
-/* What a source can lack. */
+/* The kinds of information that an output can need, and that a source can lack. */
 enum fact {
     FACT_PIDS = 1,
     FACT_TIDS = 2,
@@ -80,7 +106,7 @@ enum fact {
     FACT_WAITS = 128,
     FACT_USAGE = 256,
     FACT_PROGRAM = 512, /* its file's name and build id */
-    /* These can be asked for, but no source is refused for want of them. */
+    /* These are gathered on request, but a source that lacks them is still accepted. */
     FACT_QUEUEING = 1024, /* whether a running thread has a CPU */
     FACT_SESSIONS = 2048,
     FACT_STATEMENTS = 4096,
@@ -88,7 +114,7 @@ enum fact {
     FACT_WAKERS = 16384,
 };
 
-/* What activities are told by. */
+/* The facts that it takes to tell activities apart. */
 enum { FACTS_FOR_ACTIVITIES = FACT_WAITS | FACT_QUEUEING };
 
 /* The thing that is counted. */
@@ -104,18 +130,26 @@ struct tick {
 };
 
 #define CPU_UNKNOWN 255
+/* The samples of one tally in one tick. */
 struct moment {
     uint32_t tick, tally;
     uint64_t count : 56;
     uint64_t cpu : 8; /* the thread's use of a CPU since the round before, in percent */
 };
 
-/* By their ticks. */
+/* Orders moments by their ticks, and then by their tallies, for qsort(). */
 int compare_moments(const void *left, const void *right);
 
 struct thread_id {
     int32_t pid, tid;
 };
+
+/* One count of one run, where a profile has the sum of several. `run` is its place there. */
+struct run_count {
+    uint32_t run, tally;
+    struct count count;
+};
+typedef VEC(struct run_count) run_count_list;
 
 struct profile {
     struct intern strings, frames, waits;
@@ -130,7 +164,7 @@ struct profile {
     struct batching batching;
     run_list runs; /* where the samples came from; each is added after them */
     incident_list incidents;
-    VEC(struct host_load) host_loads; /* the highest of each short span, where runs come as sums */
+    VEC(struct host_load) host_loads; /* where runs come as sums: the peak in each short span */
 
     bool has_timeline;
     VEC(struct tick) ticks;      /* those that are complete */
@@ -154,22 +188,25 @@ uint32_t profile_add_stack(struct profile *profile, const frame_list *stack);
 uint32_t profile_add_tally(struct profile *profile, const struct tally *tally);
 uint32_t profile_add_wait(struct profile *profile, const struct wait *wait);
 uint32_t profile_add_session(struct profile *profile, const struct session *session);
-/* Keeps the longest. */
+/* Of all the ages that are noted for a session, the longest is kept. */
 void profile_note_age(struct profile *profile, uint32_t session, struct age age);
 /* Adds `string` as text_add_clean() spells it. */
 uint32_t profile_add_clean(struct profile *profile, const char *string);
 
 /* Counts samples in the current round. */
 void profile_add_samples(struct profile *profile, uint32_t tally, uint64_t count);
-/* Counts one whose thread has now been in that place for `streak` rounds. */
+/* Counts one sample, whose thread has now been in that place for `streak` rounds. */
 void profile_add_sample(struct profile *profile, uint32_t tally, uint64_t streak, unsigned cpu);
 void profile_end_round(struct profile *profile, int64_t time);
 
-/* For many rounds at once, starting at the current one: first their counts, then the rounds. */
+/*
+ * These add many rounds at once, starting at the current one. Add all their counts first, and then
+ * the rounds. `stride` is the length of the count's batches.
+ */
 void profile_add_count(struct profile *profile, uint32_t tally, const struct count *count,
                        uint64_t stride);
 void profile_add_rounds(struct profile *profile, const struct batching *rounds);
-/* In the current tick, if there is a timeline. */
+/* These two build the timeline, and do nothing if the profile has none. */
 void profile_add_moment(struct profile *profile, uint32_t tally, uint64_t count, unsigned cpu);
 void profile_end_tick(struct profile *profile, int64_t time, uint64_t rounds);
 void profile_add_usage(struct profile *profile, struct thread_id thread, const struct usage *usage);
@@ -183,7 +220,7 @@ const struct frame *profile_frame(const struct profile *profile, uint32_t id);
 const char *profile_frame_name(const struct profile *profile, uint32_t id);
 /* Appends `function`, or `function(file.c:12)` if the frame has a file. */
 void profile_describe_frame(const struct profile *profile, uint32_t id, struct text *text);
-/* By name, file and line. */
+/* Orders frames by name, file and line. */
 int profile_compare_frames(const struct profile *profile, uint32_t a, uint32_t b);
 static inline const struct node *profile_node(const struct profile *profile, uint32_t id)
 {
@@ -197,7 +234,7 @@ uint64_t profile_count(const struct profile *profile, uint32_t tally);
 const struct count *profile_full_count(const struct profile *profile, uint32_t tally);
 const struct waking *profile_waking(const struct profile *profile, uint32_t id);
 const struct waking_sum *profile_waking_sum(const struct profile *profile, uint32_t id);
-/* How many runs it stands for. */
+/* How many runs the samples came from. One entry of `runs` can be the sum of many. */
 size_t profile_run_count(const struct profile *profile);
 /* The host of all its runs, or NO_STRING if they differ. */
 uint32_t profile_only_host(const struct profile *profile);
@@ -207,3 +244,17 @@ unsigned profile_lacks(const struct profile *profile);
 uint64_t *profile_self_counts(const struct profile *profile);
 /* Replaces `stack` with the path from the root to `node`. */
 void profile_stack(const struct profile *profile, uint32_t node, frame_list *stack);
+
+/* The verdict that a view has filled in. */
+static inline struct verdict context_verdict(const struct profile *profile,
+                                             const struct context *context)
+{
+    return (struct verdict){context->activity,
+                            context->cause ? profile_string(profile, context->cause) : NULL,
+                            context->is_expected};
+}
+
+static inline bool frame_is_scripts(const struct profile *profile, const struct frame *frame)
+{
+    return frame->file && strcmp(profile_string(profile, frame->module), MODULE_OF_SCRIPTS) == 0;
+}

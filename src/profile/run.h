@@ -29,7 +29,7 @@ static inline void delays_add(uint32_t sum[DELAY_BUCKETS], const uint32_t more[D
 }
 
 /* How a run's samples were taken. Stores hold these numbers. */
-enum capture_kind { CAPTURED_OTHERWISE, CAPTURED_BY_PTRACE, CAPTURED_BY_BPF };
+enum capture_kind { CAPTURED_OTHERWISE, CAPTURED_BY_PTRACE, CAPTURED_BY_BPF, CAPTURED_BY_PERF };
 
 /* The settings of a run whose samples are calls that have ended, and not threads at an instant. */
 #define RUN_OF_SLOW_CALLS "slow calls"
@@ -52,14 +52,16 @@ struct run {
     /* The cgroup's quota that ran out most often, in thousandths of a CPU; and in how many of a
      * thousand periods it did. */
     int64_t cpu_quota, throttled;
+    int64_t connection_limit; /* of a server */
+    int64_t cpus;             /* that the target was allowed to run on */
+    int64_t is_whole_command; /* pmp started the target, and sampled it until it ended */
 
     /* Each thread, in each interval between rounds, counts once in the first, and at most once in
      * the second; but see run_has_single_delays(). */
     uint32_t cpu_use[CPU_BUCKETS], delays[DELAY_BUCKETS];
 
-    /* A fleet's store has no ids, holders or connections. It may give one run that stands for many.
-     */
-    bool is_from_fleet;
+    bool has_only_counts; /* its store keeps no ids, holders or connections */
+    /* A store may give one run that stands for many. */
     struct {
         int64_t runs, ended; /* 0 for a single run */
     } sum;
@@ -92,9 +94,12 @@ struct host_load {
 
 /* A stall, or whatever else a run was kept for. */
 struct incident {
-    int64_t began, ended;    /* microseconds since 1970 */
-    uint32_t reason, output; /* strings; the latter is that of --exec, and has lines */
-    uint32_t run, last_run;  /* their places in the profile */
+    int64_t began, ended;      /* microseconds since 1970 */
+    uint32_t reason, output;   /* strings; the latter is that of --exec, and has lines */
+    uint32_t kind;             /* a string: which threads were unusual, by stall_kind(); or none */
+    uint32_t source;           /* a string: the SOURCE of just that period, where it is listed */
+    uint32_t run, last_run;    /* their places in the profile */
+    uint32_t host, executable; /* strings, of its runs; set only where stalls are listed */
 };
 typedef VEC(struct incident) incident_list;
 /* After a "; ", this ends the reason of each piece of a stall but the last. */

@@ -28,7 +28,7 @@ struct sample {
     bool is_truncated;
     enum capture_method method;
     int64_t time;    /* of its capture, on the monotonic clock */
-    uint64_t streak; /* for how many rounds on end it has now waited in this place, or 1 */
+    uint64_t streak; /* for how many rounds in a row it has now waited at this stack, or 1 */
     struct cpu_interval cpu;
     /* What changes too often to be part of the context's session; as in a struct session_copy. */
     struct {
@@ -36,6 +36,27 @@ struct sample {
         int64_t began;
     } session;
 };
+
+/* What the sample's thread waits for. */
+static inline const struct object *sample_object(const struct profile *dictionary,
+                                                 const struct sample *sample)
+{
+    return &profile_wait(dictionary, sample->context.wait)->object;
+}
+
+/* The sample's thread as the holder of a lock. */
+static inline struct holder holder_of_sample(const struct profile *dictionary,
+                                             const struct sample *sample, enum holder_role role)
+{
+    return (struct holder){.tid = sample->context.tid,
+                           .name = sample->context.name,
+                           .session = sample->context.session,
+                           .role = role,
+                           .node = sample->stack,
+                           .state = sample->context.state,
+                           .syscall = sample->context.syscall,
+                           .awaits = *sample_object(dictionary, sample)};
+}
 
 /* The end of a wait that was sampled in this round or an earlier one. */
 struct ended_wait {
@@ -51,6 +72,7 @@ struct sample_round {
     const struct sample *samples;
     size_t count;
     uint64_t new_threads, new_processes; /* those that had no sample before */
+    uint32_t connection_limit;           /* of a server, if it was read in this round */
     const struct ended_wait *ended_waits;
     size_t ended_wait_count;
     bool has_single_delays; /* the capturer measures each wait for a CPU, so no means are wanted */

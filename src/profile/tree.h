@@ -1,4 +1,4 @@
-/* The DAG as a tree with inclusive counts, for the formats that show one. */
+/* A profile's nodes as a tree with inclusive counts, for the formats that show one. */
 #pragma once
 
 #include "profile/profile.h"
@@ -8,14 +8,14 @@ struct tree_node {
     uint64_t total, self;
     struct tree_node **children; /* those that are shown, the largest first */
     size_t child_count;
-    size_t hidden_count;
-    uint64_t hidden_total;
+    size_t hidden_count;   /* the children that are too small to be shown */
+    uint64_t hidden_total; /* and their samples */
 };
 
 struct tree {
     struct tree_node *root;
-    struct tree_node *nodes; /* by id, and then the root */
-    struct tree_node **links;
+    struct tree_node *nodes;  /* by id, and then the root */
+    struct tree_node **links; /* the storage of all lists of children */
 };
 
 /* Nodes with fewer than `least` samples are hidden. */
@@ -25,5 +25,8 @@ void tree_init_from(struct tree *tree, const struct profile *profile, const uint
                     uint64_t least);
 void tree_deinit(struct tree *tree);
 
-/* Returns a profile of the same stacks alone, with ids that depend on nothing but those. */
+/*
+ * Returns a new profile with only the stacks and their counts, numbered in the order of the tree. A
+ * format that prints ids then gives the same bytes, in whatever order the samples came.
+ */
 struct profile *tree_renumber(const struct profile *profile);

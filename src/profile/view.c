@@ -1,20 +1,30 @@
 #include "profile/view.h"
 
+#include "glibc/cancel.h"
 #include "profile/derive.h"
-#include "runtime/glibc_cancel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 const char *const view_key_names[BY_COUNT] = {"process",  "thread",     "name",  "state", "syscall",
-                                              "activity", "connection", "query", "title", "host"};
+                                              "activity", "connection", "query", "title", "host",
+                                              "user",     "database",   "wait"};
 
-const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS,     FACT_TIDS,
-                                           FACT_NAMES,    FACT_STATES,
-                                           FACT_CALLS,    FACTS_FOR_ACTIVITIES,
-                                           FACT_SESSIONS, FACT_SESSIONS | FACT_STATEMENTS,
-                                           FACT_TITLES,   0};
+const unsigned view_key_facts[BY_COUNT] = {FACT_PIDS,
+                                           FACT_TIDS,
+                                           FACT_NAMES,
+                                           FACT_STATES,
+                                           FACT_CALLS,
+                                           FACTS_FOR_ACTIVITIES,
+                                           FACT_SESSIONS,
+                                           FACT_SESSIONS | FACT_STATEMENTS,
+                                           FACT_TITLES,
+                                           0,
+                                           FACT_SESSIONS,
+                                           FACT_SESSIONS,
+                                           FACTS_FOR_ACTIVITIES | FACT_SESSIONS};
 
+/* Which patterns a frame matches. Each frame is tested once, and then marked as known. */
 enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_ROOT = 4, MATCHES_KNOWN = 8 };
 
 struct viewer {
@@ -22,7 +32,7 @@ struct viewer {
     enum view_shape shape;
     VEC(unsigned char) matches; /* for each frame of the new profile */
     frame_list helpers;         /* those of its frames that a brief view leaves out */
-    const char *host;           /* of the samples that name none */
+    const char *host;           /* the label for samples that have no host of their own */
     struct text raw, clean;
 };
 
@@ -64,7 +74,7 @@ static bool is_helper(const struct viewer *viewer, uint32_t frame)
     return false;
 }
 
-/* A helper whose caller is not known stays, as it is all that there is to show. */
+/* Drops glibc's cancellation helpers. One with no known caller stays, as it is all there is. */
 static void drop_helpers(void *arg, const struct profile *to, frame_list *stack)
 {
     const struct viewer *viewer = arg;
@@ -98,7 +108,7 @@ static void map_frame(void *arg, const struct profile *from, uint32_t id, struct
         text_add(&viewer->raw, KERNEL_MARK);
 
     struct frame frame = {.name = add_clean(viewer, to, viewer->raw.data)};
-    if (view->lines) {
+    if (view->lines || (viewer->shape == SHAPE_WAITS && frame_is_scripts(from, old))) {
         frame.file = add_clean(viewer, to, profile_string(from, old->file));
         frame.line = old->line;
     }
@@ -143,6 +153,16 @@ static size_t find_match(const struct viewer *viewer, const frame_list *stack, u
     return i;
 }
 
+void view_name_wait(const struct profile *profile, const struct context *context, struct text *name)
+{
+    static const char *const articles[] = {"a ", "an ", "the "};
+    uint32_t event = profile_session(profile, context->session)->event;
+    const char *cause = profile_string(profile, event ? event : context->cause);
+    for (size_t i = 0; i < COUNT_OF(articles); i++)
+        cause += starts_with(cause, articles[i]) ? strlen(articles[i]) : 0;
+    text_add(name, cause);
+}
+
 static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
                               const struct context *context, enum view_key key)
 {
@@ -179,6 +199,15 @@ static uint32_t add_key_label(struct viewer *viewer, struct profile *to,
         break;
     case BY_TITLE:
         text_add(label, profile_string(to, session->title));
+        break;
+    case BY_USER:
+        text_add(label, session->flags & SESSION_IS_JOB ? "" : profile_string(to, session->user));
+        break;
+    case BY_DATABASE:
+        text_add(label, profile_string(to, session->database));
+        break;
+    case BY_WAIT:
+        view_name_wait(to, context, label);
         break;
     case BY_HOST:
         text_add_clean(label, context->host ? profile_string(to, context->host) : viewer->host);
@@ -241,8 +270,10 @@ struct profile *view_apply(const struct view *view, const struct profile *profil
 {
     struct viewer viewer = {
         .view = view, .shape = shape, .host = profile_string(profile, profile_only_host(profile))};
-    bool judges = view->with_activities || view->activities || view_groups_by(view, BY_ACTIVITY) ||
-                  shape == SHAPE_WAITS || shape == SHAPE_ADDRESSES;
+    bool judges = view->with_activities || (view_needs(view) & FACT_QUEUEING) ||
+                  shape == SHAPE_WAITS ||
+                  (shape == SHAPE_FUNCTIONS && !(profile_lacks(profile) & FACT_STATES)) ||
+                  shape == SHAPE_ADDRESSES;
     AUTO_FREE struct verdict *verdicts = judges ? view->judge(profile) : NULL;
     struct profile *viewed =
         profile_derive(profile, &(struct derivation){map_frame, edit_stack, &viewer, view->depth,

@@ -1,6 +1,7 @@
 /*
- * A view makes a coarser profile from a finer one: it shortens names, filters and cuts stacks, and
- * adds labels. Its frames' names are fit to be shown, so a writer changes only its own separators.
+ * A view turns a profile into the one that a format shows. It shortens names, filters and cuts
+ * stacks, adds the labels of --by, and has each sample's activity judged where that is wanted. It
+ * also cleans all foreign text, so a writer has only its own separators to escape.
  */
 #pragma once
 
@@ -19,9 +20,12 @@ enum view_key {
     BY_CONNECTION,
     BY_QUERY,
     BY_TITLE,
-    BY_HOST
+    BY_HOST,
+    BY_USER,
+    BY_DATABASE,
+    BY_WAIT,
 };
-enum { BY_COUNT = BY_HOST + 1 };
+enum { BY_COUNT = BY_WAIT + 1 };
 extern const char *const view_key_names[BY_COUNT];
 extern const unsigned view_key_facts[BY_COUNT];
 
@@ -29,12 +33,12 @@ extern const unsigned view_key_facts[BY_COUNT];
 struct view {
     /* Appends the name to show for a function. */
     void (*rename)(const char *raw, struct text *shown);
-    /* Returns a verdict for each tally. It is needed for whatever goes by activities. */
+    /* Returns a verdict for each tally. It must be set if activities are wanted. */
     struct verdict *(*judge)(const struct profile *profile);
-    bool with_activities; /* they are filled in even if the view itself does not go by them */
-    bool brief; /* without the helpers that end each of glibc's blocking calls, but in backtraces */
-    bool lines; /* inlined frames, files and lines */
-    bool kernel; /* kernel frames, marked as such */
+    bool with_activities; /* fill them in even if no filter or label needs them */
+    bool brief;           /* hide glibc's cancellation helpers, except in backtraces */
+    bool lines;           /* inlined frames, files and lines */
+    bool kernel;          /* kernel frames, marked as such */
     const regex_t *thread, *focus, *ignore, *root;
     const pid_t *tids; /* if there are any, only these threads */
     size_t tid_count;
@@ -57,10 +61,15 @@ enum view_shape {
     SHAPE_FUNCTIONS, /* the same, but never inverted */
 };
 
+/* Appends the name of what a judged sample waits for: the server's own, or else pmp's; or nothing.
+ */
+void view_name_wait(const struct profile *profile, const struct context *context,
+                    struct text *name);
+
 bool view_groups_by(const struct view *view, enum view_key key);
 bool view_keeps_thread(const struct view *view, const struct profile *profile,
                        const struct context *context);
-/* The facts that it goes by. */
+/* The facts that its filters and labels need. */
 unsigned view_needs(const struct view *view);
 
 /* Returns a new profile. */

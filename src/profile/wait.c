@@ -6,8 +6,18 @@
 #include <sys/syscall.h>
 
 const char *const wait_kind_names[WAIT_KINDS] = {
-    "other", "mutex", "rwlock", "lock",      "join",    "condition", "semaphore",  "futex",
-    "read",  "write", "sync",   "file lock", "connect", "accept",    "server lock"};
+    "other", "mutex", "rwlock",    "lock",    "join",   "condition",   "semaphore", "futex", "read",
+    "write", "sync",  "file lock", "connect", "accept", "server lock", "open",      "child"};
+
+struct lock_name lock_name_split(const char *name)
+{
+    const char *subject = strstr(name, LOCK_SUBJECT);
+    if (!subject)
+        return (struct lock_name){.type_length = (int)strlen(name)};
+    const char *start = subject + strlen(LOCK_SUBJECT), *index = strstr(start, LOCK_INDEX);
+    return (struct lock_name){(int)(subject - name), start,
+                              (int)(index ? (size_t)(index - start) : strlen(start))};
+}
 
 void queue_note(struct queue *queue, uint64_t round, uint32_t length)
 {

@@ -22,11 +22,13 @@ enum wait_kind {
     WAIT_CONNECT,
     WAIT_ACCEPT,
     WAIT_SERVER_LOCK, /* one that a database server has built: on a row, a table, and so on */
+    WAIT_OPEN,
+    WAIT_CHILD,
 };
-enum { WAIT_KINDS = WAIT_SERVER_LOCK + 1 };
+enum { WAIT_KINDS = WAIT_CHILD + 1 };
 extern const char *const wait_kind_names[WAIT_KINDS];
 
-/* One of the C library's. */
+/* Whether it is a wait for one of the C library's locks. */
 static inline bool wait_is_for_lock(uint32_t kind)
 {
     return kind >= WAIT_MUTEX && kind <= WAIT_LOCK;
@@ -34,7 +36,7 @@ static inline bool wait_is_for_lock(uint32_t kind)
 
 static inline bool wait_is_for_io(uint32_t kind)
 {
-    return kind >= WAIT_READ && kind <= WAIT_ACCEPT;
+    return (kind >= WAIT_READ && kind <= WAIT_ACCEPT) || kind == WAIT_OPEN;
 }
 
 /* For a call whose first argument is a descriptor that it can block on; otherwise WAIT_OTHER. */
@@ -66,19 +68,47 @@ struct holder {
     struct object awaits;
 };
 
+/* What the sampler saw around a wait that lasted. Stores hold these numbers. */
+enum wait_evidence {
+    EVIDENCE_NO_WAKER = 1,   /* all threads wait with no timeout, for what only they could do */
+    EVIDENCE_UNREAD = 2,     /* clients' requests lie unread, and no thread of the process runs */
+    EVIDENCE_UNANSWERED = 4, /* the process has sent something, and the peer does not answer */
+    EVIDENCE_OUTBOUND =
+        8, /* it may have: it opened the connection, and who spoke last is unknown */
+    EVIDENCE_NOTHING_DUE =
+        16, /* a socket is waited on for a request, or has only just been sent to */
+    EVIDENCE_LOCK_VALUE = 32,      /* a bare futex is waited on while it is 1 or 2, as a lock is */
+    EVIDENCE_HOLDER_GONE = 64,     /* the thread that the lock names does not exist */
+    EVIDENCE_HOLDER_LISTENS = 128, /* it holds the lock only so as to be the one that accepts */
+    EVIDENCE_CHILD = 256,          /* one child process has to end, or to write */
+    EVIDENCE_SUPERVISES = 512,     /* any of many children may end, or the child is a target too */
+};
+
 struct wait {
     struct object object;
     struct holder holder;
     uint32_t more; /* a wait that has only the next holder, if there are several; or NO_WAIT */
-    uint32_t unused;
+    uint16_t evidence;
+    uint16_t requests; /* how many are unread; or if none are, unanswered */
 };
-/* No wait has more. */
+/* The most holders that a wait lists. */
 enum { MOST_HOLDERS = 24 };
 
 static inline bool holder_is_named(const struct holder *holder)
 {
     return holder->tid || holder->session;
 }
+
+/* The name of a server's lock has up to three parts, as in "row lock on shop.orders (index
+ * PRIMARY)". */
+#define LOCK_SUBJECT " on "
+#define LOCK_INDEX " (index "
+struct lock_name {
+    int type_length;
+    const char *subject; /* or NULL */
+    int subject_length;
+};
+struct lock_name lock_name_split(const char *name);
 
 struct lock_id {
     uint64_t address, pid;

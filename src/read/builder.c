@@ -1,7 +1,15 @@
 #include "read/builder.h"
 
+#include "util/parse.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
+
+/*
+ * What the table of strings spends on each, besides its bytes. And so that threads which come and
+ * go do not fill the memory, all are forgotten when a round ends with more than so many known.
+ */
+enum { STRING_OVERHEAD = 64, MOST_THREADS_KEPT = 100000 };
 
 void builder_init(struct builder *builder, struct profile *profile, bool keep_ids,
                   struct error *error)
@@ -10,7 +18,7 @@ void builder_init(struct builder *builder, struct profile *profile, bool keep_id
                                 .keep_ids = keep_ids,
                                 .error = error,
                                 .lacks = FACT_STATES | FACT_CALLS | FACT_WAITS | FACT_USAGE};
-    intern_init(&builder->seen, sizeof(struct sighting));
+    intern_init(&builder->seen, sizeof(struct thread_record));
 }
 
 void builder_deinit(struct builder *builder)
@@ -20,11 +28,19 @@ void builder_deinit(struct builder *builder)
     intern_deinit(&builder->seen);
 }
 
+void builder_fail(struct builder *builder, const char *format, ...)
+{
+    AUTO_FREE char *cause;
+    FORMAT_INTO(cause, format);
+    if (!builder->failed)
+        fail(builder->error, "%s", cause);
+    builder->failed = true;
+}
+
 static void exceed(struct builder *builder, uint64_t limit, const char *what)
 {
-    if (!builder->failed)
-        fail(builder->error, "more than the limit of %" PRIu64 " %s", limit, what);
-    builder->failed = builder->is_over_limit = true;
+    builder_fail(builder, "more than the limit of %" PRIu64 " %s", limit, what);
+    builder->is_over_limit = true;
 }
 
 uint32_t builder_string(struct builder *builder, struct span span)
@@ -32,7 +48,7 @@ uint32_t builder_string(struct builder *builder, struct span span)
     struct intern *strings = &builder->profile->strings;
     uint32_t before = strings->count;
     uint32_t id = span.length ? intern_add(strings, span.start, span.length) : NO_STRING;
-    builder->name_bytes += id == before ? span.length + 64 : 0;
+    builder->name_bytes += id == before ? span.length + STRING_OVERHEAD : 0;
     if (builder->name_bytes > BUILDER_MOST_NAME_BYTES)
         exceed(builder, BUILDER_MOST_NAME_BYTES, "bytes of distinct names");
     return id;
@@ -70,11 +86,22 @@ void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct s
     builder->context.name = builder->last_name;
 }
 
+void builder_begin_unnamed(struct builder *builder)
+{
+    builder_begin(builder, 0, 0, (struct span){0});
+}
+
 void builder_push(struct builder *builder, uint32_t frame)
 {
     VEC_PUSH(builder->stack, frame);
     if (builder->stack.count > BUILDER_DEEPEST_STACK)
         exceed(builder, BUILDER_DEEPEST_STACK, "frames in a stack");
+}
+
+void builder_push_text(struct builder *builder, const struct frame_text *text)
+{
+    if (builder->open)
+        builder_push(builder, builder_frame(builder, text));
 }
 
 void builder_locate(struct builder *builder, struct span file, uint64_t line)
@@ -114,12 +141,12 @@ void builder_add(struct builder *builder, struct tally tally, uint64_t count)
                       (tally.context.name ? 0 : FACT_NAMES);
     if (!builder->keep_ids)
         tally.context.pid = tally.context.tid = 0;
-    struct sighting *sighting = builder->last_sighting;
-    builder->last_sighting = NULL;
-    if (sighting && count == 1) {
-        sighting->streak = sighting->node == tally.node ? sighting->streak + 1 : 1;
-        sighting->node = tally.node;
-        profile_add_sample(profile, profile_add_tally(profile, &tally), sighting->streak,
+    struct thread_record *thread = builder->last_thread;
+    builder->last_thread = NULL;
+    if (thread && count == 1) {
+        thread->streak = thread->node == tally.node ? thread->streak + 1 : 1;
+        thread->node = tally.node;
+        profile_add_sample(profile, profile_add_tally(profile, &tally), thread->streak,
                            CPU_UNKNOWN);
     } else {
         profile_add_samples(profile, profile_add_tally(profile, &tally), count);
@@ -148,33 +175,28 @@ void builder_end_round(struct builder *builder)
     if (builder->round_open)
         profile_end_round(builder->profile, 0);
     builder->round_open = false;
-    builder->last_sighting = NULL;
-    if (builder->seen.count > 100000)
+    builder->last_thread = NULL;
+    if (builder->seen.count > MOST_THREADS_KEPT)
         intern_deinit(&builder->seen);
 }
 
 void builder_meet_thread(struct builder *builder, uint64_t key)
 {
-    struct sighting *sighting = intern_slot(&builder->seen, &key, sizeof(key), NULL);
-    if (sighting->round == builder->profile->rounds + 1 ||
+    struct thread_record *thread = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+    if (thread->round == builder->profile->rounds + 1 ||
         builder->seen.count > BUILDER_MOST_NODES / 10) {
         builder_end_round(builder);
-        sighting = intern_slot(&builder->seen, &key, sizeof(key), NULL);
+        thread = intern_slot(&builder->seen, &key, sizeof(key), NULL);
     }
-    sighting->round = builder->profile->rounds + 1;
-    builder->last_sighting = sighting;
+    thread->round = builder->profile->rounds + 1;
+    builder->last_thread = thread;
     builder->round_open = true;
 }
 
-bool builder_count(struct builder *builder, struct span digits, uint64_t *count)
+uint64_t builder_count(struct builder *builder, const char *digits)
 {
-    *count = 0;
-    for (size_t i = 0; i < digits.length; i++) {
-        if (digits.start[i] < '0' || digits.start[i] > '9')
-            return false;
-        *count = MIN(*count * 10 + (uint64_t)(digits.start[i] - '0'), BUILDER_MOST_SAMPLES + 1);
-    }
-    if (*count > BUILDER_MOST_SAMPLES)
+    uint64_t count = 0;
+    if (!scan_number(&digits, 10, &count) || count > BUILDER_MOST_SAMPLES)
         exceed(builder, BUILDER_MOST_SAMPLES, "samples");
-    return digits.length > 0;
+    return count;
 }

@@ -26,9 +26,10 @@ struct path_step {
     uint32_t node, frame;
 };
 
-struct sighting {
-    uint64_t round; /* plus one */
-    uint64_t streak;
+/* What a thread was last seen to do. */
+struct thread_record {
+    uint64_t round;  /* plus one */
+    uint64_t streak; /* the rounds for which it has had this stack */
     uint32_t node;
 };
 
@@ -48,15 +49,18 @@ struct builder {
 
     VEC(struct path_step) last; /* the previous stack, from its root */
     uint32_t last_name;
-    size_t name_bytes;              /* of all distinct names, which have a limit */
-    struct intern seen;             /* for each thread, its struct sighting */
-    struct sighting *last_sighting; /* of the thread that was met last */
-    bool round_open;                /* some thread has been met in this round */
+    size_t name_bytes;                 /* of all distinct names, which have a limit */
+    struct intern seen;                /* for each thread, its struct thread_record */
+    struct thread_record *last_thread; /* of the thread that was met last */
+    bool round_open;                   /* some thread has been met in this round */
 };
 
 void builder_init(struct builder *builder, struct profile *profile, bool keep_ids,
                   struct error *error);
 void builder_deinit(struct builder *builder);
+
+/* Refuses the file, unless that has been done already. */
+void builder_fail(struct builder *builder, const char *format, ...) PRINTF_LIKE(2, 3);
 
 uint32_t builder_string(struct builder *builder, struct span span);
 /* A frame with no name is called [module], or failing that ??. */
@@ -64,8 +68,10 @@ uint32_t builder_frame(struct builder *builder, const struct frame_text *text);
 
 /* Ends the sample before, with a count of 1, and starts another. Ids are 0 if they are unknown. */
 void builder_begin(struct builder *builder, uint64_t pid, uint64_t tid, struct span name);
-/* Adds the next frame outwards. */
+void builder_begin_unnamed(struct builder *builder);
+/* Adds the next frame outwards. The second does nothing if no sample is open. */
 void builder_push(struct builder *builder, uint32_t frame);
+void builder_push_text(struct builder *builder, const struct frame_text *text);
 /* Gives the last frame its file and line, unless it has them. */
 void builder_locate(struct builder *builder, struct span file, uint64_t line);
 /* The node of the frames so far. */
@@ -80,5 +86,5 @@ void builder_add(struct builder *builder, struct tally tally, uint64_t count);
 void builder_meet_thread(struct builder *builder, uint64_t key);
 void builder_end_round(struct builder *builder);
 
-/* Reads a count of samples; one that is too large is an error. False if it is no number. */
-bool builder_count(struct builder *builder, struct span digits, uint64_t *count);
+/* The count of samples with which the text begins. One that is too large is an error. */
+uint64_t builder_count(struct builder *builder, const char *digits);

@@ -3,12 +3,12 @@
 
 #include "profile/profile.h"
 #include "read/settings.h"
-#include "util/error.h"
+#include "read/stream.h"
 
 /*
- * Adds the samples from `fd`, which it takes over, to the profile, as one run whose settings name
- * the format. `name` is for messages. It fails if there were none or the file was refused; some may
+ * Adds the stream's samples to the profile, as one run for each format that it has, whose settings
+ * name that. `name` is for messages. It fails if there were none or the file was refused; some may
  * have been added.
  */
-bool dump_read(int fd, const char *name, struct profile *profile,
+bool dump_read(struct stream *stream, const char *name, struct profile *profile,
                const struct dump_settings *settings, struct error *error);

@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 struct folded {
-    uint64_t stacks, with_two_counts, with_fractions;
+    bool has_two_counts; /* as for a differential graph: before, and after */
+    uint64_t with_fractions;
 };
 
 /* Takes the last word off `line` if it is a number, such as 12 or 2.5. */
@@ -31,10 +32,16 @@ static const char *fraction_of(struct span count)
     return *point == '.' && point[1 + strspn(point + 1, "0")] ? point + 1 : NULL;
 }
 
-static bool parse(const char *line, struct span *frames, struct span *count)
+/* Whether a line is only the counts of the line before, which was wrapped. */
+static bool has_only_counts(const char *line)
+{
+    return !line[strspn(line, DIGITS ". ")];
+}
+
+static bool parse(const char *line, bool has_two_counts, struct span *frames, struct span *count)
 {
     *frames = span_of(line);
-    if (!pop_count(frames, count))
+    if (!pop_count(frames, count) || (has_two_counts && !pop_count(frames, &(struct span){0})))
         return false;
     while (frames->length > 1 && frames->start[frames->length - 1] == ';') /* an empty last frame */
         frames->length--;
@@ -44,72 +51,97 @@ static bool parse(const char *line, struct span *frames, struct span *count)
 static enum evidence recognize(const struct line *line)
 {
     struct span frames, count;
-    if (!parse(line->text, &frames, &count))
+    if (!parse(line->text, false, &frames, &count))
         return looks_like_piece(line->text, ';') ? PIECE : FOREIGN;
     return strchr(line->text, ';') ? HINTS : fraction_of(count) ? FOREIGN : FITS;
 }
 
+/*
+ * "main;a 10 20" has two counts, or a frame called "a 10". It has two counts if all lines end so,
+ * unless all the callers end in a number too, as where each frame is followed by its line.
+ */
+static void survey(struct reading *reading, const line_list *lines)
+{
+    bool has_stacks = false, has_callers = false, has_plain_caller = false, all_have_three = true;
+    VEC_FOR (line, *lines) {
+        struct span frames, count;
+        bool is_wrapped = line + 1 < lines->items + lines->count && has_only_counts(line[1].text);
+        if (is_wrapped || has_only_counts(line->text) || !parse(line->text, false, &frames, &count))
+            continue;
+        if (!pop_count(&frames, &count))
+            return;
+        has_stacks = true;
+        for (const char *start = line->text, *end; (end = strchr(start, ';')); start = end + 1) {
+            has_callers = true;
+            has_plain_caller |= !pop_count(&SPAN(start, end), &count);
+        }
+        all_have_three &= pop_count(&frames, &count);
+    }
+    struct folded *own = reading->own;
+    own->has_two_counts = has_stacks && (!has_callers || has_plain_caller || all_have_three);
+}
+
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
-    (void)reading;
-    struct span frames = SPAN(record, record + strlen(record)), count;
+    const struct folded *own = reading->own;
+    struct span frames = span_of(record), count;
+    bool is_count = own->has_two_counts ? has_only_counts(line) : is_number(line);
     if (pop_count(&frames, &count))
-        return cut && is_number(line);
-    frames = SPAN(record, record + strlen(record));
-    /* Broken at a blank: before its count, or inside a name. */
+        return is_count && (cut || (own->has_two_counts && !pop_count(&frames, &count)));
+    /* It may have been broken at a blank: before its count, or inside a name. */
+    bool is_in_name =
+        strchr(record, ';') && (has_open_bracket(record) || ends_with(record, "operator"));
     return !looks_like_log(record) &&
-           (cut || (!looks_like_prose(frames, ';') &&
-                    (is_number(line) || (strchr(record, ';') && (has_open_bracket(record) ||
-                                                                 ends_with(record, "operator"))))));
+           (cut || ((is_count || is_in_name) && !looks_like_prose(span_of(record), ';')));
 }
 
-static bool take(struct reading *reading, const char *record, size_t length)
+static void take(struct reading *reading)
 {
-    (void)length;
-    struct builder *builder = &reading->builder;
-    struct span frames, digits;
-    uint64_t count;
-    if (!parse(record, &frames, &digits) || !builder_count(builder, digits, &count))
-        return *record == '#';
     struct folded *own = reading->own;
+    struct builder *builder = &reading->builder;
+    const char *line = reading->record.text;
+    struct span frames, digits;
+    if (!parse(line, own->has_two_counts, &frames, &digits)) {
+        reading->is_left_out = *line != '#';
+        return;
+    }
+    uint64_t count = builder_count(builder, digits.start);
     const char *fraction = fraction_of(digits);
     own->with_fractions += fraction != NULL;
-    reading->oddity = !count && !fraction                       ? "has a count of 0"
-                      : strspn(record + frames.length, " ") > 1 ? "has its number in a column"
-                                                                : NULL;
-    count += fraction && *fraction >= '5';
-    builder_begin(builder, 0, 0, (struct span){0});
-    for (const char *end = record + frames.length; end > record && !builder->failed;) {
-        const char *joint = memrchr(record, ';', (size_t)(end - record));
-        struct span frame = SPAN(joint ? joint + 1 : record, end);
-        if (frame.length)
-            builder_push(builder, spelled_frame(builder, frame));
-        end = joint ? joint : record;
+    reading->oddity = !count && !fraction                     ? "has a count of 0"
+                      : strspn(line + frames.length, " ") > 1 ? "has its number in a column"
+                                                              : NULL;
+    builder_begin_unnamed(builder);
+    for (const char *end = line + frames.length; end > line && !builder->failed;) {
+        const char *separator = memrchr(line, ';', (size_t)(end - line));
+        push_spelled_frame(builder, SPAN(separator ? separator + 1 : line, end));
+        end = separator ? separator : line;
     }
-    builder_end(builder, count);
-    own->stacks++;
-    own->with_two_counts += pop_count(&frames, &digits);
-    return true;
+    builder_end(builder, count + (fraction && *fraction >= '5'));
 }
 
-static char *finish(struct reading *reading)
+static void finish(struct reading *reading)
 {
     const struct folded *own = reading->own;
-    if (own->stacks >= 2 && own->with_two_counts == own->stacks)
-        return xstrdup("each line has two counts, as for a differential graph; the second is used");
-    if (!own->with_fractions)
-        return NULL;
-    return xasprintf("%" PRIu64 " count%s a fraction, which is rounded; multiply small ones first",
-                     own->with_fractions, own->with_fractions == 1 ? " has" : "s have");
+    if (own->has_two_counts)
+        text_add(&reading->warning,
+                 "each line has two counts, as for a differential graph; the second is used");
+    else if (own->with_fractions)
+        text_printf(&reading->warning,
+                    "%" PRIu64 " count%s a fraction, which is rounded; multiply small ones first",
+                    own->with_fractions, own->with_fractions == 1 ? " has" : "s have");
 }
 
 const struct reader folded_reader = {
     .name = "folded stacks",
+    .rules = (const struct rule[]){{"*", .take = take}, {0}},
     .own_size = sizeof(struct folded),
     .recognize = recognize,
+    .survey = survey,
     .continues = continues,
-    .take = take,
     .finish = finish,
     .lacks = FACT_ORDER,
     .is_weak = true,
+    .has_long_words = true,
+    .extensions = {".folded", ".collapsed"},
 };

@@ -2,6 +2,10 @@
 #include "read/backtrace.h"
 #include "read/syntax.h"
 
+struct gdb {
+    bool has_greeted; /* since the last thread */
+};
+
 static const char *skip_prompts(const char *line)
 {
     while (*line == '(' && starts_with(line, "(gdb)"))
@@ -36,8 +40,15 @@ static bool is_thread(const char *line, uint64_t *key)
     return starts_thread(line, key) && ends_with(line, "):");
 }
 
-static void take_thread(struct reading *reading, const char *line, uint64_t key)
+static bool parse_thread(struct fields *fields)
 {
+    fields->rest = skip_prompts(fields->rest);
+    return is_thread(fields->rest, &fields->number);
+}
+
+static void take_thread(struct reading *reading)
+{
+    const char *line = reading->fields.rest;
     const char *open = strchr(line, '"'), *close = strrchr(line, '"');
     const char *id = strstr(line, "LWP ");
     if (!id || (open && id > open))
@@ -45,7 +56,9 @@ static void take_thread(struct reading *reading, const char *line, uint64_t key)
     uint64_t tid = 0;
     if (id && (id = strchr(id, ' ')))
         scan_number(&id, 10, &tid);
-    backtrace_thread(reading, key, tid, open < close ? SPAN(open + 1, close) : (struct span){0});
+    backtrace_thread(reading, reading->fields.number, tid,
+                     open < close ? SPAN(open + 1, close) : (struct span){0});
+    ((struct gdb *)reading->own)->has_greeted = false;
 }
 
 /* The blank before the arguments. A name can hold " (" too, but then no "name=" follows. */
@@ -68,6 +81,7 @@ struct scan {
     const char *closed; /* just after the bracket that ended the first group, or NULL */
 };
 
+/* Goes through a frame's arguments, whose strings and characters can hold brackets. */
 static struct scan scan_values(const char *s)
 {
     struct scan scan = {0};
@@ -91,11 +105,9 @@ static bool parse_resolved(const char *name, struct frame_text *frame)
                *from = strstr(name, " from /");
     if (from)
         frame->module = SPAN(from + strlen(" from "), end);
-    else if (!at || !parse_location(SPAN(at + strlen(" at "), end), &frame->file, &frame->line))
+    else if (!at || !parse_location(SPAN(at + strlen(" at "), end), frame))
         return false;
     frame->name = SPAN(name, from ? from : at);
-    if (span_is(frame->name, "??"))
-        frame->name.length = 0;
     return true;
 }
 
@@ -119,8 +131,6 @@ static bool parse_frame(const char *s, struct frame_text *frame, bool *complete)
     while (arguments > s && arguments[-1] == ' ')
         arguments--;
     frame->name = SPAN(s, arguments);
-    if (span_is(frame->name, "??"))
-        frame->name.length = 0;
 
     const char *place = scan_values(arguments).closed;
     if (!place)
@@ -130,11 +140,12 @@ static bool parse_frame(const char *s, struct frame_text *frame, bool *complete)
     if (starts_with(place, "from "))
         frame->module = SPAN(skip_blanks(place + strlen("from ")), end);
     else if (starts_with(place, "at "))
-        parse_location(SPAN(skip_blanks(place + strlen("at ")), end), &frame->file, &frame->line);
+        parse_location(SPAN(skip_blanks(place + strlen("at ")), end), frame);
     *complete = !*place || frame->module.length || frame->file.length;
     return true;
 }
 
+/* A line of `bt full`. */
 static bool is_variable(const char *line)
 {
     size_t name = strcspn(line, " ");
@@ -148,7 +159,7 @@ static bool is_end_of_stack(const char *line)
 }
 
 /* What gdb and its wrappers say around the stacks. */
-static bool is_chatter(const char *line)
+static bool is_remark(const char *line)
 {
     static const char *const openings[] = {"[New ",
                                            "[Thread ",
@@ -203,21 +214,6 @@ static bool is_chatter(const char *line)
            (starts_with(line, "0x") && strstr(line, " in "));
 }
 
-static enum evidence recognize(const struct line *whole)
-{
-    const char *line = whole->text;
-    uint64_t number;
-    struct frame_text frame;
-    bool complete;
-    line = skip_prompts(line);
-    const char *rest = after_frame_number(line, &number);
-    if (rest && parse_frame(rest, &frame, &complete))
-        return PROVES;
-    if (rest && starts_with(rest, "0x") && strstr(rest, " in "))
-        return HINTS;
-    return is_thread(line, &number) ? PROVES : FOREIGN;
-}
-
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
 {
     uint64_t own = 0, number = 0, key;
@@ -230,7 +226,9 @@ static bool continues(const struct reading *reading, const char *record, const c
     record = skip_prompts(record);
     const char *rest = after_frame_number(record, &own);
     bool is_frame = after_frame_number(skip_prompts(line), &number) != NULL;
-    uint64_t expected = rest ? own + 1 : is_thread(record, &key) ? 0 : reading->next_frame;
+    uint64_t expected = rest                      ? own + 1
+                        : is_thread(record, &key) ? 0
+                                                  : reading->backtrace.next_frame;
     if (is_frame && number == expected)
         return false;
 
@@ -249,75 +247,107 @@ static bool continues(const struct reading *reading, const char *record, const c
     if (rest)
         parse_frame(rest, &frame, &complete);
     if (!complete)
-        return !is_chatter(line) || starts_with(line, "0x");
+        return !is_remark(line) || starts_with(line, "0x");
     if (rest && ends_with(record, ")") &&
         (starts_with(line, "at ") || starts_with(line, "from ") || strcmp(line, "at") == 0 ||
          strcmp(line, "from") == 0))
         return !is_variable(line);
-    return cut && !is_chatter(line) && !is_variable(line) && !looks_like_log(line);
+    return cut && !is_remark(line) && !is_variable(line) && !looks_like_log(line);
 }
 
-static bool take_frame(struct reading *reading, uint64_t number, const char *text, struct span line)
+static bool parse_number(struct fields *fields)
 {
-    struct frame_text parsed;
-    bool complete;
-    if (!parse_frame(text, &parsed, &complete)) {
-        if (number >= reading->next_frame)
-            backtrace_cut(reading);
+    fields->rest = after_frame_number(skip_prompts(fields->rest), &fields->number);
+    return fields->rest != NULL;
+}
+
+static bool parse_numbered_frame(struct fields *fields)
+{
+    return parse_number(fields) && parse_frame(fields->rest, &fields->frame, &(bool){0});
+}
+
+/* With the C library's symbols, a waiter's frames have its mutex: (mutex=0x4040 <table_lock>). */
+static bool note_mutex(struct reading *reading)
+{
+    struct fields found = {0};
+    const char *line = reading->record.text, *argument = strstr(line, "mutex=");
+    if (!argument || !strstr(line, "pthread_mutex_") ||
+        !(pattern_scan("mutex=mutex@entry=0x%x%r", argument, &found) ||
+          pattern_scan("mutex=0x%x%r", argument, &found)))
         return false;
-    }
-    uint32_t frame = builder_frame(&reading->builder, &parsed);
-    line_cache_add(&reading->cache, line.start, line.length, number, frame);
-    return backtrace_frame(reading, number, frame);
+    pattern_scan(" <%t>*", found.rest, &found);
+    struct wait wait = {{found.frame.address, .kind = WAIT_MUTEX,
+                         .name = builder_string(&reading->builder, found.text)},
+                        .holder.node = NO_NODE};
+    reading->builder.context.wait = profile_add_wait(reading->builder.profile, &wait);
+    return true;
 }
 
-static bool take(struct reading *reading, const char *record, size_t length)
+static void take_frame(struct reading *reading)
 {
-    uint64_t number;
-    bool *has_greeted = reading->own;
-    const char *line = skip_prompts(record), *rest = after_frame_number(line, &number);
-    if (rest)
-        return take_frame(reading, number, rest, (struct span){record, length});
-    if (is_thread(line, &number)) {
-        take_thread(reading, line, number);
-        *has_greeted = false;
-        return true;
-    }
-    if (starts_with(line, "TS ") || starts_with(line, "[Inferior ") ||
-        starts_with(line, "Continuing."))
+    uint32_t frame = backtrace_make_frame(reading);
+    uint64_t number = reading->fields.number;
+    reading->is_left_out = !backtrace_add_frame(reading, number, frame);
+    if (!number || !note_mutex(reading))
+        line_cache_add(&reading->cache, &reading->record, number, frame);
+}
+
+static void take_broken_frame(struct reading *reading)
+{
+    if (reading->fields.number >= reading->backtrace.next_frame)
+        backtrace_truncate(reading);
+    reading->is_left_out = true;
+}
+
+/* Between its greeting and the first stack, gdb says much, and each version has its own words. */
+static bool is_in_greeting(struct reading *reading, const char *line)
+{
+    static const char *const greetings[] = {
+        "[New ",         "[Thread debugging", "GNU gdb",   "Reading symbols",
+        "Attaching to ", "Using host ",       "warning: ", NULL};
+    struct gdb *own = reading->own;
+    own->has_greeted = own->has_greeted || starts_with_any(skip_emoji(line), greetings);
+    return own->has_greeted && !reading->backtrace.has_heading && !reading->backtrace.next_frame &&
+           !looks_like_log(line);
+}
+
+static void take_other(struct reading *reading)
+{
+    static const char *const round_ends[] = {"TS ", "[Inferior ", "Continuing.", NULL};
+    const char *record = reading->record.text, *line = skip_prompts(record);
+    if (starts_with_any(line, round_ends))
         backtrace_end(reading);
     /* Without the command, the stack before might be another thread's that has lost its heading. */
     if (line != record && (starts_with(line, "thread apply all ") || starts_with(line, "t a a ")))
         backtrace_hold(reading);
     if (is_end_of_stack(line)) {
-        backtrace_cut(reading);
-        return true;
+        backtrace_truncate(reading);
+        return;
     }
-    /* Between its greeting and the first stack, gdb says much, and each version has its own words.
-     */
-
-    static const char *const greetings[] = {
-        "[New ",         "[Thread debugging", "GNU gdb",   "Reading symbols",
-        "Attaching to ", "Using host ",       "warning: ", NULL};
-    *has_greeted = *has_greeted || starts_with_any(skip_emoji(line), greetings);
-    if (*has_greeted && !reading->headed && !reading->next_frame && !looks_like_log(line))
-        return true;
+    if (is_in_greeting(reading, line) || line != record || is_remark(line) || is_variable(line))
+        return;
     struct frame_text frame;
     bool complete;
-    if (parse_frame(line, &frame, &complete) && complete &&
-        (frame.file.length || frame.module.length))
-        return true; /* where it stopped, in the next round */
-    /* The variables of `bt full`, and the rest of a structure's. */
-    return line != record || is_chatter(line) || is_variable(line) ||
-           (reading->next_frame &&
-            (strchr("{}<\"'", *line) || strstr(line, " = ") || strchr("},", record[length - 1])));
+    bool is_where_it_stopped = parse_frame(line, &frame, &complete) && complete &&
+                               (frame.file.length || frame.module.length);
+    bool is_in_structure =
+        reading->backtrace.next_frame && (strchr("{}<\"'", *line) || strstr(line, " = ") ||
+                                          strchr("},", record[reading->record.length - 1]));
+    reading->is_left_out = !is_where_it_stopped && !is_in_structure;
 }
+
+static const struct rule rules[] = {{"*", parse_numbered_frame, take_frame, PROVES},
+                                    {"*", parse_thread, take_thread, PROVES},
+                                    {"#%d 0x* in *", .take = take_broken_frame, .evidence = HINTS},
+                                    {"*", parse_number, .take = take_broken_frame},
+                                    {"*", .take = take_other},
+                                    {0}};
 
 const struct reader gdb_reader = {
     .name = "gdb",
-    .own_size = sizeof(bool),
-    .recognize = recognize,
+    .rules = rules,
+    .headings = (const char *const[]){"Thread %d (*):", "Thread %d.%d (*):", NULL},
+    .own_size = sizeof(struct gdb),
     .continues = continues,
-    .take = take,
     .finish = backtrace_finish,
 };

@@ -1,45 +1,63 @@
 #include "read/input.h"
 
+#include "read/pattern.h"
 #include "read/scrub.h"
-#include "util/file.h"
+#include "read/syntax.h"
 
 #include <elf.h>
-#include <endian.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <unistr.h>
-#include <zlib.h>
 
-enum { BLOCK = 64 << 10 };
+enum { BLOCK = 64 << 10, LONGEST_HEADER = 250 };
+
+/* How a log spells the characters of a dump that it has put on one line. Each table ends with {0}.
+ */
+struct escape {
+    const char *spelling;
+    char meaning; /* or NUL, if the dump ends there */
+};
+static const struct escape rsyslog_escapes[] = {{"#012", '\n'}, {"#011", '\t'}, {0}};
+/* Those of a quoted string, in JSON or logfmt. */
+static const struct escape string_escapes[] = {{"\\n", '\n'},
+                                               {"\\r\\n", '\n'},
+                                               {"\\t", '\t'},
+                                               {"\\\"", '"'},
+                                               {"\\\\", '\\'},
+                                               {"\\/", '/'},
+                                               {"\\u003c", '<'},
+                                               {"\\u003e", '>'},
+                                               {"\\u0026", '&'},
+                                               {"\"", '\0'},
+                                               {0}};
 
 struct input {
-    gzFile file;
+    struct stream *stream;
     bool started, ended;
     bool after_cr; /* the last block ended in one, so an LF is part of the same line end */
-    size_t nuls;   /* since the last line; they are dropped, but count towards its length */
-    bool binary;
-    const char *remark;
+    bool is_utf16, is_big_endian;
     struct error error;
     uint64_t number;
-
-    size_t unit; /* the bytes in a unit of UTF-16 or UTF-32; 0 if no decoder is needed */
-    bool is_big_endian;
-    size_t undecoded_size;
-    char undecoded[BLOCK + 8];
 
     struct text buffer;
     size_t next, searched; /* where the next line starts, and how far it is known to go */
     size_t dirty_end;      /* nothing after this needs scrubbing */
+
+    /* Of a log's line that has a whole dump in it. */
+    char *rest; /* what has not been given out yet, or NULL */
+    const struct escape *escapes;
+    char header[LONGEST_HEADER]; /* its time, host and tag */
+    size_t header_length;
+
+    bool is_in_backticks;
+    bool after_word; /* the line before was a single word */
 };
 
-struct input *input_create(int fd)
+struct input *input_create(struct stream *stream)
 {
     struct input *input = xcalloc(1, sizeof(*input));
-    input->file = gzdopen(fd, "rb");
-    if (!input->file)
-        out_of_memory();
-    gzbuffer(input->file, BLOCK / 2); /* so that it reads a plain file straight into ours */
+    input->stream = stream;
     text_cut(&input->buffer, 0);
     return input;
 }
@@ -48,7 +66,6 @@ void input_destroy(struct input *input)
 {
     if (!input)
         return;
-    gzclose(input->file);
     free(input->buffer.data);
     error_clear(&input->error);
     free(input);
@@ -56,147 +73,77 @@ void input_destroy(struct input *input)
 
 bool input_was_read(const struct input *input, struct error *error)
 {
-    return !error_is_set(&input->error) ||
-           fail(error, "%s%s", input->error.lines.items[0], input_remark(input));
+    return !error_is_set(&input->error) || fail(error, "%s", input->error.lines.items[0]);
 }
 
-bool input_seems_binary(const struct input *input)
+static size_t read_block(struct input *input, void *block, size_t wanted)
 {
-    return input->binary;
-}
-
-const char *input_remark(const struct input *input)
-{
-    return input->remark ? input->remark : "";
-}
-
-static size_t read_block(struct input *input, char *block)
-{
-    int size = gzread(input->file, block, BLOCK), saved = errno, status = Z_OK;
-    if (size <= 0)
-        gzerror(input->file, &status);
-    if (status != Z_OK)
-        fail(&input->error, "%s",
-             status == Z_ERRNO       ? strerror(saved)
-             : status == Z_BUF_ERROR ? "its gzip data is cut short"
-                                     : "its gzip data is corrupt");
-    input->ended = size <= 0;
-    return (size_t)MAX(size, 0);
-}
-
-/* Cores are large, and so are often sent compressed. */
-static void refuse_packed(struct input *input, const char *start, size_t size)
-{
-    static const struct {
-        const char *program, *magic;
-    } packers[] = {{"zstd", "\x28\xb5\x2f\xfd"},
-                   {"xz", "\xfd"
-                          "7zXZ"},
-                   {"lz4", "\x04\x22\x4d\x18"},
-                   {"bzip2", "BZh91AY&SY"}};
-    for (size_t i = 0; i < COUNT_OF(packers); i++)
-        if (size >= strlen(packers[i].magic) &&
-            memcmp(start, packers[i].magic, strlen(packers[i].magic)) == 0)
-            fail(
-                &input->error,
-                "it is compressed with %s; unpack it with %s -d, or for a core of systemd's, use coredumpctl dump -o FILE",
-                packers[i].program, packers[i].program);
-    if (file_begins_as_core(start, size))
-        fail(&input->error, "%s",
-             gzdirect(input->file)
-                 ? "it is a core, which cannot be read from a pipe; save it to a file"
-                 : "it is a core that is compressed with gzip; unpack it with gzip -d");
-    else if (size >= SELFMAG && memcmp(start, ELFMAG, SELFMAG) == 0)
-        fail(
-            &input->error,
-            "it is a program or a library, not a core; give only the core, and if the program has moved, name its folder with --debug-dir");
-}
-
-/* An archive of a dump can be read as it is, so these are no reason to refuse a file. */
-static const char *remark_on(const char *start, size_t size)
-{
-    enum { TAR_MAGIC_AT = 257 };
-    static const char zeros[sizeof(Elf64_Ehdr)];
-    if (size >= TAR_MAGIC_AT + strlen("ustar") &&
-        memcmp(start + TAR_MAGIC_AT, "ustar", strlen("ustar")) == 0)
-        return "; this is a tar archive, so unpack it with tar -xf";
-    if (size >= 4 && memcmp(start, "PK\3\4", 4) == 0)
-        return "; this is a zip archive, so unpack it with unzip";
-    if (size >= sizeof(zeros) && memcmp(start, zeros, sizeof(zeros)) == 0)
-        return "; if gcore wrote this one, it did not finish, as on a full disk";
-    return NULL;
-}
-
-/* By the byte-order mark; or without one, by where the zeros of ASCII characters fall. */
-static void choose_decoder(struct input *input, const char *start, size_t size)
-{
-    static const struct {
-        const char *mark, *zeros;
-        size_t unit;
-    } encodings[] = {{"\xff\xfe\0\0", "x000x000", 4},
-                     {"\0\0\xfe\xff", "000x000x", 4},
-                     {"\xff\xfe", "x0x0x0x0", 2},
-                     {"\xfe\xff", "0x0x0x0x", 2}};
-    char zeros[9] = "";
-    for (size_t i = 0; i < MIN(size, 8); i++)
-        zeros[i] = start[i] ? 'x' : '0';
-    for (size_t i = 0; i < COUNT_OF(encodings) && size >= 4 && !input->unit; i++) {
-        if (memcmp(start, encodings[i].mark, encodings[i].unit) != 0 &&
-            strcmp(zeros, encodings[i].zeros) != 0)
-            continue;
-        input->unit = encodings[i].unit;
-        input->is_big_endian = *encodings[i].zeros == '0';
-    }
-}
-
-static uint32_t unit_at(const struct input *input, size_t at)
-{
-    uint32_t unit = 0;
-    memcpy(&unit, input->undecoded + at, input->unit);
-    return input->is_big_endian ? be32toh(unit) >> 8 * (sizeof(unit) - input->unit) : unit;
-}
-
-/*
- * Returns how many bytes were put at `out`, which has room for twice a block. A static program's
- * iconv has no UTF-16, so this is libunistring's work.
- */
-static size_t decode(struct input *input, char *out)
-{
-    size_t at = 0, size = 0;
-    for (size_t left; (left = (input->undecoded_size - at) / input->unit);) {
-        ucs4_t character = unit_at(input, at);
-        uint16_t pair[] = {(uint16_t)character,
-                           left > 1 ? (uint16_t)unit_at(input, at + input->unit) : 0};
-        int units = input->unit == 2 ? u16_mbtoucr(&character, pair, MIN(left, 2)) : 1;
-        if (units == -2) /* the rest is in the next block */
-            break;
-        int length = units > 0 ? u8_uctomb((uint8_t *)out + size, character, 4) : -1;
-        if (length < 0)
-            out[size] = '?';
-        size += (size_t)MAX(length, 1);
-        at += (size_t)MAX(units, 1) * input->unit;
-    }
-    input->undecoded_size -= at;
-    memmove(input->undecoded, input->undecoded + at, input->undecoded_size);
+    size_t size = stream_read(input->stream, block, wanted);
+    if (!size)
+        stream_was_read(input->stream, &input->error);
+    input->ended = !size;
     return size;
 }
 
-/* Makes each line end one LF, and drops NULs. Returns the new size. */
+/* Says what to do with the kinds of file that people give in place of a dump or a core. */
+static void refuse_other_files(struct input *input, const char *start, size_t size)
+{
+    static const struct {
+        size_t offset;
+        const char *magic, *advice;
+    } kinds[] = {
+        {0, "BZh91AY&SY", "it is compressed with bzip2; unpack it with bzip2 -d"},
+        {0, "PK\3\4", "this is a zip archive, so unpack it with unzip"},
+        {257, "ustar", "this is a tar archive, so unpack it with tar -xf"},
+        {0, ELFMAG,
+         "it is a program or a library, not a core; give only the core, and if the program has moved, name its folder with --debug-dir"}};
+    static const char no_header[sizeof(Elf64_Ehdr)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (size >= kinds[i].offset + strlen(kinds[i].magic) &&
+            (!kinds[i].offset || memchr(start, '\0', size)) &&
+            starts_with(start + kinds[i].offset, kinds[i].magic))
+            fail(&input->error, "%s", kinds[i].advice);
+    if (size >= sizeof(no_header) && memcmp(start, no_header, sizeof(no_header)) == 0)
+        fail(
+            &input->error,
+            "it begins with NUL bytes; if gcore wrote this one, it did not finish, as on a full disk, and if it is a log, drop them with tr -d '\\0'");
+}
+
+/*
+ * Replaces a block of UTF-16 with its UTF-8, and returns the new size. This is libunistring's work,
+ * as the iconv of a static program has no UTF-16.
+ */
+static size_t decode(struct input *input, char *block, size_t size)
+{
+    /* The two halves of a surrogate pair must be in one block. */
+    if (size == BLOCK && (block[size - 1 - input->is_big_endian] & 0xfc) == 0xd8)
+        size += read_block(input, block + size, 2);
+    AUTO_FREE uint16_t *units = memcpy(xmalloc(size + 1), block, size);
+    if (input->is_big_endian)
+        swab(block, units, (ssize_t)size);
+    size_t length = 2UL * BLOCK;
+    if (u16_to_u8(units, size / 2, (uint8_t *)block, &length))
+        return length;
+    fail(&input->error, "it has the byte order mark of UTF-16, but is not valid UTF-16");
+    return 0;
+}
+
+/* Makes each line end one LF, and returns the new size. */
 static size_t mend_line_ends(struct input *input, char *block, size_t size)
 {
-    if (!input->after_cr && !memchr(block, '\r', size) && !memchr(block, '\0', size))
+    if (!input->after_cr && !memchr(block, '\r', size))
         return size;
     size_t kept = 0;
     for (size_t i = 0; i < size; i++) {
         char c = block[i];
-        input->nuls += c == '\0';
-        if (c && !(input->after_cr && (c == '\r' || c == '\n')))
+        if (!(input->after_cr && (c == '\r' || c == '\n')))
             block[kept++] = (char)(c == '\r' ? '\n' : c);
         input->after_cr = c == '\r';
     }
     return kept;
 }
 
+/* Drops the lines that have been read from the buffer, and adds the next block. */
 static void fill(struct input *input)
 {
     struct text *buffer = &input->buffer;
@@ -209,19 +156,20 @@ static void fill(struct input *input)
     buffer->data = grow(buffer->data, &buffer->capacity, buffer->length + 2UL * BLOCK + 2, 1);
 
     char *block = buffer->data + buffer->length;
-    size_t size = read_block(input, input->unit ? input->undecoded + input->undecoded_size : block);
-    if (!input->started) {
-        input->started = true;
-        refuse_packed(input, block, size);
-        input->remark = remark_on(block, size);
-        choose_decoder(input, block, size);
-        memcpy(input->undecoded, block, input->unit ? size : 0);
+    size_t size = read_block(input, block, BLOCK);
+    if (!input->started && size >= 2) {
+        refuse_other_files(input, block, size);
+        input->is_big_endian = starts_with(block, "\xfe\xff");
+        input->is_utf16 = input->is_big_endian || starts_with(block, "\xff\xfe");
     }
-    if (input->unit) {
-        input->undecoded_size += size;
-        size = decode(input, block);
-    }
+    input->started = true;
+    if (input->is_utf16 && size)
+        size = decode(input, block, size);
     bool dirty = input->after_cr || scrub_is_needed(block, size);
+    if (dirty && memchr(block, '\0', size))
+        fail(
+            &input->error,
+            "it has NUL bytes, so it is not text in UTF-8, nor in UTF-16 with a byte order mark; convert it with iconv, or drop them with tr -d '\\0'");
     if (dirty)
         size = mend_line_ends(input, block, size);
     if (input->ended)
@@ -234,17 +182,12 @@ static void fill(struct input *input)
 bool input_skip(struct input *input, const char *text, size_t length)
 {
     const char *start = input->buffer.data + input->next;
-    if (length >= input->buffer.length - input->next || start[length] != '\n' ||
+    if (input->rest || length >= input->buffer.length - input->next || start[length] != '\n' ||
         memcmp(start, text, length) != 0)
         return false;
     input->searched = input->next += length + 1;
     input->number++;
     return true;
-}
-
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
 }
 
 void line_advance(struct line *line, size_t bytes)
@@ -256,40 +199,125 @@ void line_advance(struct line *line, size_t bytes)
     line->length -= bytes + line->inset;
 }
 
-bool input_next(struct input *input, struct line *line)
+/* Returns the next line of the file, scrubbed, and sets its length; or NULL. */
+static char *next_text(struct input *input, size_t *length)
 {
     struct text *buffer = &input->buffer;
-    for (uint64_t last = input->number; !error_is_set(&input->error);) {
+    while (!error_is_set(&input->error)) {
         char *start = buffer->data + input->next;
         char *end = memchr(buffer->data + input->searched, '\n', buffer->length - input->searched);
         input->searched = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
-        input->binary |= input->nuls > 0;
-        if (input->searched - input->next + input->nuls > INPUT_LONGEST_LINE + 1) {
+        if (input->searched - input->next > INPUT_LONGEST_LINE + 1) {
             fail(&input->error, "line %" PRIu64 " is longer than the limit of %d MiB",
                  input->number + 1, INPUT_LONGEST_LINE >> 20);
-        } else if (!end && input->ended) {
-            break;
-        } else if (!end) {
-            fill(input);
-        } else {
+        } else if (end) {
             *end = '\0';
-            if (input->next < input->dirty_end)
-                end = start + scrub(start);
+            *length = input->next < input->dirty_end ? scrub(start) : (size_t)(end - start);
             input->next = input->searched;
-            input->nuls = 0;
-            *line = (struct line){.text = start,
-                                  .width = (size_t)(end - start),
-                                  .gap = input->number - last,
-                                  .ends_blank = end > start && is_blank(end[-1])};
-            line->number = ++input->number;
-            while (end > start && is_blank(end[-1]))
-                *--end = '\0';
-            line->length = (size_t)(end - start);
-            line_advance(line, 0);
-            line->indent = line->inset;
-            if (line->length)
-                return true;
+            input->number++;
+            return start;
+        } else if (input->ended) {
+            break;
+        } else {
+            fill(input);
         }
     }
-    return false;
+    return NULL;
+}
+
+/* Where a dump of Go's or Java's begins, if the line has one in a quoted string; or NULL. */
+static char *find_quoted_dump(char *text)
+{
+    char *indent = *text == '#' ? NULL : strstr(text, "\\n\\t");
+    if (!indent)
+        return NULL;
+    for (char *at = text; (at = strstr(at, "goroutine ")) && at < indent; at++)
+        if (pattern_matches("goroutine %d *]:\\*", at))
+            return at;
+    char *java = strstr(text, "Full thread dump ");
+    return java && java < indent ? java : NULL;
+}
+
+/* If a log has escaped the tabs or line ends of this line, readies it for next_piece(). */
+static void find_escapes(struct input *input, char *text)
+{
+    const char *mark = *text == '#' ? NULL : strchr(text, '#');
+    input->header_length = 0;
+    input->escapes = string_escapes;
+    if ((input->rest = find_quoted_dump(text)) || !mark ||
+        !(strstr(mark, rsyslog_escapes[0].spelling) || strstr(mark, rsyslog_escapes[1].spelling)) ||
+        !looks_like_log(skip_blanks(text)))
+        return;
+    const char *tag_end = memmem(text, MIN((size_t)(mark - text), LONGEST_HEADER), ": ", 2);
+    input->header_length = tag_end ? (size_t)(tag_end + 2 - text) : 0;
+    memcpy(input->header, text, input->header_length);
+    input->rest = text + input->header_length;
+    input->escapes = rsyslog_escapes;
+}
+
+/* Each piece gets the header, as if the log had had a line for it. It overwrites those before. */
+static char *next_piece(struct input *input, size_t *length)
+{
+    char *start = memcpy(input->rest - input->header_length, input->header, input->header_length);
+    char *s = input->rest, *out = s;
+    for (;; out++) {
+        const struct escape *escape = input->escapes;
+        while (escape->spelling && !starts_with(s, escape->spelling))
+            escape++;
+        *out = (char)(escape->spelling ? escape->meaning : *s);
+        s += escape->spelling ? strlen(escape->spelling) : 1;
+        if (!*out || *out == '\n')
+            break;
+    }
+    input->rest = *out ? s : NULL;
+    *out = '\0';
+    *length = (size_t)(out - start);
+    return start;
+}
+
+/* Markdown's backticks can be around each line, or around the whole dump. A fence stays. */
+static void drop_backticks(struct input *input, struct line *line)
+{
+    /* DTrace's module`function can have been cut before its backtick. */
+    if (is_fence(line->text)) {
+        input->is_in_backticks = false;
+    } else if (*line->text == '`' &&
+               (line->gap || !input->after_word || ends_with(line->text, "`"))) {
+        line_advance(line, strspn(line->text, "`"));
+        input->is_in_backticks = line->length > 0;
+    }
+    if (input->is_in_backticks && line->text[line->length - 1] == '`') {
+        while (line->length && strchr("`" BLANKS, line->text[line->length - 1]))
+            line->text[--line->length] = '\0';
+        input->is_in_backticks = false;
+    }
+    input->after_word =
+        line->length && line->text[line->length - 1] != ':' && !strchr(line->text, ' ');
+}
+
+bool input_next(struct input *input, struct line *line)
+{
+    for (size_t gap = 0, length;; gap++) {
+        char *text = input->rest ? NULL : next_text(input, &length);
+        if (text)
+            find_escapes(input, text);
+        if (input->rest)
+            text = next_piece(input, &length);
+        if (!text)
+            return false;
+        *line = (struct line){.text = text,
+                              .length = length,
+                              .width = length,
+                              .number = input->number,
+                              .gap = gap,
+                              .ends_blank = length && is_blank(text[length - 1])};
+        while (line->length && is_blank(text[line->length - 1]))
+            text[--line->length] = '\0';
+        line_advance(line, 0);
+        line->indent = line->inset;
+        if (line->length && (*line->text != '#' || input->is_in_backticks))
+            drop_backticks(input, line);
+        if (line->length)
+            return true;
+    }
 }

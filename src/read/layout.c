@@ -2,7 +2,10 @@
 
 #include "read/syntax.h"
 
-/* Titles and log lines that were added afterwards may be wider than the cut. */
+/*
+ * No terminal is narrower or wider than this. A few titles or log lines that were added afterwards
+ * may overhang the cut. A wrap at a blank mostly falls within one word of the width.
+ */
 enum { NARROWEST = 30, WIDEST = 400, MOST_OVERHANGS = 4, LONGEST_WORD = 8 };
 
 struct widths {
@@ -13,35 +16,33 @@ struct widths {
 };
 
 static void count_widths(struct widths *widths, const struct layout *layout, const line_list *lines,
-                         const struct reader *reader)
+                         bool has_long_words)
 {
     CLEANUP(intern_deinit) struct intern seen = {0};
-    bool before_known = false;
     VEC_FOR (line, *lines) {
         const char *text = line->text;
-        bool known = reader->recognize(line) > PIECE;
         widths->all[MIN(line->width, WIDEST + 1)]++;
         widths->widest = MAX(widths->widest, line->width);
-        widths->widest_known = MAX(widths->widest_known, known ? line->width : 0);
+        widths->widest_known = MAX(widths->widest_known, line->is_known ? line->width : 0);
 
-        /* A number on a line of its own is a count, and no sign of cutting. */
+        /*
+         * A line seems to go on in the next unless the reader knows both, or the next is a count.
+         * Nor does a long word that was left whole, which is told by the short line before it.
+         */
         const struct line *before = line - (line > lines->items);
-        /* A word that was left whole comes after a short line, and is no sign of it either. */
         bool left_whole = !strchr(before->text, ' ') && before > lines->items &&
-                          before[-1].width != before->width && reader != &folded_reader;
+                          before[-1].width != before->width && !has_long_words;
         bool added = false;
-        if (before < line && !left_whole && !(known && before_known) &&
+        if (before < line && !left_whole && !(line->is_known && before->is_known) &&
             line->indent <= layout->indent + 1 && !is_number(text))
             intern_slot(&seen, before->text, before->length, &added);
         widths->broken[MIN(before->width, WIDEST + 1)] += added;
-        before_known = known;
         if (starts_with(text, "()") && !strchr(before->text, ' '))
             widths->word_before_bracket = MAX(widths->word_before_bracket, before->width);
     }
 }
 
-/* A terminal cuts all long lines at one width, while a mail program breaks them anywhere near it.
- */
+/* A terminal cuts all long lines at one width, but a mail program breaks them anywhere near it. */
 static bool is_cut_at(const struct widths *widths, size_t width)
 {
     size_t near = 0;
@@ -51,7 +52,7 @@ static bool is_cut_at(const struct widths *widths, size_t width)
     return widths->broken[width] > near && (usual || widths->all[width] > 1);
 }
 
-void layout_measure(struct layout *layout, const line_list *lines, const struct reader *reader)
+void layout_measure(struct layout *layout, const line_list *lines, bool has_long_words)
 {
     size_t gapless = 0, tabbed = 0;
     layout->indent = SIZE_MAX;
@@ -60,13 +61,14 @@ void layout_measure(struct layout *layout, const line_list *lines, const struct 
         gapless += !line->gap;
         tabbed += line->has_tab;
     }
+    /* Some pastes have a blank line after each line. */
     layout->gap = 4 * gapless < lines->count && lines->count > 4;
     layout->has_tabs = tabbed && tabbed < lines->count;
     VEC_FOR (line, *lines)
         layout->has_paragraphs |=
-            line->gap > layout->gap && line > lines->items && reader->recognize(line - 1) > PIECE;
+            line->gap > layout->gap && line > lines->items && line[-1].is_known;
     struct widths widths = {0};
-    count_widths(&widths, layout, lines, reader);
+    count_widths(&widths, layout, lines, has_long_words);
 
     size_t overhangs = widths.all[WIDEST + 1];
     for (size_t width = WIDEST; width >= MAX(widths.widest_known, NARROWEST) &&

@@ -1,33 +1,29 @@
 #include "read/line_cache.h"
 
+/* These keep the cache under about 30 MB. */
 enum { MOST_LINES = 30000, LONGEST_LINE = 1024 };
 
-void line_cache_init(struct line_cache *cache)
-{
-    intern_init(&cache->table, sizeof(struct cached_line));
-    cache->last = NULL;
-}
-
-void line_cache_deinit(struct line_cache *cache)
-{
-    intern_deinit(&cache->table);
-    cache->last = NULL;
-}
-
-void line_cache_add(struct line_cache *cache, const char *text, size_t length, uint64_t number,
+void line_cache_add(struct line_cache *cache, const struct line *line, uint64_t number,
                     uint32_t frame)
 {
-    if (length > LONGEST_LINE)
+    if (line->length > LONGEST_LINE)
         return;
     if (cache->table.count >= MOST_LINES)
-        line_cache_deinit(cache);
-    uint32_t id = intern_add(&cache->table, text, length);
+        intern_deinit(&cache->table);
+    uint32_t id = intern_add(&cache->table, line->text, line->length);
     cache->last = intern_value(&cache->table, id);
-    *cache->last = (struct cached_line){intern_key(&cache->table, id), length, number, frame, NULL};
+    *cache->last =
+        (struct cached_line){intern_key(&cache->table, id), line->length, number, frame, NULL};
 }
 
-struct cached_line *line_cache_find(const struct line_cache *cache, const char *text, size_t length)
+struct cached_line *line_cache_find(struct line_cache *cache, const struct line *line)
 {
-    uint32_t id = intern_find(&cache->table, text, length);
-    return id == INTERN_NONE ? NULL : intern_value(&cache->table, id);
+    uint32_t id =
+        *line->text == '#' ? intern_find(&cache->table, line->text, line->length) : INTERN_NONE;
+    if (id == INTERN_NONE)
+        return NULL;
+    struct cached_line *found = intern_value(&cache->table, id);
+    if (found->number == cache->last->number + 1)
+        cache->last->next = found;
+    return cache->last = found;
 }

@@ -1,34 +1,26 @@
-/* Most lines of a large gdb dump recur word for word, in the same order. This spares their parsing.
+/*
+ * Most lines of a large gdb dump recur word for word, and in the same order. The cache spares their
+ * parsing, and as each line points to the one that followed it, mostly the look-up too.
  */
 #pragma once
 
+#include "read/input.h"
 #include "util/intern.h"
 
 struct cached_line {
     const char *text;
     size_t length;
-    uint64_t number;
+    uint64_t number; /* of the frame in its stack */
     uint32_t frame;
-    struct cached_line *next; /* what followed it last time */
+    struct cached_line *next; /* its caller's line, when it was last seen; or NULL */
 };
 
 struct line_cache {
-    struct intern table;
+    struct intern table; /* from a text to its struct cached_line */
     struct cached_line *last;
 };
 
-void line_cache_init(struct line_cache *cache);
-void line_cache_deinit(struct line_cache *cache);
-
 /* Its memory is bounded, so this may forget all other lines. */
-void line_cache_add(struct line_cache *cache, const char *text, size_t length, uint64_t number,
+void line_cache_add(struct line_cache *cache, const struct line *line, uint64_t number,
                     uint32_t frame);
-struct cached_line *line_cache_find(const struct line_cache *cache, const char *text,
-                                    size_t length);
-
-static inline void line_cache_follow(struct line_cache *cache, struct cached_line *line)
-{
-    if (cache->last)
-        cache->last->next = line;
-    cache->last = line;
-}
+struct cached_line *line_cache_find(struct line_cache *cache, const struct line *line);

@@ -4,21 +4,20 @@
 
 #include <ctype.h>
 
-/* Returns what follows "frame #12" or "thread #12", with or without the star of the present one. */
-static const char *after_number(const char *line, const char *word, uint64_t *number)
+struct lldb {
+    /* When a process stops, lldb shows each thread's innermost frame. That is no backtrace. */
+    bool is_in_notice;
+};
+
+static void begin_notice(struct reading *reading)
 {
-    line = skip_blanks(line + (*line == '*'));
-    if (!starts_with(line, word))
-        return NULL;
-    line += strlen(word);
-    return scan_number(&line, 10, number) ? line : NULL;
+    ((struct lldb *)reading->own)->is_in_notice = true;
 }
 
-/* 3 thread(s) #2 #3 #4 */
-static bool parse_group(const char *line, uint64_t *count, uint64_t *first)
+static void end_notice(struct reading *reading)
 {
-    return scan_number(&line, 10, count) && *count && *count <= BUILDER_MOST_SAMPLES &&
-           after_number(line, "thread(s) #", first);
+    ((struct lldb *)reading->own)->is_in_notice = false;
+    backtrace_end(reading);
 }
 
 /* Where (this=0x1, n=2) begins. A list of types has no = in it, and stays. */
@@ -35,12 +34,9 @@ static const char *find_values(struct span name)
     return end;
 }
 
-/* : 0x00007f1c2e8 server`Pool::work(this=0x1) at pool.cc:12:3 [opt] */
+/* 0x00007f1c2e8 server`Pool::work(this=0x1) at pool.cc:12:3 [opt] */
 static bool parse_frame(const char *s, struct frame_text *frame)
 {
-    *frame = (struct frame_text){0};
-    if (*s++ != ':')
-        return false;
     if (starts_with(skip_blanks(s), "0x"))
         scan_number(&s, 16, &frame->address);
     const char *tick = strchr(s, '`'), *end = s + strlen(s);
@@ -48,7 +44,7 @@ static bool parse_frame(const char *s, struct frame_text *frame)
         const char *place = strstr(s, " at ");
         frame->module = span_trim(SPAN(s, place ? place : end));
         if (place)
-            parse_location(SPAN(place + strlen(" at "), end), &frame->file, &frame->line);
+            parse_location(SPAN(place + strlen(" at "), end), frame);
         return frame->address != 0;
     }
     frame->module = span_trim(SPAN(s, tick));
@@ -57,7 +53,7 @@ static bool parse_frame(const char *s, struct frame_text *frame)
         end = mark - 1;
     const char *at = find_last(tick, " at "), *plus = find_last(tick, " + "), *name = tick + 1;
     if (at && at + strlen(" at ") < end) {
-        parse_location(SPAN(at + strlen(" at "), end), &frame->file, &frame->line);
+        parse_location(SPAN(at + strlen(" at "), end), frame);
         end = frame->file.length || !strchr(at, ')') ? at : end;
     }
     if (plus && plus < end && plus + strlen(" + ") + strspn(plus + strlen(" + "), DIGITS) == end)
@@ -72,69 +68,52 @@ static bool parse_frame(const char *s, struct frame_text *frame)
     return true;
 }
 
-static enum evidence recognize(const struct line *line)
+static void take_frame(struct reading *reading)
 {
-    uint64_t number;
-    const char *rest = after_number(line->text, "frame #", &number);
-    return (rest && *rest == ':') || after_number(line->text, "thread #", &number) ? PROVES
-                                                                                   : FOREIGN;
-}
-
-static void take_thread(struct reading *reading, uint64_t number, const char *rest)
-{
-    const char *id = strstr(rest, "tid = "), *name = strstr(rest, "name = '");
-    uint64_t tid = 0;
-    if (id && (!name || id < name) && (id += strlen("tid = ")))
-        scan_number(&id, starts_with(id, "0x") ? 16 : 10, &tid);
-    name = name ? name + strlen("name = '") : NULL;
-    const char *end = !name                 ? NULL
-                      : strstr(name, "', ") ? strstr(name, "', ")
-                                            : strrchr(name, '\'');
-    backtrace_thread(reading, number, tid, end ? SPAN(name, end) : (struct span){0});
-}
-
-/* lldb puts the values into the first brackets, even those of operator(). */
-static uint32_t add_frame(struct builder *builder, struct frame_text frame)
-{
+    struct frame_text *frame = &reading->fields.frame;
+    if (((struct lldb *)reading->own)->is_in_notice ||
+        (reading->is_left_out = !parse_frame(reading->fields.rest, frame)))
+        return;
+    /* lldb puts the values into the first brackets, even those of operator(). */
     AUTO_FREE char *name =
-        frame.name.length ? xasprintf("%.*s()", (int)frame.name.length, frame.name.start) : NULL;
+        frame->name.length ? xasprintf("%.*s()", (int)frame->name.length, frame->name.start) : NULL;
     if (name && (strcmp(name, "operator()") == 0 || ends_with(name, "::operator()")))
-        frame.name = span_of(name);
-    return builder_frame(builder, &frame);
+        frame->name = span_of(name);
+    backtrace_take_frame(reading);
 }
 
-/* When a process stops, lldb shows each thread's innermost frame. That is no backtrace. */
-static bool take(struct reading *reading, const char *record, size_t length)
+/* After its number: ", tid = 812, name = 'worker', stop reason = ...". Each part is optional. */
+static void take_thread(struct reading *reading)
 {
-    (void)length;
-    bool *is_in_notice = reading->own;
-    uint64_t number, count;
-    struct frame_text frame;
-    const char *rest;
-    if (starts_with(record, "(lldb)") || starts_with(record, "Executable ") ||
-        starts_with(record, "Target ")) {
-        backtrace_end(reading);
-        *is_in_notice = false;
-    } else if (starts_with(record, "Process ") && ends_with(record, " stopped")) {
-        *is_in_notice = true;
-    } else if (*is_in_notice) {
-        return true;
-    } else if ((rest = after_number(record, "thread #", &number))) {
-        take_thread(reading, number, rest);
-    } else if (parse_group(record, &count, &number)) {
-        backtrace_thread(reading, number, 0, (struct span){0});
-        reading->twins = count - 1;
-    } else if ((rest = after_number(record, "frame #", &number))) {
-        return parse_frame(rest, &frame) &&
-               backtrace_frame(reading, number, add_frame(&reading->builder, frame));
-    }
-    return true;
+    const char *rest = reading->fields.rest;
+    struct fields id = {0}, name = {0};
+    if (((struct lldb *)reading->own)->is_in_notice)
+        return;
+    if (!pattern_scan("*name = '%t', *", rest, &name))
+        pattern_scan("*name = '%T'*", rest, &name);
+    if (!pattern_matches("*name = '*tid = *", rest))
+        pattern_scan("*tid = %i*", rest, &id);
+    backtrace_thread(reading, reading->fields.number, id.number, name.text);
+    reading->backtrace.other_threads = MIN(MAX(reading->fields.count, 1) - 1, BUILDER_MOST_SAMPLES);
 }
+
+/* A star marks the present thread and frame. */
+static const struct rule rules[] = {{"frame #%d:%r", .take = take_frame, .evidence = PROVES},
+                                    {"%* frame #%d:%r", .take = take_frame, .evidence = PROVES},
+                                    {"frame #%d*", .take = reading_leave_out},
+                                    {"thread #%d%r", .take = take_thread, .evidence = PROVES},
+                                    {"%* thread #%d%r", .take = take_thread, .evidence = PROVES},
+                                    {"%c thread(s) #%d%r", .take = take_thread},
+                                    {"Process * stopped", .take = begin_notice},
+                                    {"(lldb)*", .take = end_notice},
+                                    {"Executable *", .take = end_notice},
+                                    {"Target *", .take = end_notice},
+                                    {.pattern = "*"},
+                                    {0}};
 
 const struct reader lldb_reader = {
     .name = "lldb",
-    .own_size = sizeof(bool),
-    .recognize = recognize,
-    .take = take,
+    .rules = rules,
+    .own_size = sizeof(struct lldb),
     .finish = backtrace_finish,
 };

@@ -1,4 +1,8 @@
-/* The output of perf script. An event is one sample, unless its period is asked for. */
+/*
+ * The output of perf script. An event is one sample, unless its period is asked for. As -F can
+ * leave out any field, no pattern tells a line's kind: that depends on its columns and on the lines
+ * before.
+ */
 #include "read/perf_line.h"
 #include "read/reader.h"
 #include "read/syntax.h"
@@ -106,7 +110,8 @@ static bool continues(const struct reading *reading, const char *record, const c
         perf_without_tail(record, &record_copy) != record)
         return cut;
     if (is_certain_heading(record, 0, &heading))
-        return (cut || (!heading.event.length && !heading.frame && reading->has_paragraphs)) &&
+        return (cut ||
+                (!heading.event.length && !heading.frame && reading->layout.has_paragraphs)) &&
                (!perf_parse_frame(line, &frame) || ends_with(line, ":"));
     if (!perf_parse_frame(record, &frame))
         return cut && !is_whole_frame(line);
@@ -160,7 +165,7 @@ static void push_frame(struct builder *builder, const char *line, struct frame_t
         address = xasprintf("0x%.*s", (int)strspn(line, HEX_DIGITS), line);
         frame.name = span_of(address);
     }
-    builder_push(builder, builder_frame(builder, &frame));
+    builder_push_text(builder, &frame);
 }
 
 static void take_heading(struct reading *reading, const struct perf_heading *heading)
@@ -199,9 +204,9 @@ static void take_heading(struct reading *reading, const struct perf_heading *hea
     if (counts_cpu_time(kind))
         builder->context.activity = ACTIVITY_CPU;
     struct frame_text frame;
-    own->has_own_frame = heading->frame && !own->has_chains &&
-                         perf_parse_frame(heading->frame, &frame) &&
-                         (frame.name.length || frame.module.length || !reading->has_paragraphs);
+    own->has_own_frame =
+        heading->frame && !own->has_chains && perf_parse_frame(heading->frame, &frame) &&
+        (frame.name.length || frame.module.length || !reading->layout.has_paragraphs);
     if (own->has_own_frame)
         push_frame(builder, heading->frame, frame);
 }
@@ -212,18 +217,18 @@ static bool is_heading(const struct reading *reading, const char *record,
 {
     const struct perf *own = reading->own;
     struct frame_text frame;
-    if (reading->has_tabs && reading->has_tab)
+    if (reading->layout.has_tabs && reading->record.has_tab)
         return false;
-    if (perf_address_width(record, reading->inset) &&
-        (reading->has_paragraphs || (own->has_chains && own->has_headings)))
+    if (perf_address_width(record, reading->record.inset) &&
+        (reading->layout.has_paragraphs || (own->has_chains && own->has_headings)))
         return false;
-    if (!perf_parse_heading(record, reading->inset, heading))
+    if (!perf_parse_heading(record, reading->record.inset, heading))
         return false;
     if (heading->is_certain || heading->frame)
         return true;
     bool comes_first = reading->starts_paragraph || (!reading->builder.open && !own->skipping);
     return comes_first && !own->has_headings && heading->command.length < 16 &&
-           (reading->has_tabs || !perf_parse_frame(record, &frame) || !frame.name.length ||
+           (reading->layout.has_tabs || !perf_parse_frame(record, &frame) || !frame.name.length ||
             is_number(frame.name.start));
 }
 
@@ -231,7 +236,7 @@ static bool take_frame(struct reading *reading, const char *record, const struct
 {
     struct perf *own = reading->own;
     struct builder *builder = &reading->builder;
-    size_t width = perf_address_width(record, reading->inset);
+    size_t width = perf_address_width(record, reading->record.inset);
     bool is_wide = width > 0;
     /* With no heading, a sample is a paragraph. */
     if (is_wide && !own->has_headings &&
@@ -249,29 +254,27 @@ static bool take_frame(struct reading *reading, const char *record, const struct
      * With call chains, +addr puts the address of the data above them and +phys_addr below, and
      * only their own frames are indented. A paste's first line can have lost its indent, though.
      */
-    bool is_flush = width == PERF_ADDRESS_WIDTH && !reading->has_tab;
+    bool is_flush = width == PERF_ADDRESS_WIDTH && !reading->record.has_tab;
     if (is_flush && own->has_chains)
         return true;
     if (own->has_own_frame || (own->began_flush && width > PERF_ADDRESS_WIDTH))
         builder->stack.count = 0;
     own->has_own_frame = false;
-    own->began_flush = is_flush && !builder->stack.count && reading->inset;
+    own->began_flush = is_flush && !builder->stack.count && reading->record.inset;
     own->has_chains |= builder->open && width > PERF_ADDRESS_WIDTH;
-    if (builder->open)
-        push_frame(builder, record, *frame);
+    push_frame(builder, record, *frame);
     return true;
 }
 
-static bool take(struct reading *reading, const char *record, size_t length)
+static void take(struct reading *reading)
 {
-    (void)length;
     struct perf *own = reading->own;
     struct perf_heading heading;
     struct frame_text frame;
     AUTO_FREE char *copy = NULL;
-    record = perf_without_tail(record, &copy);
+    const char *record = perf_without_tail(reading->record.text, &copy);
     if (!*record || *record == '#' || strstr(record, "PERF_RECORD_") || is_code(record))
-        return true;
+        return;
     if (!reading->starts_paragraph && (reading->builder.stack.count || own->skipping) &&
         perf_parse_source(record, &frame)) {
         builder_locate(&reading->builder, frame.file, frame.line);
@@ -279,12 +282,12 @@ static bool take(struct reading *reading, const char *record, size_t length)
         own->has_headings |= heading.is_certain;
         take_heading(reading, &heading);
     } else {
-        return perf_parse_frame(record, &frame) && take_frame(reading, record, &frame);
+        reading->is_left_out =
+            !perf_parse_frame(record, &frame) || !take_frame(reading, record, &frame);
     }
-    return true;
 }
 
-static char *finish(struct reading *reading)
+static void finish(struct reading *reading)
 {
     struct perf *own = reading->own;
     struct builder *builder = &reading->builder;
@@ -302,20 +305,23 @@ static char *finish(struct reading *reading)
                 ? !fail(builder->error,
                         "it has no event %s, nor any other; give perf script -F +event", wanted)
                 : !fail(builder->error, "it has no event %s, only %s", wanted, others.data);
-    if (wanted || !own->other_samples)
-        return own->began_midway ? xstrdup("it begins in the middle of a sample, which is left out")
-                                 : NULL;
-    return xasprintf("only its first event, %s, is counted, and not the %" PRIu64
-                     " sample%s of %s; --event chooses",
-                     *counted ? counted : NAMELESS, own->other_samples, plural(own->other_samples),
-                     others.data);
+    if (!wanted && own->other_samples)
+        text_printf(&reading->warning,
+                    "only its first event, %s, is counted, and not the %" PRIu64
+                    " sample%s of %s; --event chooses",
+                    *counted ? counted : NAMELESS, own->other_samples, plural(own->other_samples),
+                    others.data);
+    else if (own->began_midway)
+        text_add(&reading->warning, "it begins in the middle of a sample, which is left out");
 }
 
 const struct reader perf_reader = {
     .name = "perf script",
+    .rules = (const struct rule[]){{"*", .take = take}, {0}},
     .own_size = sizeof(struct perf),
     .recognize = recognize,
     .continues = continues,
-    .take = take,
     .finish = finish,
+    .has_events = true,
+    .advice = "give that -F with ip and sym",
 };

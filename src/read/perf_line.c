@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 
+/* perf pads a period to this width, and the kernel gives no larger id. */
 enum { PERIOD_WIDTH = 10, LONGEST_COMMAND = 64, LARGEST_ID = 1 << 22 };
 
 struct word {
@@ -78,8 +79,7 @@ static struct word read_ids(struct word word, struct perf_heading *heading)
         heading->pid = heading->tid;
         scan_number(&ids, 10, &heading->tid);
     }
-    word = word_after(word);
-    return word;
+    return word_after(word);
 }
 
 /* With +addr, there are two addresses, and a tracepoint's text comes before either. */
@@ -163,11 +163,7 @@ bool perf_parse_frame(const char *line, struct frame_text *frame)
         return false;
     struct span name = span_of(skip_blanks(line));
     /* The module is in the last brackets, which can hold more: (/lib/a.so (deleted)). */
-    const char *open = find_last_group(name);
-    if (open && (open[-1] == ' ' || open[-1] == '\t')) {
-        frame->module = without_offset(SPAN(open + 1, name.start + name.length - 1));
-        name = span_trim(SPAN(name.start, open));
-    }
+    frame->module = without_offset(pop_group(&name, ""));
     frame->name = without_offset(name);
     if (span_is(frame->module, "inlined"))
         frame->module.length = 0;
@@ -184,8 +180,7 @@ bool perf_parse_source(const char *line, struct frame_text *frame)
         place.length -= strlen(" (inlined)");
     if (memchr(line, ' ', place.length) && *line != '/')
         return false;
-    return parse_location(place, &frame->file, &frame->line) || span_is(place, ":0") ||
-           ends_with(line, ":?") ||
+    return parse_location(place, frame) || span_is(place, ":0") || ends_with(line, ":?") ||
            (*line != '[' || strstr(line, "][") ? place.length && line[place.length - 1] == ']'
                                                : false);
 }

@@ -1,5 +1,4 @@
-/* The lines of perf script. Its -F can leave out any field, so each is known by its shape and
- * width. */
+/* The lines of perf script, each of whose fields is known by its shape and its width. */
 #pragma once
 
 #include "read/builder.h"

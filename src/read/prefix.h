@@ -1,25 +1,24 @@
-/* What a log, a mail or Markdown has put before each line of a dump. */
+/*
+ * Finds and removes what a log, a mail or Markdown has put before each line of a dump.
+ *
+ * A log's prefix is described by a mask: its text, with one character in place of each number and
+ * of each word that changes within a log. Every run of a line's first words is a candidate, and the
+ * mask is chosen without which the readers understand the most.
+ */
 #pragma once
 
 #include "read/reader.h"
 #include "read/syntax.h"
 
-/* All zeros is none. */
+/* All zeros is none. The caller frees the mask. */
 struct prefix {
-    bool is_quoted;
-    char *pattern; /* of a log's; see mask() */
-    size_t gap;    /* lines that have had nothing else, since the last that had */
+    bool is_quoted; /* with > */
+    char *mask;
+    size_t gap; /* lines that have had nothing else, since the last that had */
 };
 
-/* Finds it from the first lines, as that under which they are best understood. */
 void prefix_find(struct prefix *prefix, const line_list *lines,
                  const struct reader *const *readers);
-void prefix_deinit(struct prefix *prefix);
-/* A quick test: whether prefix_strip() would leave the line as it is. */
-static inline bool prefix_is_absent(const struct prefix *prefix, const struct line *line)
-{
-    return !prefix->is_quoted && !prefix->pattern && !prefix->gap && !is_fence(line->text);
-}
 
 enum stripped {
     STRIPPED_BLANK,   /* nothing is left */

@@ -11,41 +11,67 @@ struct rust {
     bool is_due;     /* a line has announced a backtrace, and no frame has come yet */
 };
 
-/* 12: name, or 12: 0x55bf9c72c83a - name */
-static bool parse_frame(const char *line, uint64_t *number, struct frame_text *frame)
-{
-    *frame = (struct frame_text){0};
-    if (!strspn(line, DIGITS) || !scan_number(&line, 10, number) || !starts_with(line, ": "))
-        return false;
-    line = skip_blanks(line + 1);
-    if (starts_with(line, "0x") && scan_number(&line, 16, &frame->address))
-        line += starts_with(line, " - ") ? strlen(" - ") : 0;
-    frame->name = strcmp(line, "<unknown>") == 0 ? (struct span){0} : span_of(line);
-    /* The causes of an error are numbered in the same way. */
-    return frame->address || !strchr(line, ' ') || strstr(line, "::");
-}
-
-static bool parse_place(const char *line, struct frame_text *frame)
-{
-    return starts_with(line, "at ") &&
-           parse_location(span_of(line + strlen("at ")), &frame->file, &frame->line);
-}
-
-static enum evidence recognize(const struct line *line)
-{
-    uint64_t number;
-    struct frame_text frame;
-    if (strcasecmp(line->text, "stack backtrace:") == 0 || strstr(line->text, ENTRY "\"") ||
-        (parse_place(line->text, &frame) && strstr(line->text, ".rs:")))
-        return PROVES;
-    return parse_frame(line->text, &number, &frame) && strstr(line->text, "::") ? HINTS : FOREIGN;
-}
-
 static void begin(struct reading *reading)
 {
     struct rust *own = reading->own;
     backtrace_begin(reading, 0, span_of(profile_string(reading->builder.profile, own->thread)));
     *own = (struct rust){0};
+}
+
+static void take_panic(struct reading *reading)
+{
+    ((struct rust *)reading->own)->thread = builder_string(&reading->builder, reading->fields.text);
+    backtrace_end(reading);
+}
+
+static void expect_frames(struct reading *reading)
+{
+    ((struct rust *)reading->own)->is_due = true;
+}
+
+/* "name", or "0x55bf9c72c83a - name". The causes of an error are numbered like frames. */
+static bool parse_frame(struct fields *fields)
+{
+    const char *s = fields->rest;
+    if (starts_with(s, "0x") && scan_number(&s, 16, &fields->frame.address))
+        s += starts_with(s, " - ") ? strlen(" - ") : 0;
+    fields->frame.name = span_of(s);
+    return fields->frame.address || !strchr(s, ' ') || strstr(s, "::");
+}
+
+static bool parse_frame_with_path(struct fields *fields)
+{
+    return strstr(fields->rest, "::") && parse_frame(fields);
+}
+
+static void take_frame(struct reading *reading)
+{
+    /* A paste can have lost the first frame. */
+    uint64_t number = reading->fields.number;
+    if (number == 0 || ((struct rust *)reading->own)->is_due ||
+        (number < reading->backtrace.next_frame && strstr(reading->record.text, "::")))
+        begin(reading);
+    backtrace_take_frame(reading);
+}
+
+static bool parse_place(struct fields *fields)
+{
+    return parse_location(span_of(fields->rest), &fields->frame);
+}
+
+static bool parse_place_in_rust(struct fields *fields)
+{
+    return strstr(fields->rest, ".rs:") && parse_place(fields);
+}
+
+/* The caller of an inlined function has no number of its own. */
+static void take_unnumbered_frame(struct reading *reading)
+{
+    const char *line = reading->record.text;
+    reading->fields.frame.name = span_of(line + strspn(line, "- "));
+    if (!reading->starts_paragraph && reading->record.inset && !reading->builder.truncated &&
+        !looks_like_log(line))
+        reading_add_frame(reading);
 }
 
 /* Reads `key` and the quoted text after it, if both are next. */
@@ -60,8 +86,9 @@ static bool scan_quoted(const char **cursor, const char *key, struct span *text)
 }
 
 /* Backtrace [{ fn: "a::f", file: "a.rs", line: 1 }, { fn: <unknown> }], on one line or on many. */
-static bool take_list(struct reading *reading, const char *line)
+static void take_list(struct reading *reading)
 {
+    const char *line = reading->record.text;
     for (const char *s = line; *s && !reading->builder.failed; s += *s != '\0') {
         struct frame_text frame = {0};
         if (starts_with(s, LIST)) {
@@ -73,58 +100,37 @@ static bool take_list(struct reading *reading, const char *line)
                 s += strlen(", line: ");
                 scan_number(&s, 10, &frame.line);
             }
-            if (!reading->builder.open)
-                return false;
-            backtrace_frame(reading, reading->next_frame, builder_frame(&reading->builder, &frame));
+            if ((reading->is_left_out = !reading->builder.open))
+                return;
+            backtrace_add_frame(reading, reading->backtrace.next_frame,
+                                builder_frame(&reading->builder, &frame));
         }
     }
     /* A line that was cut or wrapped ends in the middle of an entry. */
     if (!ends_with(line, "},") && !ends_with(line, "}") && !ends_with(line, LIST))
-        backtrace_cut(reading);
-    return true;
+        backtrace_truncate(reading);
 }
 
-/* All else is the panic's message, and the program's own text. */
-static bool take(struct reading *reading, const char *record, size_t length)
-{
-    (void)length;
-    struct builder *builder = &reading->builder;
-    struct rust *own = reading->own;
-    uint64_t number;
-    struct frame_text frame;
-    if (strstr(record, LIST) || strstr(record, ENTRY))
-        return take_list(reading, record);
-    if (*record == ']')
-        backtrace_end(reading);
-    if (parse_frame(record, &number, &frame)) {
-        /* A paste can have lost the first frame. */
-        if (number == 0 || own->is_due || (number < reading->next_frame && strstr(record, "::")))
-            begin(reading);
-        return backtrace_frame(reading, number, builder_frame(builder, &frame));
-    }
-    if (parse_place(record, &frame)) {
-        builder_locate(builder, frame.file, frame.line);
-    } else if (strcasecmp(record, "stack backtrace:") == 0) {
-        own->is_due = true;
-    } else if (starts_with(record, "thread '") && strstr(record, " panicked at ")) {
-        const char *name = record + strlen("thread '");
-        own->thread = builder_string(builder, (struct span){name, strcspn(name, "'")});
-        backtrace_end(reading);
-    } else if (builder->open && !reading->starts_paragraph && reading->inset &&
-               !builder->truncated && strstr(record, "::") && !looks_like_log(record)) {
-        /* An inlined call's caller has no number of its own. */
-        builder_push(builder,
-                     builder_frame(builder, &(struct frame_text){
-                                                .name = span_of(record + strspn(record, "- "))}));
-    }
-    return true;
-}
+static const struct rule rules[] = {
+    {"*" ENTRY "\"*", .take = take_list, .evidence = PROVES},
+    {"*" ENTRY "*", .take = take_list},
+    {"*" LIST "*", .take = take_list},
+    {"]*", .take = backtrace_end},
+    {"%d: %r", parse_frame_with_path, take_frame, HINTS},
+    {"%d: %r", parse_frame, .take = take_frame},
+    {"at %r", parse_place_in_rust, reading_locate_frame, PROVES},
+    {"at %r", parse_place, .take = reading_locate_frame},
+    {"stack backtrace:", .take = expect_frames, .evidence = PROVES},
+    {"Stack backtrace:", .take = expect_frames, .evidence = PROVES},
+    {"thread '%t'* panicked at *", .take = take_panic},
+    {"*::*", .take = take_unnumbered_frame},
+    {.pattern = "*"}, /* the panic's message, and the program's own text */
+    {0}};
 
 const struct reader rust_reader = {
     .name = "Rust",
+    .rules = rules,
     .own_size = sizeof(struct rust),
-    .recognize = recognize,
-    .take = take,
     .finish = backtrace_finish,
     .lacks = FACT_ORDER,
 };

@@ -1,6 +1,7 @@
 #include "read/scrub.h"
 
-#include "util/text.h"
+#include "read/pattern.h"
+#include "read/syntax.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -42,22 +43,20 @@ static size_t escape_length(const char *s)
     return length + (s[length] != '\0');
 }
 
+/* The length of a pager's prompt, with the key that was pressed; or 0. */
 static size_t prompt_length(const char *s)
 {
     static const char *const prompts[] = {
-        "--Type <RET> for more, q to quit, c to continue without paging--",
-        "---Type <return> to continue, or q <return> to quit---", "--More--"};
+        "--Type <RET> for more, q to quit, c to continue without paging--%r",
+        "---Type <return> to continue, or q <return> to quit---%r", "--More--(%d%%)%r",
+        "--More--%r"};
+    struct fields fields;
     for (size_t i = 0; i < COUNT_OF(prompts); i++) {
-        if (!starts_with(s, prompts[i]))
+        if (!pattern_scan(prompts[i], s, &fields))
             continue;
-        const char *rest = s + strlen(prompts[i]);
-        size_t digits = *rest == '(' ? strspn(rest + 1, "0123456789") : 0;
-        if (digits && starts_with(rest + 1 + digits, "%)"))
-            rest += digits + 3;
-        /* The key that was pressed. */
-        if ((*rest == 'c' || *rest == 'q') && !rest[1 + strspn(rest + 1, " \t")])
-            rest++;
-        return (size_t)(rest - s);
+        bool has_key =
+            (*fields.rest == 'c' || *fields.rest == 'q') && !*skip_blanks(fields.rest + 1);
+        return (size_t)(fields.rest - s) + has_key;
     }
     return 0;
 }
@@ -66,7 +65,7 @@ size_t scrub(char *line)
 {
     char *out = line;
     for (const char *s = line; *s;) {
-        size_t prompt = *s == '-' ? prompt_length(s) : 0;
+        size_t prompt = *s == '-' && s[1] == '-' ? prompt_length(s) : 0;
         if (prompt) {
             s += prompt;
         } else if (*s == '\033') {

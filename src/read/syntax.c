@@ -47,12 +47,12 @@ static bool pop_number(struct span *span, uint64_t *number)
     return true;
 }
 
-bool parse_location(struct span span, struct span *file, uint64_t *line)
+bool parse_location(struct span span, struct frame_text *frame)
 {
-    if (!pop_number(&span, line))
+    if (!pop_number(&span, &frame->line))
         return false;
-    pop_number(&span, line);
-    *file = span;
+    pop_number(&span, &frame->line);
+    frame->file = span;
     return true;
 }
 
@@ -78,6 +78,20 @@ const char *find_last_group(struct span span)
             return open;
     }
     return NULL;
+}
+
+static bool span_has(struct span span, const char *part)
+{
+    return memmem(span.start, span.length, part, strlen(part)) != NULL;
+}
+
+struct span pop_group(struct span *span, const char *mark)
+{
+    const char *open = find_last_group(*span), *end = span->start + span->length;
+    if (!open || (open > span->start && !is_blank(open[-1])) || !span_has(SPAN(open, end), mark))
+        return span_of("");
+    *span = span_trim(SPAN(span->start, open));
+    return SPAN(open + 1, end - 1);
 }
 
 struct span span_trim(struct span span)
@@ -128,14 +142,9 @@ bool looks_like_log(const char *line)
     return false;
 }
 
-static bool span_has(struct span span, const char *part)
-{
-    return memmem(span.start, span.length, part, strlen(part)) != NULL;
-}
-
 bool looks_like_prose(struct span frames, char separator)
 {
-    bool has_words = false, has_joints = false;
+    bool has_words = false, has_separators = false;
     int depth = 0;
     for (size_t i = 0; i < frames.length; i++) {
         char c = frames.start[i];
@@ -144,17 +153,16 @@ bool looks_like_prose(struct span frames, char separator)
                  (depth > 0 && (c == ')' || c == '>' || c == ']' || c == '}'));
         if (!depth && c == separator && before_blank)
             return true;
-        has_joints |= c == separator;
+        has_separators |= c == separator;
         has_words |= !depth && (c == ' ' || (c == ':' && before_blank));
     }
-    /* A lone frame has blanks only if it is C++, JIT code such as JS:draw, or comes with its line.
-     */
+    /* A lone frame has blanks only if it is C++, is JIT code such as JS:draw, or has its line. */
     const char *colon = memchr(frames.start, ':', frames.length);
     bool is_code =
         span_has(frames, "operator ") ||
         (colon && !span_has(frames, ": ") && colon + 1 < frames.start + frames.length &&
          !span_has(frames, "://") && (colon == frames.start || !isdigit((unsigned char)colon[-1])));
-    return has_words && !has_joints && !is_code;
+    return has_words && !has_separators && !is_code;
 }
 
 bool looks_like_piece(const char *line, char separator)
@@ -162,13 +170,39 @@ bool looks_like_piece(const char *line, char separator)
     return !strpbrk(line, BLANKS) && strchr(line, separator) != strrchr(line, separator);
 }
 
-uint32_t spelled_frame(struct builder *builder, struct span span)
+void push_spelled_frame(struct builder *builder, struct span span)
 {
     struct frame_text frame = {.name = span};
     const char *end = span.start + span.length;
     const char *open = span.length && end[-1] == ')' ? memrchr(span.start, '(', span.length) : NULL;
     if (open && open > span.start && open[-1] != ' ' &&
-        parse_location(SPAN(open + 1, end - 1), &frame.file, &frame.line))
+        parse_location(SPAN(open + 1, end - 1), &frame))
         frame.name = SPAN(span.start, open);
-    return builder_frame(builder, &frame);
+    /* py-spy has a blank before the bracket, and leaves the line out on request. */
+    if (open && open > span.start + 1 && open[-1] == ' ') {
+        struct frame_text spied = {SPAN(span.start, open - 1), .file = SPAN(open + 1, end - 1)};
+        bool has_line = parse_location(spied.file, &spied);
+        if (span_has(spied.file, ".py") || (has_line && *spied.file.start == '<'))
+            spied.module = span_of(MODULE_OF_SCRIPTS);
+        if (spied.module.length || (has_line && span_has(spied.file, ".")))
+            frame = spied;
+    }
+    if (span.length)
+        builder_push(builder, builder_frame(builder, &frame));
+}
+
+bool parse_java_frame(const char *text, struct frame_text *frame)
+{
+    const char *open = strchr(text, '(');
+    if (!open || open == text || open[-1] == ' ' || !strchr(open, ')'))
+        return false;
+    frame->name = SPAN(text, open);
+    /* A hidden class has its number after a slash too. */
+    for (const char *s = text; s < open; s++)
+        if (*s == '/' && !isdigit((unsigned char)s[1]))
+            frame->name = SPAN(s + 1, open);
+    const char *end = open + 1 + strcspn(open + 1, "()"),
+               *slash = memrchr(open, '/', (size_t)(end - open));
+    parse_location(SPAN((slash ? slash : open) + 1, end), frame);
+    return true;
 }

@@ -9,9 +9,14 @@
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define BLANKS " \t"
 
+static inline bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
 static inline const char *skip_blanks(const char *s)
 {
-    while (*s == ' ' || *s == '\t')
+    while (is_blank(*s))
         s++;
     return s;
 }
@@ -37,11 +42,13 @@ bool starts_with_any(const char *s, const char *const *prefixes);
 const char *find_last(const char *s, const char *part);
 /* The ( that belongs to a final ), or NULL. */
 const char *find_last_group(struct span span);
+/* Takes a last " (...)" off the span if that has `mark` in it, and returns what was in brackets. */
+struct span pop_group(struct span *span, const char *mark);
 struct span span_trim(struct span span);
 /* Reads "#12 ", and returns what follows; or NULL. */
 const char *after_frame_number(const char *line, uint64_t *number);
-/* Reads file:line or file:line:column. */
-bool parse_location(struct span span, struct span *file, uint64_t *line);
+/* Reads file:line or file:line:column into the frame. */
+bool parse_location(struct span span, struct frame_text *frame);
 /* Without a final +0x1f. */
 struct span without_offset(struct span name);
 /* Whether a bracket has been opened and not closed, as in half of a C++ name. */
@@ -56,9 +63,15 @@ static inline bool is_fence(const char *line)
 
 /* Whether a line starts as a log's does, or a shell's: with a date, a time or a prompt. */
 bool looks_like_log(const char *line);
-/* Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. */
+/*
+ * Whether the frames of a one-line stack are in fact a sentence that happens to hold a number. A
+ * lone frame that reads like one is lost by this, as is a name wrapped at a blank outside brackets.
+ */
 bool looks_like_prose(struct span frames, char separator);
 /* Whether a line is like the middle of such a stack, after it was wrapped. */
 bool looks_like_piece(const char *line, char separator);
-/* A frame as pmp's text and folded spell it, with or without (file.c:12). */
-uint32_t spelled_frame(struct builder *builder, struct span span);
+/* Adds a frame as pmp's text and folded spell it, with or without (file.c:12). It may be empty. */
+void push_spelled_frame(struct builder *builder, struct span span);
+
+/* Reads app//java.lang.Thread.run(java.base@17/Thread.java:840), and whatever follows it. */
+bool parse_java_frame(const char *text, struct frame_text *frame);

@@ -3,7 +3,7 @@
 #include "read/syntax.h"
 #include "util/brackets.h"
 
-/* That of uniq -c. */
+/* The width to which uniq -c, and so pt-pmp, pads a count. */
 enum { COUNT_WIDTH = 7 };
 
 /* Returns where the frames start, or NULL. */
@@ -11,25 +11,27 @@ static const char *parse(const char *line)
 {
     const char *end = line + strspn(line, DIGITS), *frames = skip_blanks(end);
     bool good = end > line && frames > end && !strchr(frames, '\t') && !looks_like_log(line) &&
-                !looks_like_prose(SPAN(frames, frames + strlen(frames)), ',');
+                !looks_like_prose(span_of(frames), ',');
     return good ? frames : NULL;
 }
 
-/* The commas of a lone C++ name are within its brackets. */
-static bool has_joint(const char *frames)
+/* The end of the frame that begins there. The commas of a C++ name are within its brackets. */
+static const char *frame_end(const char *start)
 {
-    for (const char *c = frames; *c; c += MAX(bracket_group_length(frames, c), 1))
-        if (*c == ',')
-            return true;
-    return false;
+    const char *c = start;
+    while (*(c += strcspn(c, ",([{<")) && *c != ',') {
+        size_t group = bracket_group_length(start, c);
+        c += MAX(group, 1);
+    }
+    return c;
 }
 
-static enum evidence recognize(const struct line *whole)
+static enum evidence recognize(const struct line *line)
 {
-    const char *line = whole->text;
-    if (!parse(line))
-        return looks_like_piece(line, ',') ? PIECE : FOREIGN;
-    return has_joint(parse(line)) ? HINTS : FITS;
+    const char *frames = parse(line->text);
+    if (!frames)
+        return looks_like_piece(line->text, ',') ? PIECE : FOREIGN;
+    return *frame_end(frames) ? HINTS : FITS;
 }
 
 static bool continues(const struct reading *reading, const char *record, const char *line, bool cut)
@@ -43,10 +45,10 @@ static bool continues(const struct reading *reading, const char *record, const c
         return true;
     return (cut || !record[digits]) &&
            (!strchr(line, ' ') || strpbrk(line, "/_$") || ends_with(line, ",") ||
-            !looks_like_prose(SPAN(line, line + strlen(line)), ','));
+            !looks_like_prose(span_of(line), ','));
 }
 
-/* `last_count` is 0 for the first line. */
+/* What gives away the output of du, wc or ps. `last_count` is 0 for the first line. */
 static const char *find_oddity(const struct reading *reading, const char *line, uint64_t count,
                                uint64_t last_count)
 {
@@ -64,43 +66,31 @@ static const char *find_oddity(const struct reading *reading, const char *line, 
     return !last_count && strcmp(frames, "total") == 0 ? "is a total" : NULL;
 }
 
-static bool take(struct reading *reading, const char *record, size_t length)
+static void take(struct reading *reading)
 {
-    (void)length;
     struct builder *builder = &reading->builder;
-    const char *frames = parse(record);
-    uint64_t count;
-    if (!frames || !builder_count(builder, (struct span){record, strspn(record, DIGITS)}, &count))
-        return false;
-    size_t digits = strspn(record, DIGITS);
-    uint64_t *last_count = reading->own;
-    reading->is_aligned =
-        reading->inset && reading->inset + digits == COUNT_WIDTH && frames == record + digits + 1;
-    reading->oddity = find_oddity(reading, record, count, *last_count);
+    const char *line = reading->record.text, *frames = parse(line);
+    if ((reading->is_left_out = !frames))
+        return;
+    size_t digits = strspn(line, DIGITS), inset = reading->record.inset;
+    uint64_t count = builder_count(builder, line), *last_count = reading->own;
+    reading->is_aligned = inset && inset + digits == COUNT_WIDTH && frames == line + digits + 1;
+    reading->oddity = find_oddity(reading, line, count, *last_count);
     *last_count = count;
-    builder_begin(builder, 0, 0, (struct span){0});
-    for (const char *start = frames, *c = frames; !builder->failed; c++) {
-        size_t group = *c ? bracket_group_length(start, c) : 0;
-        if (group) {
-            c += group - 1;
-        } else if (*c == ',' || !*c) {
-            if (c > start)
-                builder_push(builder, spelled_frame(builder, SPAN(start, c)));
-            if (!*c)
-                break;
-            start = c + 1;
-        }
+    builder_begin_unnamed(builder);
+    for (const char *end; *frames && !builder->failed; frames = end + (*end == ',')) {
+        end = frame_end(frames);
+        push_spelled_frame(builder, SPAN(frames, end));
     }
     builder_end(builder, count);
-    return true;
 }
 
 const struct reader text_reader = {
     .name = "pmp's text",
+    .rules = (const struct rule[]){{"*", .take = take}, {0}},
     .own_size = sizeof(uint64_t),
     .recognize = recognize,
     .continues = continues,
-    .take = take,
     .lacks = FACT_ORDER,
     .is_weak = true,
 };

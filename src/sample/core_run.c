@@ -63,16 +63,14 @@ static void note_signal(const struct core *core, const char *name)
 /* A module whose file is missing has had its warning. */
 static void hint_at_symbols(const struct catalog *catalog, const struct profile *profile)
 {
-    AUTO_FREE struct text lines = {0};
+    struct text lines = {0};
     AUTO_FREE nameless_list list = naming_list_nameless(catalog, profile);
     VEC_FOR (nameless, list) {
         const struct module *module = catalog_named(catalog, nameless->path, nameless->build_id);
         if (module && !module->problem)
             summary_hint_at_symbols(nameless, &lines);
     }
-    char *rest = lines.data;
-    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-        message_note("%s", line);
+    message_note_lines(&lines);
 }
 
 static struct profile *sample_core(struct core *core, const struct sample_settings *settings,

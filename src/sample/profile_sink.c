@@ -18,6 +18,24 @@ static size_t delay_bucket(uint64_t delay)
     return bucket;
 }
 
+/* The same as count_usage(), with no look-up for the many threads that have not run. */
+static unsigned count_rest(struct profile_sink *sink, const struct sample *sample,
+                           struct counted *last)
+{
+    struct intern *usages = &sink->profile->usages;
+    struct thread_id thread = {sample->context.pid, sample->context.tid};
+    sink->run.cpu_use[cpu_bucket(0)]++;
+    if (!sink->settings->keep_ids)
+        return 0;
+    if (last->usage >= usages->count ||
+        memcmp(intern_key(usages, last->usage), &thread, sizeof(thread)) != 0) {
+        profile_add_usage(sink->profile, thread, &(struct usage){.has_single_delays = true});
+        last->usage = intern_find(usages, &thread, sizeof(thread));
+    }
+    ((struct usage *)intern_value(usages, last->usage))->watched += sample->cpu.span;
+    return 0;
+}
+
 /* Returns the thread's use of a CPU, in percent. */
 static unsigned count_usage(struct profile_sink *sink, const struct sample_round *round,
                             const struct sample *sample)
@@ -25,6 +43,8 @@ static unsigned count_usage(struct profile_sink *sink, const struct sample_round
     const struct cpu_interval *cpu = &sample->cpu;
     if (!sink->settings->usage || !cpu->span)
         return CPU_UNKNOWN;
+    if (!cpu->slices && !cpu->on_cpu && !cpu->queued && round->has_single_delays)
+        return count_rest(sink, sample, &sink->last_round.items[sample - round->samples]);
     struct usage usage = {.watched = cpu->span,
                           .on_cpu = cpu->on_cpu,
                           .queued = cpu->queued,
@@ -87,7 +107,8 @@ static void count_queues(struct profile *profile, const struct sample_round *rou
     }
 }
 
-/* Most threads are as they were a round ago, and in the same place; or else like their neighbours.
+/* Saves most look-ups: a sample is usually like the one at its place in the last round, or like the
+ * one before it in this round.
  */
 static uint32_t find_tally(struct profile_sink *sink, size_t place, struct tally tally)
 {
@@ -96,8 +117,8 @@ static uint32_t find_tally(struct profile_sink *sink, size_t place, struct tally
     struct counted *last = &sink->last_round.items[place];
     if (last->id == NO_TALLY || memcmp(&last->tally, &tally, sizeof(tally)) != 0) {
         bool is_alike = place && memcmp(&last[-1].tally, &tally, sizeof(tally)) == 0;
-        *last = (struct counted){tally,
-                                 is_alike ? last[-1].id : profile_add_tally(sink->profile, &tally)};
+        *last = (struct counted){tally, .id = is_alike ? last[-1].id
+                                                       : profile_add_tally(sink->profile, &tally)};
     }
     return last->id;
 }
@@ -124,6 +145,8 @@ static void take_round(struct sample_sink *base, const struct sample_round *roun
         count_queues(profile, round);
     sink->stats.threads += round->new_threads;
     sink->stats.processes += round->new_processes;
+    if (round->connection_limit)
+        sink->run.connection_limit = round->connection_limit;
     if (!sink->run.started)
         sink->run.started = round->time;
     profile_end_round(profile, round->time);

@@ -11,9 +11,11 @@ struct run_stats {
     uint64_t truncated;
 };
 
+/* A sample of the last round, and the id that it was counted under. */
 struct counted {
     struct tally tally;
     uint32_t id;
+    uint32_t usage; /* the id that its thread's usage probably has */
 };
 
 struct profile_sink {

@@ -8,6 +8,7 @@
 struct program {
     char name[NAME_MAX + 1];
     struct build_id build_id;
+    int cpus;            /* that it may run on */
     unsigned generation; /* of the space that it was taken from */
 };
 

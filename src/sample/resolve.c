@@ -25,8 +25,7 @@ static bool has_called_exec(struct space *space, const struct capture *capture)
     return due && space->target->ops->has_called_exec(space->target);
 }
 
-/* Whether each library in the walk either cannot be unloaded, or was seen in place with the copy.
- */
+/* Whether each library in the walk cannot be unloaded, or was seen in place with the copy. */
 static bool libraries_are_sure(struct space *space, const struct captured_stack *stack,
                                const struct walk *walk)
 {
@@ -41,7 +40,8 @@ static bool libraries_are_sure(struct space *space, const struct captured_stack 
     return sure;
 }
 
-/* Reads the map again, once a round while that finds nothing new. Returns whether code changed. */
+/* Reads the map again, and returns whether code has changed. If not, it is the round's last time.
+ */
 static bool refresh_map(struct space *space)
 {
     unsigned before = space->generation;
@@ -80,8 +80,7 @@ static bool ran_into_new_code(const struct space *space, const struct walk *walk
            (cpu_follows_direct_call(&code) || cpu_follows_indirect_call(&code));
 }
 
-/* A walk can end in the same rubbish round after round, so that alone is no reason for a new map.
- */
+/* A walk can end at the same bad address in every round, which is no reason for a new map. */
 static bool wants_new_map(struct space *space, const struct walk *walk)
 {
     if (space->done.map_read)
@@ -121,16 +120,14 @@ static void recall_registers(struct resolver *resolver, struct space *space,
         walk_stack(&resolver->walk, &resolver->rules, space, &capture->stack->copy);
 }
 
-/* Code has come or gone since the copy. Returns whether the stack lies wholly in code that cannot.
- */
+/* For a copy from before a change of the map. True if all its frames are in code that stays. */
 static bool walk_outdated(struct resolver *resolver, struct space *space,
                           const struct captured_stack *stack)
 {
     struct walk *walk = &resolver->walk;
     if (space->needs_reset)
         return false;
-    /* In any case this opens the new libraries, so that the next copy can be checked against them.
-     */
+    /* Even a walk that fails opens the new libraries, which the next copy is checked against. */
     walk_stack(walk, &resolver->rules, space, &stack->copy);
     bool is_sure = walk->end == WALK_ROOT && !stack->is_torn && space->target->sees_exec &&
                    stack->generation >= space->first_generation;
@@ -168,7 +165,7 @@ static bool walk_capture(struct resolver *resolver, struct space *space,
     return !refresh_map(space) && walk_capture(resolver, space, capture, remembered);
 }
 
-static bool has_slept_so(const struct walk_memory *remembered, const struct walk *walk)
+static bool is_known_sleep(const struct walk_memory *remembered, const struct walk *walk)
 {
     uint64_t digest = digest_of(walk);
     for (size_t i = 0; walk->end == WALK_ROOT && i < COUNT_OF(remembered->sleeps); i++)
@@ -178,12 +175,13 @@ static bool has_slept_so(const struct walk_memory *remembered, const struct walk
 }
 
 /* A torn copy will do if it has the very frames that the thread has slept with before. */
-static bool is_borne_out(struct resolver *resolver, struct space *space,
-                         const struct capture *capture, const struct walk_memory *remembered)
+static bool matches_earlier_sleep(struct resolver *resolver, struct space *space,
+                                  const struct capture *capture,
+                                  const struct walk_memory *remembered)
 {
     struct walk *walk = &resolver->walk;
     walk_stack(walk, &resolver->rules, space, &capture->stack->copy);
-    if (has_slept_so(remembered, walk))
+    if (is_known_sleep(remembered, walk))
         return true;
     walk->frames.count = MIN(walk->frames.count, 1);
     walk->end = WALK_LOST;
@@ -196,7 +194,7 @@ enum resolution resolve(struct resolver *resolver, struct space *space,
     struct walk *walk = &resolver->walk;
     resolver->hints = capture->stack->hints;
     if (capture->stack->is_torn && capture->stack->generation == space->generation &&
-        !is_borne_out(resolver, space, capture, remembered))
+        !matches_earlier_sleep(resolver, space, capture, remembered))
         return TORN;
     if (!walk_capture(resolver, space, capture, remembered)) {
         walk->frames.count = 0;
@@ -211,10 +209,11 @@ enum resolution resolve(struct resolver *resolver, struct space *space,
         remembered->switches = capture->counters.switches;
     }
     if (capture->method == CAPTURE_ASLEEP && walk->end == WALK_ROOT &&
-        !has_slept_so(remembered, walk))
+        !is_known_sleep(remembered, walk))
         remembered->sleeps[remembered->next_sleep++ % COUNT_OF(remembered->sleeps)] =
             digest_of(walk);
-    if (stack_hints_learn(&resolver->hints, &capture->stack->copy, &space->maps, walk))
+    if (stack_hints_learn(&resolver->hints, &capture->stack->copy, &space->maps, walk) ||
+        (capture->stack->has_holes && walk->end != WALK_ROOT))
         return NEEDS_MORE_STACK;
     return walk->end == WALK_IN_DOUBT && capture->method == CAPTURE_ASLEEP ? NEEDS_REGISTERS
                                                                            : RESOLVED;

@@ -1,4 +1,7 @@
-/* Unwinds one capture, and says what it lacks. It reads no thread, and asks for nothing again. */
+/*
+ * Unwinds one capture, and says what it lacks. It reads no thread, and asks for nothing again. It
+ * also sees to it that the walk is of the code that was mapped at the copy; see symbol/space.h.
+ */
 #pragma once
 
 #include "capture/capture.h"
@@ -8,16 +11,17 @@ enum resolution {
     RESOLVED,         /* the walk is as long as it can be */
     NEEDS_MORE_STACK, /* a copy by the new hints would take it further */
     NEEDS_REGISTERS,  /* a sleeper's frame pointer could not be worked out */
-    TORN, /* the copy is torn, and nothing bears it out; the walk has only its innermost frame */
+    TORN, /* the copy is torn, and like no earlier one; the walk has only its innermost frame */
     STALE_MAP, /* the code has changed under it, so the walk has no frames */
 };
 
 /* What earlier walks of a thread can tell a later one. */
 struct walk_memory {
-    uint64_t sleeps[4]; /* the digests of its last few whole stacks in different sleeps */
+    uint64_t sleeps[4]; /* hashes of its last few whole stacks in different sleeps */
     unsigned next_sleep;
 
-    /* The registers of a stop that it was given for them. They serve while it sleeps on. */
+    /* The registers from a stop that was made to get them. They serve while the thread sleeps on.
+     */
     struct registers registers;
     uint64_t digest;   /* of the walk that they gave */
     uint64_t switches; /* the thread's, just before that stop */

@@ -1,24 +1,22 @@
 #include "sample/round.h"
 
 #include "capture/syscall_restart.h"
-#include "wait/postgres_blockers.h"
+#include "util/clock.h"
 #include "wait/resumed_call.h"
-#include "wait/sessions.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
-
-/* A call that went on as restart_syscall, and whose own number nothing tells. */
-enum { UNKNOWN_CALL = -2 };
 
 /* What the driver remembers of a thread. */
 struct thread_history {
     struct sample last;            /* with no holder in its wait */
     uint64_t last_round;           /* of that sample, or 0 */
-    bool has_stack;                /* that sample's is one that CAPTURE_UNCHANGED can refer to */
+    bool has_stack;                /* CAPTURE_UNCHANGED may reuse that sample's stack */
     uint32_t asleep_wait;          /* what it waited for when that stack was copied */
     struct task_counters counters; /* at that sample */
+    size_t carried_at;             /* its place among the carried samples, plus one; or 0 */
     struct walk_memory walks;
+    struct sleep_record sleep;
     /* The last call other than restart_syscall that it was seen in; only its number, SP and PC. */
     struct system_call call;
 };
@@ -33,11 +31,14 @@ void round_driver_init(struct round_driver *driver, const struct sample_settings
         .sink = sink,
         .interner = {.dictionary = dictionary, .keeps_addresses = settings->timeline},
         .histories.value_size = sizeof(struct thread_history)};
+    capturer->wants_all = true;
     resolver_init(&driver->resolver);
-    wait_classifier_init(&driver->classifier, dictionary);
+    evidence_init(&driver->evidence, capturer, dictionary);
+    wait_classifier_init(&driver->classifier, dictionary, &driver->evidence.outside.sockets);
     lock_holders_init(&driver->holders, capturer, dictionary);
-    mysql_blockers_init(&driver->mysql_blockers);
     wakings_init(&driver->wakings);
+    driver->inspections = (struct inspections){settings, capturer, &driver->interner,
+                                               .rules = &driver->resolver.rules};
 }
 
 void round_driver_deinit(struct round_driver *driver)
@@ -45,16 +46,20 @@ void round_driver_deinit(struct round_driver *driver)
     resolver_deinit(&driver->resolver);
     wait_classifier_deinit(&driver->classifier);
     lock_holders_deinit(&driver->holders);
-    mysql_blockers_deinit(&driver->mysql_blockers);
+    evidence_deinit(&driver->evidence);
+    free(driver->sleeps.items);
     wakings_deinit(&driver->wakings);
+    inspections_deinit(&driver->inspections);
     thread_map_deinit(&driver->histories);
     thread_map_deinit(&driver->processes);
     free(driver->interner.last.items);
     free(driver->samples.items);
+    free(driver->carried.items);
+    free(driver->to_carry.items);
     free(driver->delays.items);
 }
 
-/* What to ask of the capturer after that result. */
+/* Decides from a walk's result whether to ask the capturer for another capture. */
 static struct capture_feedback decide_retry(const struct capture *capture,
                                             enum resolution resolution,
                                             const struct resolver *resolver)
@@ -63,24 +68,27 @@ static struct capture_feedback decide_retry(const struct capture *capture,
     bool wants_more =
         resolution != RESOLVED && !(resolution == NEEDS_REGISTERS && request->needs_registers);
     bool may_retry = request->attempt + 1 < MOST_ATTEMPTS;
-    /* A stack that was cut short by a passing trouble deserves a new try in the next round. */
-    bool is_passing = resolver->walk.end == WALK_UNMAPPED || (wants_more && !may_retry) ||
-                      resolution == STALE_MAP;
+    /* A stack that was truncated for a temporary reason must not be reused in the next round. */
+    bool is_temporary = resolver->walk.end == WALK_UNMAPPED || (wants_more && !may_retry) ||
+                        resolution == STALE_MAP;
     return (struct capture_feedback){
         .hints = resolver->hints,
-        .may_reuse = !is_passing,
+        .may_reuse = !is_temporary,
         .again = wants_more && may_retry,
         .request = {request->attempt + 1, request->needs_registers || resolution == NEEDS_REGISTERS,
                     resolution == NEEDS_REGISTERS || resolution == TORN}};
 }
 
-/* After anybody's stop, a timed wait goes on as restart_syscall. */
+/* The call that the thread is in. After any stop, a timed wait goes on as restart_syscall, and this
+ * gives the call that it began as. */
 static long original_call(struct thread_history *history, struct space *space,
                           const struct captured_stack *stack, const struct walk *walk)
 {
     const uint64_t *registers = stack->copy.registers.value;
     if (stack->call == NO_SYSTEM_CALL)
         return NO_SYSTEM_CALL;
+    if (stack->call == CALL_IN_CODE)
+        return walk->frames.count ? resumed_call_number(space, &stack->copy, walk) : NO_SYSTEM_CALL;
     if (stack->call != SYS_restart_syscall)
         history->call = (struct system_call){
             .number = stack->call, .sp = registers[CPU_SP], .pc = registers[CPU_PC]};
@@ -89,19 +97,23 @@ static long original_call(struct thread_history *history, struct space *space,
     if (!walk->frames.count)
         return UNKNOWN_CALL;
 
-    struct system_call spelled = {.number = resumed_call_number(space, &stack->copy, walk)};
-    return restart_is_unseen(&spelled) ? spelled.number : UNKNOWN_CALL;
+    struct system_call resumed = {.number = resumed_call_number(space, &stack->copy, walk)};
+    return restart_is_unseen(&resumed) ? resumed.number : UNKNOWN_CALL;
 }
 
-/* If the thread ran while its session was read, that is of no one instant, and its text may be
- * torn. */
-static void fill_in_session(struct round_driver *driver, const struct captured_stack *stack,
-                            struct sample *sample)
+/* A session is left out if its thread ran while it was read, as its text may then be torn. */
+static void fill_in_session(struct round_driver *driver, const struct server *server,
+                            const struct captured_stack *stack, struct sample *sample)
 {
     if (stack->is_torn || stack->is_bare)
         return;
-    sample->context.session = session_enter(driver->interner.dictionary, stack->session,
-                                            driver->settings->capture.statements);
+    struct profile *dictionary = driver->interner.dictionary;
+    uint32_t event = server_waits_name_event(&driver->classifier.servers, server,
+                                             stack->session->event, dictionary);
+    sample->context.session =
+        session_enter(dictionary, stack->session, driver->settings->capture.statements, event);
+    if (!driver->round.connection_limit && server->type && server->type->read_connection_limit)
+        driver->round.connection_limit = server->type->read_connection_limit(server);
     sample->session.address = stack->session->address;
     sample->session.began = stack->session->began;
 }
@@ -120,7 +132,9 @@ static bool fill_from_stack(struct round_driver *driver, struct process *process
         return false;
 
     sample->is_truncated = walk->end != WALK_ROOT;
-    sample->stack = stack_interner_add(&driver->interner, &process->space, walk);
+    sample->stack =
+        stack_interner_add(&driver->interner, &process->space,
+                           inspections_read_thread(&driver->inspections, process, capture, walk));
     if (capture->stack->kernel)
         sample->stack =
             stack_interner_add_kernel(&driver->interner, capture->stack->kernel, sample->stack);
@@ -131,7 +145,15 @@ static bool fill_from_stack(struct round_driver *driver, struct process *process
     if (driver->settings->capture.waits)
         sample->context.wait = wait_classify(&driver->classifier, process, capture, walk, call);
     if (capture->stack->session)
-        fill_in_session(driver, capture->stack, sample);
+        fill_in_session(driver, &process->server, capture->stack, sample);
+    const struct system_call *seen = &capture->stack->seen;
+    history->sleep = (struct sleep_record){
+        .call = *seen,
+        .counters = capture->counters,
+        .time = capture->time,
+        .is_bare_futex = sample_object(driver->interner.dictionary, sample)->kind == WAIT_FUTEX};
+    history->sleep.call.number =
+        seen->running || seen->number == NO_SYSTEM_CALL || call < 0 ? NO_SYSTEM_CALL : call;
     history->has_stack = true;
     history->asleep_wait = sample->context.wait;
     return true;
@@ -180,6 +202,15 @@ static uint32_t add_name(struct profile *dictionary, const char *name, uint32_t 
                : profile_add_string(dictionary, name);
 }
 
+static void note_session_time(struct round_driver *driver, const struct sample *sample)
+{
+    struct profile *dictionary = driver->interner.dictionary;
+    if (sample->session.began && (profile_session(dictionary, sample->context.session)->flags &
+                                  (SESSION_IN_STATEMENT | SESSION_IN_TRANSACTION)))
+        session_note_time(dictionary, sample->context.session, sample->session.began,
+                          driver->round.time);
+}
+
 static void take_capture(struct round_driver *driver, const struct capture *capture)
 {
     struct profile *dictionary = driver->interner.dictionary;
@@ -193,7 +224,7 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
                     .process = add_name(dictionary, process->name, last->process),
                     .name = add_name(dictionary, capture->name, last->name),
                     .state = (uint16_t)capture->state,
-                    .activity = capture->state == STATE_RUNNING ? (uint16_t)capture->activity
+                    .activity = capture->state == STATE_RUNNING ? (uint8_t)capture->activity
                                                                 : ACTIVITY_UNKNOWN},
         .method = capture->method,
         .time = capture->time,
@@ -202,15 +233,13 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
         sample.stack = stack_interner_add_label(&driver->interner, capture->label);
         sample.is_truncated = strcmp(capture->label, LABEL_TRUNCATED) == 0;
         history->has_stack = false;
+        history->sleep = (struct sleep_record){.call.number = NO_SYSTEM_CALL};
     } else if (capture->stack ? !fill_from_stack(driver, process, capture, history, &sample)
                               : !fill_from_history(driver, capture, history, &sample)) {
         return;
     }
 
-    if (sample.session.began && (profile_session(dictionary, sample.context.session)->flags &
-                                 (SESSION_IN_STATEMENT | SESSION_IN_TRANSACTION)))
-        session_note_time(dictionary, sample.context.session, sample.session.began,
-                          driver->round.time);
+    note_session_time(driver, &sample);
     bool waits_on = history->last_round && history->last_round + 1 == driver->number &&
                     capture->state != STATE_RUNNING && sample.stack == history->last.stack;
     sample.streak = waits_on ? history->last.streak + 1 : 1;
@@ -223,9 +252,63 @@ static void take_capture(struct round_driver *driver, const struct capture *capt
     history->last = sample;
     history->last_round = driver->number;
     history->counters = capture->counters;
-    if (driver->settings->capture.waits)
+    if (driver->settings->capture.waits) {
         lock_holders_note(&driver->holders, capture, driver->samples.count);
+        VEC_PUSH(driver->sleeps, &history->sleep);
+    }
+    if (capture->is_carried && history->has_stack)
+        VEC_PUSH(driver->to_carry, history);
     VEC_PUSH(driver->samples, sample);
+}
+
+/* The last of the carried samples takes its place. */
+static void stop_carrying(struct round_driver *driver, pid_t tid)
+{
+    bool is_new;
+    struct thread_history *history = thread_map_get(&driver->histories, tid, &is_new);
+    if (!history->carried_at)
+        return;
+    size_t place = history->carried_at - 1, last = --driver->carried.count;
+    history->last.time = driver->samples.items[place].time;
+    history->last.streak = driver->samples.items[place].streak;
+    history->last_round = driver->number - 1;
+    driver->samples.items[place] = driver->samples.items[last];
+    driver->carried.items[place] = driver->carried.items[last];
+    driver->carried.items[place].history->carried_at = place + 1;
+    history->carried_at = 0;
+}
+
+/* Begins the round's samples with those of the threads that the capturer knows not to have moved.
+ */
+static void carry_samples(struct round_driver *driver)
+{
+    driver->samples.count = driver->carried.count;
+    VEC_FOR (history, driver->to_carry) {
+        VEC_PUSH(driver->samples, (*history)->last);
+        VEC_PUSH(driver->carried, (struct carried_sample){*history, (*history)->last.context.wait});
+        (*history)->carried_at = driver->carried.count;
+        thread_map_keep(&driver->histories, (*history)->last.context.tid);
+    }
+    VEC_FOR (tid, driver->capturer->moved)
+        stop_carrying(driver, *tid);
+    driver->to_carry.count = driver->capturer->moved.count = driver->sleeps.count = 0;
+    driver->samples.count = driver->carried.count;
+
+    int64_t now = clock_now();
+    bool is_new;
+    VEC_FOR (sample, driver->samples) {
+        sample->streak++;
+        sample->cpu = (struct cpu_interval){.span = (uint64_t)(now - sample->time)};
+        sample->time = now;
+        if (sample->session.began)
+            note_session_time(driver, sample);
+        if (sample == driver->samples.items || sample[-1].context.pid != sample->context.pid)
+            thread_map_get(&driver->processes, sample->context.pid, &is_new);
+    }
+    for (size_t i = 0; driver->settings->capture.waits && i < driver->carried.count; i++) {
+        driver->samples.items[i].context.wait = driver->carried.items[i].wait;
+        VEC_PUSH(driver->sleeps, &driver->carried.items[i].history->sleep);
+    }
 }
 
 static bool finds_wakers(const struct round_driver *driver)
@@ -247,10 +330,10 @@ void round_begin(struct round_driver *driver, bool is_last)
 {
     driver->is_open = true;
     driver->number++;
-    driver->samples.count = 0;
     driver->round =
         (struct sample_round){.time = driver->capturer->ops->begin_round(driver->capturer, is_last),
                               .has_single_delays = driver->capturer->kind == CAPTURED_BY_BPF};
+    carry_samples(driver);
     if (finds_wakers(driver))
         wakings_collect(&driver->wakings, driver->capturer, &driver->resolver, &driver->interner,
                         driver->settings->capture.statements);
@@ -266,20 +349,23 @@ void round_collect(struct round_driver *driver)
     }
 }
 
-static void give_to_sink(struct round_driver *driver)
+static void close_samples(struct round_driver *driver)
 {
     driver->round.samples = driver->samples.items;
     driver->round.count = driver->samples.count;
-    driver->sink->take_round(driver->sink, &driver->round);
 }
 
 static void find_holders(struct round_driver *driver)
 {
-    struct server_round round = {driver->capturer, driver->interner.dictionary,
-                                 driver->samples.items, driver->samples.count, driver->round.time};
-    lock_holders_fill_in(&driver->holders, round.samples, round.count);
-    mysql_blockers_fill_in(&driver->mysql_blockers, &round);
-    postgres_blockers_fill_in(&round);
+    struct server_round round = {.dictionary = driver->interner.dictionary,
+                                 .samples = driver->samples.items,
+                                 .count = driver->samples.count,
+                                 .number = driver->number,
+                                 .time = driver->round.time};
+    evidence_follow_waits(&driver->evidence, round.samples, driver->sleeps.items, round.count);
+    lock_holders_fill_in(&driver->holders, round.samples, round.count, driver->carried.count);
+    server_waits_find_holders(&driver->classifier.servers, driver->capturer, round);
+    evidence_mark_waits(&driver->evidence, round.samples, driver->sleeps.items, round.count);
 }
 
 void round_finish(struct round_driver *driver)
@@ -287,21 +373,39 @@ void round_finish(struct round_driver *driver)
     if (driver->settings->capture.waits)
         find_holders(driver);
     if (finds_wakers(driver)) {
-        wakings_tie(&driver->wakings, driver->interner.dictionary, driver->samples.items,
-                    driver->samples.count);
+        wakings_match(&driver->wakings, driver->interner.dictionary, driver->samples.items,
+                      driver->samples.count);
         driver->round.ended_waits = driver->wakings.ended.items;
         driver->round.ended_wait_count = driver->wakings.ended.count;
     }
+    close_samples(driver);
+    inspections_end_round(&driver->inspections, driver->samples.items, &driver->round);
     thread_map_end_round(&driver->histories);
     thread_map_end_round(&driver->processes);
     driver->is_open = false;
     /* A round that found its targets gone, or in the middle of an exec, is no round. */
     if (driver->samples.count || driver->capturer->found_threads)
-        give_to_sink(driver);
+        driver->sink->take_round(driver->sink, &driver->round);
+}
+
+void round_repeat(struct round_driver *driver)
+{
+    struct sample_round round = {.time = driver->round.time, .count = driver->round.count};
+    struct sample *samples = driver->round.samples == driver->samples.items
+                                 ? driver->samples.items
+                                 : driver->inspections.tasks.items;
+    for (struct sample *sample = samples; sample < samples + round.count; sample++) {
+        sample->method = CAPTURE_UNCHANGED;
+        sample->cpu = (struct cpu_interval){0};
+        sample->streak++;
+    }
+    round.samples = samples;
+    driver->sink->take_round(driver->sink, &round);
 }
 
 void round_abandon(struct round_driver *driver)
 {
+    close_samples(driver);
     if (driver->samples.count)
-        give_to_sink(driver);
+        driver->sink->take_round(driver->sink, &driver->round);
 }

@@ -1,6 +1,5 @@
 #include "sample/sampler.h"
 
-#include "capture/bpf/cut.h"
 #include "capture/live/capturer.h"
 #include "capture/ptrace/stop_policy.h"
 #include "sample/program.h"
@@ -21,38 +20,50 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The stacks, contexts and texts that a dictionary may have, beyond a few for each thread. */
-enum { MOST_ENTRIES = 6000 };
+/* The dictionary is dropped beyond this many stacks, contexts and texts, plus some for each thread.
+ */
+enum { MOST_ENTRIES = 6000, ENTRIES_PER_THREAD = 8 };
+
+/* After a longer gap, pmp has more likely been stopped than slow. */
+#define LONGEST_REPEAT (5 * SECOND)
+
+/* A round that has been opened, and has yet to reach the sink. */
+struct open_tick {
+    uint64_t number; /* of its interval in the schedule */
+    int64_t time;    /* a steady time; see clock.h */
+};
 
 struct sampler {
+    struct sample_sink stamper; /* first, as stamp_round() finds the sampler by it */
     const struct sample_settings *settings;
-    struct capture_settings capture; /* those of the settings, as they hold for this run */
     struct catalog catalog;
     struct capturer *capturer;
     struct round_driver driver;
     struct profile_sink sink;
     struct schedule schedule;
-    VEC(uint64_t) ticks; /* of the open rounds */
-    struct skew skew;
+    VEC(struct open_tick) ticks; /* oldest first */
+    struct sampler_hooks hooks;
+    void *hook_arg;
     struct program program;
-    quota_list quotas;
-    uint64_t samples_of_others; /* see struct sampler_status */
-    int64_t elapsed, cpu_time;  /* of the run; the latter is pmp's own */
-    int64_t began, cpu_before;
-    uint64_t dropped_before;
-    bool (*observe)(void *arg, const struct profile *profile, struct catalog *catalog);
-    void *observer;
-    bool is_paused; /* no new round is to be opened */
-
-    int dismissal;  /* an eventfd: the worker is to exit after this round */
     int command_fd; /* readable once the command has ended, or -1 */
+
+    /* Of the present run. */
+    int64_t epoch, began, elapsed;
+    int64_t cpu_before, cpu_time; /* pmp's own */
+    uint64_t dropped_before, samples_of_others;
+    struct skew skew;
+    quota_list quotas;
+    bool is_paused; /* no new round is to be opened */
     bool finished;  /* the run is over, and not just one worker */
     bool is_stuck;
-    atomic_bool dismissed, exited;
+
+    /* Shared by the worker and the caller's thread. */
+    atomic_bool exit_requested; /* the worker is to exit after this round */
+    int exit_request_fd;        /* an eventfd that wakes it for that */
+    atomic_bool exited;
     _Atomic pid_t busy_worker; /* its id, while it is in a round */
     _Atomic uint64_t rounds, samples;
 };
@@ -69,46 +80,65 @@ static void note_program(struct sampler *sampler)
         sampler->samples_of_others += sample->context.process != name;
 }
 
-/* To load the BPF program takes longer than a single round. */
-static enum capture_choice choose_capture(const struct sample_settings *settings)
+/*
+ * The driver dates a round by the wall clock, as it compares that with the times in a server's
+ * memory. The counts get a steady time instead, so that no step of the clock distorts a length.
+ */
+static void stamp_round(struct sample_sink *stamper, const struct sample_round *round)
 {
-    bool is_single = settings->capture.choice == CHOOSE_AUTO && settings->rounds == 1;
-    return is_single ? CHOOSE_PTRACE : settings->capture.choice;
+    struct sampler *sampler = (struct sampler *)stamper;
+    struct sample_round stamped = *round;
+    stamped.time = sampler->ticks.items[0].time;
+    sampler->sink.sink.take_round(&sampler->sink.sink, &stamped);
 }
 
-void sampler_load_ahead(const struct sample_settings *settings)
+static void dictionary_init(struct sampler *sampler)
 {
-    if (choose_capture(settings) != CHOOSE_PTRACE)
-        cut_load_ahead(&settings->capture);
+    profile_sink_init(&sampler->sink, sampler->settings);
+    round_driver_init(&sampler->driver, sampler->settings, sampler->capturer, sampler->sink.profile,
+                      &sampler->stamper);
 }
 
-struct sampler *sampler_create(const struct sample_settings *settings, struct error *error)
+static void dictionary_deinit(struct sampler *sampler)
 {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
+    round_driver_deinit(&sampler->driver);
+    profile_sink_deinit(&sampler->sink);
+}
+
+struct sampler *sampler_load(const struct sample_settings *settings, struct error *error)
+{
+    struct capturer *capturer =
+        live_capturer_create(&settings->capture, settings->rounds == 1, error);
+    if (!capturer)
+        return NULL;
+    struct sampler *sampler = xmalloc(sizeof(*sampler));
+    *sampler = (struct sampler){.stamper.take_round = stamp_round,
+                                .settings = settings,
+                                .catalog.options = &settings->debug,
+                                .capturer = capturer,
+                                .command_fd = -1,
+                                .exit_request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    dictionary_init(sampler);
+    return sampler;
+}
+
+struct sampler *sampler_attach(struct sampler *sampler, struct error *error)
+{
+    if (!sampler)
+        return NULL;
+    sigset_t child = signal_set(SIGCHLD, 0);
     pthread_sigmask(SIG_BLOCK, &child, NULL);
     task_reserve_descriptors(0);
 
-    pid_t command = settings->capture.processes.command;
-    struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-    sampler->settings = settings;
-    sampler->catalog.options = &settings->debug;
-    sampler->dismissal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    sampler->command_fd = command ? (int)syscall(SYS_pidfd_open, command, 0) : -1;
-    sampler->capture = settings->capture;
-    sampler->capture.choice = choose_capture(settings);
-    if (settings->capture.choice == CHOOSE_BPF)
-        sampler->capture.stop = STOP_NONE;
-    sampler->capturer = live_capturer_create(&sampler->capture, &sampler->catalog, error);
-    profile_sink_init(&sampler->sink, settings);
-    round_driver_init(&sampler->driver, settings, sampler->capturer, sampler->sink.profile,
-                      &sampler->sink.sink);
-    if (!sampler->capturer) {
+    const struct sample_settings *settings = sampler->settings;
+    const struct process_choice *processes = &settings->capture.processes;
+    if (processes->command)
+        sampler->command_fd = (int)syscall(SYS_pidfd_open, processes->command, 0);
+    if (!live_capturer_attach(sampler->capturer, processes, &sampler->catalog, error)) {
         sampler_destroy(sampler);
         return NULL;
     }
-    /* After the first round, it may have ended. */
+    /* This cannot wait for the first round, as the process may have ended by then. */
     if (settings->identify_program)
         note_program(sampler);
     if (settings->rounds != 1)
@@ -116,15 +146,19 @@ struct sampler *sampler_create(const struct sample_settings *settings, struct er
     return sampler;
 }
 
+struct sampler *sampler_create(const struct sample_settings *settings, struct error *error)
+{
+    return sampler_attach(sampler_load(settings, error), error);
+}
+
 void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    round_driver_deinit(&sampler->driver);
-    profile_sink_deinit(&sampler->sink);
+    dictionary_deinit(sampler);
     live_capturer_destroy(sampler->capturer);
     catalog_deinit(&sampler->catalog);
-    close_descriptor(&sampler->dismissal);
+    close_descriptor(&sampler->exit_request_fd);
     close_descriptor(&sampler->command_fd);
     free(sampler->ticks.items);
     quotas_deinit(&sampler->quotas);
@@ -135,28 +169,50 @@ void sampler_destroy(struct sampler *sampler)
 static bool sleep_until(struct sampler *sampler, int64_t due)
 {
     for (;;) {
-        if (sampler->dismissed || live_capturer_needs_new_thread(sampler->capturer))
+        if (sampler->exit_requested || live_capturer_needs_new_thread(sampler->capturer))
             return false;
         if (clock_now() >= due)
             return true;
-        live_capturer_sleep(sampler->capturer, due, sampler->dismissal);
+        live_capturer_sleep(sampler->capturer, due, sampler->exit_request_fd);
     }
 }
 
-static void note_tick(struct sampler *sampler)
+/* A round stands for the ticks that were dropped after it, or else slow rounds would count for too
+ * little. But a number of rounds that was asked for are all real ones, and a hook is shown only
+ * those. */
+static uint64_t count_repeats(struct sampler *sampler)
+{
+    const struct sample_settings *settings = sampler->settings;
+    if (settings->rounds || !settings->interval || sampler->hooks.take_round ||
+        !sampler->driver.samples.count)
+        return 0;
+    schedule_next(&sampler->schedule, clock_now());
+    const struct open_tick *ticks = sampler->ticks.items;
+    uint64_t dropped =
+        (sampler->ticks.count > 1 ? ticks[1].number : sampler->schedule.tick) - ticks->number - 1;
+    return dropped <= (uint64_t)(LONGEST_REPEAT / settings->interval) ? dropped : 0;
+}
+
+static void close_tick(struct sampler *sampler)
 {
     size_t running = 0;
-    VEC_FOR (sample, sampler->driver.samples)
-        running += sample->context.state == STATE_RUNNING;
-    uint64_t *ticks = sampler->ticks.items;
-    skew_add_round(&sampler->skew, *ticks, (double)running);
+    for (size_t i = sampler->driver.carried.count; i < sampler->driver.samples.count; i++)
+        running += sampler->driver.samples.items[i].context.state == STATE_RUNNING;
+    struct open_tick *ticks = sampler->ticks.items;
+    skew_add_round(&sampler->skew, ticks->number, (double)running);
+    for (uint64_t left = count_repeats(sampler); left; left--) {
+        ticks->time += sampler->settings->interval / MICROSECOND;
+        round_repeat(&sampler->driver);
+        skew_add_round(&sampler->skew, ++ticks->number, (double)running);
+    }
     memmove(ticks, ticks + 1, --sampler->ticks.count * sizeof(*ticks));
 }
 
-/* Returns whether its round is the last. */
+/* Opens the round that is due. Returns whether it is the last of the run. */
 static bool take_tick(struct sampler *sampler)
 {
-    VEC_PUSH(sampler->ticks, sampler->schedule.tick);
+    VEC_PUSH(sampler->ticks,
+             (struct open_tick){sampler->schedule.tick, clock_steady(sampler->epoch)});
     schedule_take(&sampler->schedule);
     return sampler->rounds + sampler->ticks.count == sampler->settings->rounds;
 }
@@ -166,12 +222,15 @@ static int64_t next_tick(struct sampler *sampler)
 {
     const struct sample_settings *settings = sampler->settings;
     bool is_wanted = !settings->rounds || sampler->rounds + sampler->ticks.count < settings->rounds;
-    return is_wanted && settings->interval && !sampler->dismissed && !sampler->is_paused
+    return is_wanted && settings->interval && !sampler->exit_requested && !sampler->is_paused
                ? schedule_next(&sampler->schedule, clock_now())
                : SCHEDULE_OVER;
 }
 
-/* Takes the oldest open round to its end. Returns false if this worker must exit first. */
+/*
+ * Takes the oldest open round to its end. If that waits for a thread to stop, later rounds are read
+ * at their ticks meanwhile. Returns false if this worker must exit first.
+ */
 static bool run_round(struct sampler *sampler, bool is_last)
 {
     struct round_driver *driver = &sampler->driver;
@@ -192,7 +251,7 @@ static bool run_round(struct sampler *sampler, bool is_last)
     if (sampler->settings->identify_program)
         note_program(sampler);
     round_finish(driver);
-    note_tick(sampler);
+    close_tick(sampler);
     sampler->rounds = sampler->sink.profile->rounds;
     sampler->samples = sampler->sink.profile->samples;
     return true;
@@ -220,8 +279,8 @@ static bool run_rounds(struct sampler *sampler)
         sampler->busy_worker = 0;
         if (!complete)
             return false;
-        if (sampler->observe && sampler->rounds > before &&
-            !sampler->observe(sampler->observer, sampler->sink.profile, &sampler->catalog))
+        if (sampler->hooks.take_round && sampler->rounds > before &&
+            !sampler->hooks.take_round(sampler->hook_arg, sampler->sink.profile, &sampler->catalog))
             sampler->is_paused = true;
     } while (sampler->ticks.count ||
              ((!wanted || sampler->rounds < wanted) && !sampler->is_paused &&
@@ -232,7 +291,6 @@ static bool run_rounds(struct sampler *sampler)
 static void *work(void *arg)
 {
     struct sampler *sampler = arg;
-
     live_capturer_enter(sampler->capturer);
     sampler->finished = run_rounds(sampler);
     live_capturer_leave(sampler->capturer);
@@ -244,19 +302,14 @@ static void *work(void *arg)
 static int start_worker(struct sampler *sampler, pthread_t *worker)
 {
     eventfd_t unused;
-    eventfd_read(sampler->dismissal, &unused);
-    sampler->dismissed = sampler->exited = false;
+    eventfd_read(sampler->exit_request_fd, &unused);
+    sampler->exit_requested = sampler->exited = false;
 
-    /* Signals from outside are the calling thread's business. */
-    sigset_t blocked, before;
-    sigemptyset(&blocked);
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&blocked, numbers[i]);
+    /* The worker inherits this mask, so that signals from outside go to the caller's thread. */
+    sigset_t blocked = signal_set(SIGINT, SIGTERM, SIGHUP, SIGTSTP, 0), before,
+             fence = signal_set(FENCE_SIGNAL, 0);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    sigemptyset(&blocked);
-    sigaddset(&blocked, FENCE_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &fence, NULL);
     int error = pthread_create(worker, NULL, work, sampler);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
@@ -268,29 +321,31 @@ static bool end_requested(const struct sampler *sampler)
     return interrupt_requested() || (command && command_has_ended(command));
 }
 
-/* Returns false if the worker is stuck. */
-static bool mind_worker(struct sampler *sampler, void (*show)(void *, const struct progress *),
-                        void *arg)
+/* Waits for the worker to exit, and asks it to if a signal comes. Returns false if it is stuck. */
+static bool await_worker(struct sampler *sampler)
 {
     struct watchdog watchdog = {.next_check = clock_now() + WATCHDOG_TICK};
     while (!sampler->exited) {
-        if (!sampler->dismissed && (end_requested(sampler) || interrupt_suspension_requested())) {
-            sampler->dismissed = true;
-            eventfd_write(sampler->dismissal, 1);
+        if (!sampler->exit_requested &&
+            (end_requested(sampler) || interrupt_suspension_requested())) {
+            sampler->exit_requested = true;
+            eventfd_write(sampler->exit_request_fd, 1);
         }
         struct pollfd events[] = {
             {.fd = interrupt_descriptor(), .events = POLLIN},
-            {.fd = sampler->dismissed ? -1 : sampler->command_fd, .events = POLLIN}};
+            {.fd = sampler->exit_requested ? -1 : sampler->command_fd, .events = POLLIN}};
         eventfd_t unused;
         if (poll(events, COUNT_OF(events), WATCHDOG_TICK / MILLISECOND) > 0)
             eventfd_read(events[0].fd, &unused);
-        bool is_urgent = live_capturer_holds_threads(sampler->capturer) || sampler->dismissed ||
+        bool is_urgent = live_capturer_holds_threads(sampler->capturer) ||
+                         sampler->exit_requested ||
                          clock_now() > schedule_deadline(&sampler->schedule);
         if (watchdog_finds_stuck(&watchdog, sampler->busy_worker, is_urgent))
             return false;
-        if (show && !sampler->exited)
-            show(arg, &(struct progress){sampler->rounds, sampler->samples,
-                                         clock_now() - sampler->schedule.start});
+        if (sampler->hooks.attend && !sampler->exited)
+            sampler->hooks.attend(sampler->hook_arg,
+                                  &(struct progress){sampler->rounds, sampler->samples,
+                                                     clock_now() - sampler->schedule.start});
     }
     return true;
 }
@@ -321,6 +376,7 @@ static void warn_of_skew(const struct sampler *sampler)
 static void begin_run(struct sampler *sampler)
 {
     sampler->began = clock_now();
+    sampler->epoch = sampler->settings->is_sliced ? sampler->settings->epoch : clock_epoch();
     if (!sampler->settings->is_sliced || !sampler->schedule.start)
         schedule_init(&sampler->schedule, sampler->settings, sampler->began);
     sampler->dropped_before = sampler->schedule.dropped;
@@ -331,33 +387,26 @@ static void begin_run(struct sampler *sampler)
     sampler->cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-void sampler_observe(struct sampler *sampler,
-                     bool (*observe)(void *arg, const struct profile *profile,
-                                     struct catalog *catalog),
-                     void *arg)
+bool sampler_run(struct sampler *sampler, const struct sampler_hooks *hooks, void *arg,
+                 struct error *error)
 {
-    sampler->observe = observe;
-    sampler->observer = arg;
-}
-
-bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct progress *progress),
-                 void *arg, struct error *error)
-{
+    sampler->hooks = hooks ? *hooks : (struct sampler_hooks){0};
+    sampler->hook_arg = arg;
     if (!sampler->settings->is_sliced || !sampler->began)
         begin_run(sampler);
     sampler->is_paused = false;
-    int refusal;
+    int cause;
     do {
         pthread_t worker;
         interrupt_hold_suspension(true);
-        if ((refusal = start_worker(sampler, &worker)))
+        if ((cause = start_worker(sampler, &worker)))
             break;
-        if (!mind_worker(sampler, show, arg)) {
+        if (!await_worker(sampler)) {
             give_up_worker(sampler, worker);
             break;
         }
         pthread_join(worker, NULL);
-        /* Only between rounds, with nobody traced, may Ctrl-Z take effect. */
+        /* Ctrl-Z may take effect only between rounds, when no thread of the target is held. */
         if (!sampler->ticks.count)
             interrupt_hold_suspension(false);
     } while (!sampler->finished && (sampler->ticks.count || !end_requested(sampler)));
@@ -368,7 +417,7 @@ bool sampler_run(struct sampler *sampler, void (*show)(void *arg, const struct p
         live_capturer_conclude(sampler->capturer);
     if (!sampler->settings->is_sliced)
         warn_of_skew(sampler);
-    return !refusal || fail(error, "cannot start the sampling thread: %s", strerror(refusal));
+    return !cause || fail(error, "cannot start the sampling thread: %s", strerror(cause));
 }
 
 struct sampler_status sampler_status(const struct sampler *sampler)
@@ -380,6 +429,11 @@ struct sampler_status sampler_status(const struct sampler *sampler)
                                                  !end_requested(sampler),
                                    .has_targets = live_capturer_has_processes(sampler->capturer),
                                    .is_stuck = sampler->is_stuck};
+}
+
+const char *sampler_program(const struct sampler *sampler)
+{
+    return sampler->program.name;
 }
 
 static uint32_t spell_settings(const struct sample_settings *settings, struct profile *profile)
@@ -397,6 +451,14 @@ static uint32_t spell_settings(const struct sample_settings *settings, struct pr
     return profile_add_string(profile, text.data);
 }
 
+static bool sampled_whole_command(const struct sampler *sampler)
+{
+    const struct sample_settings *settings = sampler->settings;
+    pid_t command = settings->capture.processes.command;
+    return command && !settings->recurs && !interrupt_requested() && !sampler->is_stuck &&
+           (command_has_ended(command) || !live_capturer_has_processes(sampler->capturer));
+}
+
 struct profile *sampler_make_run(struct sampler *sampler)
 {
     const struct pauses *pauses = &sampler->capturer->pauses;
@@ -409,6 +471,7 @@ struct profile *sampler_make_run(struct sampler *sampler)
     run->capture = sampler->capturer->kind;
     run->elapsed = sampler->elapsed;
     run->cpu_time = sampler->cpu_time;
+    run->is_whole_command = sampled_whole_command(sampler);
     run->dropped_ticks = (int64_t)(sampler->schedule.dropped - sampler->dropped_before);
     run->pauses = (int64_t)pauses->count;
     run->median_pause = pauses_median(pauses);
@@ -417,32 +480,32 @@ struct profile *sampler_make_run(struct sampler *sampler)
     return profile;
 }
 
-void sampler_summarize(const struct sampler *sampler, const struct profile *run, struct text *lines)
+void sampler_summarize(const struct sampler *sampler, const struct profile *run, bool with_hints,
+                       struct text *lines)
 {
-    summary_spell(run, &sampler->sink.stats, sampler->capturer, &sampler->catalog, lines);
-    if (sampler->driver.interner.met_nameless_jit)
+    summary_spell(run, &sampler->sink.stats, sampler->capturer, &sampler->catalog,
+                  sampler->settings->tasks, lines);
+    if (with_hints)
+        summary_add_hints(run, &sampler->catalog, &sampler->settings->capture.processes,
+                          sampler->capturer->principal, lines);
+    if (with_hints && sampler->driver.interner.met_nameless_jit)
         text_add(lines, "[jit] frames are code that /tmp/perf-PID.map does not name; see pmp(1)\n");
 }
 
-void sampler_clear(struct sampler *sampler)
+bool sampler_clear(struct sampler *sampler, bool is_good_time)
 {
     profile_sink_clear(&sampler->sink);
     sampler->capturer->pauses = (struct pauses){0};
     sampler->rounds = sampler->samples = sampler->samples_of_others = 0;
     sampler->began = 0;
-}
 
-bool sampler_shed_dictionary(struct sampler *sampler, bool suits)
-{
     const struct profile *dictionary = sampler->sink.profile;
     size_t entries = dictionary->tallies.count + dictionary->strings.count +
                      dictionary->waits.count + dictionary->nodes.count / 8;
-    if (entries < (MOST_ENTRIES + 8 * sampler->driver.samples.count) * (suits ? 1 : 3))
+    size_t most = MOST_ENTRIES + ENTRIES_PER_THREAD * sampler->driver.samples.count;
+    if (entries < most * (is_good_time ? 1 : 3))
         return false;
-    round_driver_deinit(&sampler->driver);
-    profile_sink_deinit(&sampler->sink);
-    profile_sink_init(&sampler->sink, sampler->settings);
-    round_driver_init(&sampler->driver, sampler->settings, sampler->capturer, sampler->sink.profile,
-                      &sampler->sink.sink);
+    dictionary_deinit(sampler);
+    dictionary_init(sampler);
     return true;
 }

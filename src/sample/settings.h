@@ -12,11 +12,14 @@ struct sample_settings {
     uint64_t rounds; /* 0 for no limit */
     int64_t interval;
     int64_t duration; /* 0 for no limit */
-    bool recurs;      /* it is one of many runs, and its duration is not the user's */
-    /* It is paused and cleared now and then, and its runs are joined. The schedule goes on
-     * meanwhile. */
+    bool recurs;      /* the run is one of many, so its duration is not one that the user gave */
+    /* The sampler is paused and cleared now and then, and its runs are later joined into longer
+     * ones. So one schedule goes on through all of them, and their times have this one epoch. */
     bool is_sliced;
+    int64_t epoch; /* see clock.h */
     bool no_jitter;
+    bool native_frames; /* an interpreter's loop stays, in place of the script's frames */
+    bool tasks;         /* where a runtime has its own, they are sampled in place of its threads */
 
     /* Each of these costs memory or time, so it is set only if somebody will look. */
     bool keep_ids;         /* count each process and thread apart */

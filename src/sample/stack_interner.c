@@ -16,7 +16,7 @@ uint32_t stack_interner_add_label(struct stack_interner *interner, const char *l
                             profile_add_label(interner->dictionary, label));
 }
 
-/* It is named at once, as other code may have its address by the end of the run. */
+/* A JIT frame is named at once, as other code may have its address by the end of the run. */
 static uint32_t add_jit_frame(struct stack_interner *interner, struct space *space, uint32_t parent,
                               const struct walk_frame *walked)
 {
@@ -62,10 +62,11 @@ uint32_t stack_interner_add(struct stack_interner *interner, struct space *space
         walk->end == WALK_ROOT ? NO_NODE : stack_interner_add_label(interner, LABEL_TRUNCATED);
     for (size_t depth = 0; depth < walk->frames.count; depth++) {
         const struct walk_frame *frame = &walk->frames.items[walk->frames.count - 1 - depth];
-        node = frame->code->module ? add_module_frame(interner, depth, node, frame)
-                                   : add_jit_frame(interner, space, node, frame);
-        if (frame->has_strayed) {
-            AUTO_FREE char *label = xasprintf("[no code at 0x%" PRIx64 "]", frame->strayed_to);
+        node = frame->entered ? profile_add_node(interner->dictionary, node, frame->entered - 1)
+               : frame->code->module ? add_module_frame(interner, depth, node, frame)
+                                     : add_jit_frame(interner, space, node, frame);
+        if (frame->has_bad_call) {
+            AUTO_FREE char *label = xasprintf("[no code at 0x%" PRIx64 "]", frame->bad_callee);
             node = profile_add_node(interner->dictionary, node,
                                     profile_add_label(interner->dictionary, label));
         }

@@ -1,5 +1,7 @@
 #include "sample/summary.h"
 
+#include "runtimes/runtime.h"
+#include "target/procfs.h"
 #include "util/spell.h"
 
 #include <inttypes.h>
@@ -24,6 +26,8 @@ void summary_hint_at_symbols(const struct nameless *nameless, struct text *lines
             : "  it has no build id; run a build that is not stripped\n");
 }
 
+/* A sample is reused if its thread has not run since the last one, or was still on its way to that
+ * one's stop. */
 static void spell_counts(const struct profile *profile, const struct run_stats *stats,
                          struct text *lines)
 {
@@ -43,6 +47,7 @@ static void spell_counts(const struct profile *profile, const struct run_stats *
     text_add_char(lines, '\n');
 }
 
+/* There can be more pauses than stopped samples, as a thread is read again if a copy fell short. */
 static void spell_pauses(const struct pauses *pauses, struct text *lines)
 {
     text_printf(lines, "  %" PRIu64 " pause%s", pauses->count, plural(pauses->count));
@@ -54,16 +59,16 @@ static void spell_pauses(const struct pauses *pauses, struct text *lines)
     text_add_char(lines, '\n');
 }
 
-static bool has_go(const struct catalog *catalog)
+static bool has_runtime(const struct catalog *catalog, const struct runtime *runtime)
 {
     VEC_FOR (module, catalog->modules)
-        if ((*module)->is_go)
+        if ((*module)->runtime == runtime)
             return true;
     return false;
 }
 
 void summary_spell(const struct profile *profile, const struct run_stats *stats,
-                   const struct capturer *capturer, const struct catalog *catalog,
+                   const struct capturer *capturer, const struct catalog *catalog, bool has_tasks,
                    struct text *lines)
 {
     uint64_t dropped = (uint64_t)profile->runs.items[0].dropped_ticks;
@@ -71,12 +76,54 @@ void summary_spell(const struct profile *profile, const struct run_stats *stats,
     spell_pauses(&capturer->pauses, lines);
     text_printf(lines, "  %" PRIu64 " truncated stack%s, %" PRIu64 " dropped tick%s\n",
                 stats->truncated, plural(stats->truncated), dropped, plural(dropped));
-    text_printf(lines, "  captured by %s\n", capturer->kind == CAPTURED_BY_BPF ? "bpf" : "ptrace");
-    if (capturer->why_not_bpf)
-        text_printf(lines, "  not by bpf, as %s\n", capturer->why_not_bpf);
-    if (has_go(catalog))
-        text_add(lines, "  Go's parked goroutines have no thread, and are not shown\n");
+    static const char *const kinds[] = {
+        [CAPTURED_BY_PTRACE] = "ptrace", [CAPTURED_BY_BPF] = "bpf", [CAPTURED_BY_PERF] = "perf"};
+    text_printf(lines, "  captured by %s\n", kinds[capturer->kind]);
+    text_append(lines, capturer->passed_over.data, capturer->passed_over.length);
+    for (const struct runtime *const *each = runtimes; *each; each++)
+        if ((*each)->summary_note && !has_tasks && has_runtime(catalog, *each))
+            text_printf(lines, "  %s\n", (*each)->summary_note);
+}
 
+/* The C library's function is among the innermost few. */
+static bool waits_for_child(const struct profile *profile, uint32_t node)
+{
+    enum { INNERMOST = 4 };
+    for (int i = 0; i < INNERMOST && node != NO_NODE;
+         i++, node = profile_node(profile, node)->parent) {
+        const char *name = profile_frame_name(profile, profile_node(profile, node)->frame);
+        if (ends_with(name, "wait4") || ends_with(name, "waitpid") || ends_with(name, "waitid"))
+            return true;
+    }
+    return false;
+}
+
+/* It waits for a child, or else it rests while it has workers of its own name. */
+static bool leaves_work_to_children(const struct profile *profile, pid_t pid)
+{
+    uint64_t waiting = 0, running = 0;
+    for (uint32_t id = 0; id < profile->tallies.count; id++) {
+        const struct tally *tally = profile_tally(profile, id);
+        waiting += waits_for_child(profile, tally->node) ? profile_count(profile, id) : 0;
+        running += tally->context.state == STATE_RUNNING ? profile_count(profile, id) : 0;
+    }
+    return 2 * waiting > profile->samples || (!running && profile->samples == profile->rounds &&
+                                              finder_sees_workers(&(pid_list){&pid, 1, 1}));
+}
+
+void summary_add_hints(const struct profile *profile, const struct catalog *catalog,
+                       const struct process_choice *choice, pid_t principal, struct text *lines)
+{
+    char path[PATH_MAX];
+    if (procfs_readlink(path, "%d/exe", principal) == 0 && procfs_strip_deleted(path) &&
+        !starts_with(path, "/memfd:"))
+        text_printf(
+            lines,
+            "%s was deleted or replaced after it started; these stacks are of the old build\n",
+            path);
+    if (!choice->children && !query_is_set(&choice->query) &&
+        leaves_work_to_children(profile, principal))
+        text_add(lines, "The target only waits for its children; --children samples them too\n");
     AUTO_FREE nameless_list nameless = naming_list_nameless(catalog, profile);
     for (size_t i = 0; i < MIN(nameless.count, MOST_HINTS); i++)
         summary_hint_at_symbols(&nameless.items[i], lines);

@@ -1,12 +1,12 @@
 #include "sample/wakings.h"
 
 #include "util/clock.h"
-#include "wait/sessions.h"
 
 #include <stdlib.h>
 
-/* The longest that a thread can take to look at its clock, if it has to queue for a CPU. */
-#define LONGEST_LOOK (100 * MILLISECOND)
+/* After a timeout, a thread may only check its deadline and sleep again. This is the longest gap
+ * between two such sleeps of one wait. It allows for some queueing for a CPU. */
+#define LONGEST_GAP (100 * MILLISECOND)
 
 /* One sleep; or several in one place, with only timeouts between them. */
 struct wait_span {
@@ -30,7 +30,7 @@ struct sleeper {
     struct tally tally;
     int64_t time, statement_began;
 
-    /* The samples in that place that no waking has been tied to. */
+    /* Its samples at that stack that have not been matched with a waking. */
     uint64_t samples;
     int64_t first_time;
 
@@ -47,7 +47,7 @@ void wakings_init(struct wakings *wakings)
 void wakings_deinit(struct wakings *wakings)
 {
     thread_map_deinit(&wakings->sleepers);
-    free(wakings->untied.items);
+    free(wakings->pending.items);
     free(wakings->ended.items);
 }
 
@@ -66,7 +66,7 @@ static struct waker unwind_waker(const struct capture *capture, struct process *
     resolve(resolver, &process->space, capture, &(struct walk_memory){0});
     waker.node = stack_interner_add(interner, &process->space, &resolver->walk);
     if (stack->session && !stack->is_torn && !stack->is_bare)
-        waker.session = session_enter(interner->dictionary, stack->session, statements);
+        waker.session = session_enter(interner->dictionary, stack->session, statements, NO_STRING);
     return waker;
 }
 
@@ -80,12 +80,12 @@ void wakings_collect(struct wakings *wakings, struct capturer *capturer, struct 
                                  resolver, interner, statements);
             capture_destroy(waking.waker);
         }
-        VEC_PUSH(wakings->untied,
-                 (struct untied_waking){.sleeper = waking.sleeper.tid,
-                                        .began = waking.time - MAX(waking.slept, 0),
-                                        .ended = waking.time,
-                                        .began_earlier = waking.began_earlier,
-                                        .waker = waker});
+        VEC_PUSH(wakings->pending,
+                 (struct pending_waking){.sleeper = waking.sleeper.tid,
+                                         .began = waking.time - MAX(waking.slept, 0),
+                                         .ended = waking.time,
+                                         .began_earlier = waking.began_earlier,
+                                         .waker = waker});
     }
 }
 
@@ -130,13 +130,14 @@ static void note_next_sample(const struct profile *dictionary, struct sleeper *s
 }
 
 static struct wait_span span_of_sleep(const struct sleeper *sleeper,
-                                      const struct untied_waking *waking, bool is_server_lock)
+                                      const struct pending_waking *waking, bool is_server_lock)
 {
     struct wait_span span = {waking->began, waking->ended, waking->began_earlier, sleeper->samples};
     if (span.began_earlier || sleeper->first_time >= span.began)
         return span;
-    /* The first samples were of earlier sleeps in this place, whose ends have been missed. Within
-     * one statement, those for a server's lock were part of the same wait. */
+    /* The first samples were of earlier sleeps at this stack, whose ends were missed. For a
+     * server's lock within one statement, they belong to the same wait. Otherwise only the share of
+     * the samples that fell in this sleep counts. */
     if (is_server_lock && sleeper->statement_began)
         return (struct wait_span){sleeper->first_time, span.ended, true, span.samples};
     span.samples =
@@ -145,6 +146,7 @@ static struct wait_span span_of_sleep(const struct sleeper *sleeper,
     return span;
 }
 
+/* Joins the sleep to the earlier sleeps of the same wait, if there are any. */
 static struct wait_span span_of_wait(const struct sleeper *sleeper, struct wait_span sleep)
 {
     const struct wait_span *before = &sleeper->resumed;
@@ -160,8 +162,9 @@ static int64_t length_of(const struct wait_span *span)
 }
 
 /*
- * A waker only passes the blame on if it was itself waiting for most of the sleeper's wait. And
- * what holds up a server's lock is a session, not the helper thread that gave that session work.
+ * Sets the link's `start` if its waker was itself waiting for at least half of the sleeper's wait.
+ * From a server's lock, the chain goes on only through other such locks: the cause is a session,
+ * and not the helper thread that gave that session work.
  */
 static void follow_chain(const struct wakings *wakings, struct link *link)
 {
@@ -177,7 +180,8 @@ static void follow_chain(const struct wakings *wakings, struct link *link)
     link->start_time = goes_further ? before->start_time : before->span.ended;
 }
 
-/* A short wait on the way, as for a mutex, must not hide the long one that has just ended. */
+/* Remembers the wait for follow_chain(). A short wait, as for a mutex, does not replace a long one
+ * until as much time has passed as that one took. */
 static void keep_link(struct sleeper *sleeper, const struct link *link)
 {
     const struct wait_span *old = &sleeper->link.span;
@@ -196,9 +200,10 @@ static void add_ended(struct wakings *wakings, const struct sleeper *sleeper,
                  {1, resumed ? 0 : link->span.samples, link->span.began_earlier, length, length}});
 }
 
-/* Returns false if only the next round can tell what came of it. */
-static bool tie(struct wakings *wakings, const struct profile *dictionary, struct sleeper *sleeper,
-                const struct untied_waking *waking)
+/* Ends the sleeper's wait, if that was sampled. Returns false if only the next round can tell
+ * whether the thread went on waiting. */
+static bool match_waking(struct wakings *wakings, const struct profile *dictionary,
+                         struct sleeper *sleeper, const struct pending_waking *waking)
 {
     /* A sleep can end between its sample and the collecting of the same round's wakings. */
     if (is_asleep(sleeper->next) && sleeper->next->time <= waking->ended)
@@ -213,7 +218,7 @@ static bool tie(struct wakings *wakings, const struct profile *dictionary, struc
                         .is_server_lock = is_server_lock,
                         .waker = waking->waker,
                         .start = WAKER_OF_KIND(0)};
-    /* No device frees a server's lock, but PostgreSQL's timers come as signals. */
+    /* No device frees a server's lock, so an interrupt there is a timer that came as a signal. */
     bool may_resume = link.waker.kind == WAKER_TIMEOUT ||
                       (link.waker.kind == WAKER_INTERRUPT && link.is_server_lock);
     if (may_resume && !is_asleep(sleeper->next) && !waking->is_deferred)
@@ -223,10 +228,10 @@ static bool tie(struct wakings *wakings, const struct profile *dictionary, struc
     sleeper->samples = 0;
     sleeper->resumed = resumes ? link.span : (struct wait_span){0};
     if (resumes) {
-        /* Between two short sleeps, there is room for others that were not sampled. */
+        /* The gap must be short beside the sleep, or unsampled waits could have lain in it. */
         sleeper->resumes_by =
             sleep.ended +
-            (sleep.began_earlier ? LONGEST_LOOK : MIN(length_of(&sleep) / 4, LONGEST_LOOK));
+            (sleep.began_earlier ? LONGEST_GAP : MIN(length_of(&sleep) / 4, LONGEST_GAP));
         link.span = sleep;
     } else if (link.waker.kind == WAKER_THREAD) {
         follow_chain(wakings, &link);
@@ -236,33 +241,30 @@ static bool tie(struct wakings *wakings, const struct profile *dictionary, struc
     return true;
 }
 
-void wakings_tie(struct wakings *wakings, const struct profile *dictionary,
-                 const struct sample *samples, size_t count)
+void wakings_match(struct wakings *wakings, const struct profile *dictionary,
+                   const struct sample *samples, size_t count)
 {
     bool is_new;
+    AUTO_FREE struct sleeper **sleepers = xcalloc(count, sizeof(struct sleeper *));
     for (size_t i = 0; i < count; i++) {
-        struct sleeper *sleeper =
-            thread_map_get(&wakings->sleepers, samples[i].context.tid, &is_new);
-        sleeper->next = &samples[i];
+        sleepers[i] = thread_map_get(&wakings->sleepers, samples[i].context.tid, &is_new);
+        sleepers[i]->next = &samples[i];
     }
 
     size_t deferred = 0;
     wakings->ended.count = 0;
-    VEC_FOR (waking, wakings->untied) {
+    VEC_FOR (waking, wakings->pending) {
         struct sleeper *sleeper = thread_map_find(&wakings->sleepers, waking->sleeper);
-        if (sleeper && !tie(wakings, dictionary, sleeper, waking)) {
+        if (sleeper && !match_waking(wakings, dictionary, sleeper, waking)) {
             sleeper->next = NULL;
             waking->is_deferred = true;
-            wakings->untied.items[deferred++] = *waking;
+            wakings->pending.items[deferred++] = *waking;
         }
     }
-    wakings->untied.count = deferred;
+    wakings->pending.count = deferred;
 
-    for (size_t i = 0; i < count; i++) {
-        struct sleeper *sleeper =
-            thread_map_get(&wakings->sleepers, samples[i].context.tid, &is_new);
-        if (sleeper->next)
-            note_next_sample(dictionary, sleeper);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (sleepers[i]->next)
+            note_next_sample(dictionary, sleepers[i]);
     thread_map_end_round(&wakings->sleepers);
 }

@@ -14,8 +14,6 @@
 
 enum { HISTORY_LINES = 1000 };
 
-static char *history_path;
-
 /* Under sudo, the home folder can be somebody else's; pmp then keeps no history. */
 static char *make_history_file(void)
 {
@@ -52,7 +50,7 @@ static int drop_line_on_interrupt(void)
     return 0;
 }
 
-void prompt_begin(const struct shell *shell)
+char *prompt_begin(const struct shell *shell)
 {
     rl_readline_name = "pmp";
     rl_signal_event_hook = drop_line_on_interrupt;
@@ -60,10 +58,12 @@ void prompt_begin(const struct shell *shell)
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
     completion_install(shell);
     stifle_history(HISTORY_LINES);
-    if ((history_path = make_history_file())) {
+    char *history_path = make_history_file();
+    if (history_path) {
         history_truncate_file(history_path, HISTORY_LINES);
         read_history(history_path);
     }
+    return history_path;
 }
 
 static void add_subject(const struct shell *shell, struct text *prompt)
@@ -74,8 +74,11 @@ static void add_subject(const struct shell *shell, struct text *prompt)
             text_printf(prompt, "+%zu", shell->sources.count - 1);
         return;
     }
-    VEC_FOR (name, shell->options.sample.capture.processes.binaries)
+    const struct process_query *query = &shell->options.sample.capture.processes.query;
+    VEC_FOR (name, query->names)
         text_printf(prompt, " %s", basename(*name));
+    if (query->cgroup)
+        text_printf(prompt, " %s", basename(query->cgroup));
     const pid_list *pids = &shell->options.sample.capture.processes.pids;
     if (!pids->count)
         return;
@@ -96,9 +99,11 @@ static char *spell_prompt(const struct shell *shell)
         text_printf(&prompt, " [thread=%d", shell->thread);
         gap = " ";
     }
-    VEC_FOR (setting, shell->settings)
+    VEC_FOR (setting, shell->options.given)
         if (setting_kind(setting->spec) == SETTING_VIEW) {
-            text_printf(&prompt, "%s%s", gap, setting->word + 2);
+            text_printf(&prompt, "%s%s", gap, setting->spec->name);
+            if (setting->value)
+                text_printf(&prompt, "=%s", setting->value);
             gap = " ";
         }
     text_add(&prompt, gap[1] ? "> " : "]> ");
@@ -107,7 +112,7 @@ static char *spell_prompt(const struct shell *shell)
     return clean.data;
 }
 
-char *prompt_read(const struct shell *shell)
+char *prompt_read(const struct shell *shell, const char *history_path)
 {
     AUTO_FREE char *prompt = spell_prompt(shell);
     char *line = readline(prompt);

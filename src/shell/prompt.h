@@ -3,6 +3,7 @@
 
 #include "shell/state.h"
 
-void prompt_begin(const struct shell *shell);
+/* Returns the path of the history file, for the caller to free; or NULL if none can be kept. */
+char *prompt_begin(const struct shell *shell);
 /* Returns a line for the caller to free, or NULL at the end. */
-char *prompt_read(const struct shell *shell);
+char *prompt_read(const struct shell *shell, const char *history_path);

@@ -1,9 +1,9 @@
 #include "shell/redirection.h"
 
-#include "job/search.h"
+#include "history/search.h"
+#include "output/destination.h"
 #include "terminal/pager.h"
 #include "util/words.h"
-#include "write/destination.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -128,9 +128,21 @@ static const char *find_sign(struct shell *shell, const struct verb *verb, const
     return NULL;
 }
 
+bool redirection_spares_inputs(const struct shell *shell, const char *path, struct error *error)
+{
+    VEC_FOR (source, shell->sources)
+        if (source->path && !destination_spares_input(path, source->path, error))
+            return false;
+    VEC_FOR (marked, shell->mark_paths)
+        if (!destination_spares_input(path, *marked, error))
+            return false;
+    return destination_spares_input(path, "-", error);
+}
+
 static const struct format as_it_is = {.write = printout_text};
 
-static bool take_path(struct redirection *redirection, const char *text, struct error *error)
+static bool take_path(struct redirection *redirection, const struct shell *shell, const char *text,
+                      struct error *error)
 {
     if (*text == '>')
         return fail(error, "> replaces a file; to add to one, use | cat >> FILE");
@@ -140,7 +152,8 @@ static bool take_path(struct redirection *redirection, const char *text, struct 
     if (words.count != 1 || !*words.items[0] || find_among_words(text, false))
         return fail(error, "> takes the name of one file");
     redirection->path = xstrdup(words.items[0]);
-    return destination_check(redirection->path, &as_it_is, error);
+    return redirection_spares_inputs(shell, redirection->path, error) &&
+           destination_check(redirection->path, &as_it_is, error);
 }
 
 bool redirection_take(struct redirection *redirection, struct shell *shell, const struct verb *verb,
@@ -155,7 +168,7 @@ bool redirection_take(struct redirection *redirection, struct shell *shell, cons
         return fail(error, "| needs a command");
     if (*sign == '|')
         redirection->command = xstrdup(rest);
-    else if (!take_path(redirection, rest, error))
+    else if (!take_path(redirection, shell, rest, error))
         return false;
     char *end = text + (sign - text);
     while (end > text && strchr(BLANKS, end[-1]))

@@ -20,5 +20,9 @@ void redirection_deinit(struct redirection *redirection);
 bool redirection_deliver(const struct redirection *redirection, const struct text *output,
                          struct error *error);
 
+/* Fails if a report written to `path` would destroy a loaded or marked file, or the shell's script.
+ */
+bool redirection_spares_inputs(const struct shell *shell, const char *path, struct error *error);
+
 /* Whether this name, typed after a blank, has something that could begin a redirection. */
 bool redirection_could_begin_in(const char *name);

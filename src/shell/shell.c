@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* No command is this long, so such a line means that the wrong file was piped in. */
 enum { LONGEST_LINE = 64 << 10 };
 
 static bool run_line(struct shell *shell, const char *line, bool pages)
@@ -34,12 +35,12 @@ static bool run_line(struct shell *shell, const char *line, bool pages)
     return error_report(&error) == 0;
 }
 
-static int converse(struct shell *shell)
+static int run_at_terminal(struct shell *shell)
 {
-    prompt_begin(shell);
+    AUTO_FREE char *history_path = prompt_begin(shell);
     message_note("Type help for the commands. Tab completes, and Ctrl-D leaves.");
     while (!shell->is_over && !interrupt_requested()) {
-        AUTO_FREE char *line = prompt_read(shell);
+        AUTO_FREE char *line = prompt_read(shell, history_path);
         if (!line)
             break;
         run_line(shell, line, isatty(STDOUT_FILENO));
@@ -48,7 +49,7 @@ static int converse(struct shell *shell)
     return EXIT_SUCCESS;
 }
 
-/* Returns false at the end, and for a line that is too long or is no text. */
+/* Returns false at the end, and for a line that is too long or is not text. */
 static bool read_line(struct text *line, struct error *error)
 {
     text_cut(line, 0);
@@ -63,7 +64,7 @@ static bool read_line(struct text *line, struct error *error)
     return true;
 }
 
-static int obey(struct shell *shell, struct error *error)
+static int run_script(struct shell *shell, struct error *error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     bool failed = false;
@@ -82,5 +83,5 @@ int shell_command(struct options *options, struct error *error)
         (options->words.count && !shell_load(&shell, &options->words, error)))
         return EXIT_FAILURE;
     interrupt_catch();
-    return isatty(STDIN_FILENO) ? converse(&shell) : obey(&shell, error);
+    return isatty(STDIN_FILENO) ? run_at_terminal(&shell) : run_script(&shell, error);
 }

@@ -1,12 +1,11 @@
 /* The shell's commands that write the samples, through the view. */
 #include "shell/verb.h"
 
-#include "job/merge.h"
-#include "job/outputs.h"
-#include "job/query.h"
-#include "job/requirements.h"
-#include "job/search.h"
-#include "profile/graph.h"
+#include "history/merge.h"
+#include "history/search.h"
+#include "output/outputs.h"
+#include "output/requirements.h"
+#include "shell/redirection.h"
 #include "util/message.h"
 #include "util/parse.h"
 #include "write/one_function.h"
@@ -15,19 +14,21 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* Both keep an answer to about one screen: the rows of `top`, and the functions of `callers`. */
 enum { TOP_ROWS = 20, MOST_INSPECTED = 20 };
 
-/* The outputs, with this as the only one. */
-static const struct outputs *aim(struct shell *shell, const char *path, const struct format *format)
+/* Makes this the shell's only output, and returns the outputs. */
+static const struct outputs *use_output(struct shell *shell, const char *path,
+                                        const struct format *format)
 {
     shell->options.outputs.list.items[0] = (struct output){path, format};
     return &shell->options.outputs;
 }
 
-/* The same, for the command's own printout. */
-static const struct outputs *aim_at_screen(struct shell *shell, const char *format)
+/* The same, for writing to shell->out. */
+static const struct outputs *use_screen(struct shell *shell, const char *format)
 {
-    return aim(shell, NULL, format_named(format));
+    return use_output(shell, NULL, format_named(format));
 }
 
 static bool can_show(const struct shell *shell, struct error *error)
@@ -48,9 +49,9 @@ bool verb_show(struct shell *shell, const struct request *request, struct error 
     if (request->words.count && parse_count(request->words.items[0], UINT32_MAX, &rows))
         return fail(error, "%s takes a number of rows, not '%.40s'", name, request->words.items[0]);
     shell->out.most_rows = rows;
-    const struct outputs *outputs = aim_at_screen(shell, is_top                        ? "functions"
-                                                         : strcmp(name, "stacks") == 0 ? "text"
-                                                                                       : name);
+    const struct outputs *outputs = use_screen(shell, is_top                        ? "functions"
+                                                      : strcmp(name, "stacks") == 0 ? "text"
+                                                                                    : name);
     return can_show(shell, error) && outputs_write(outputs, shell->profile, &shell->out, error);
 }
 
@@ -64,7 +65,7 @@ static bool has_thread(const struct profile *profile, pid_t tid)
 
 bool verb_bt(struct shell *shell, const struct request *request, struct error *error)
 {
-    struct outputs outputs = *aim_at_screen(shell, "bt");
+    struct outputs outputs = *use_screen(shell, "bt");
     if (!can_show(shell, error))
         return false;
     AUTO_FREE pid_list tids = {0};
@@ -76,7 +77,8 @@ bool verb_bt(struct shell *shell, const struct request *request, struct error *e
             return fail(error, "no sample is of thread %s; threads lists them", *word);
         VEC_PUSH(tids, (pid_t)tid);
     }
-    /* The thread to blame is often one that the filters hide, as it is idle. */
+    /* Ids override the filters, which often hide the very thread that holds a lock, as it is idle.
+     */
     struct view *view = &outputs.view;
     if (tids.count) {
         view->thread = view->focus = view->ignore = view->root = NULL;
@@ -92,26 +94,26 @@ bool verb_runs(struct shell *shell, const struct request *request, struct error 
     (void)request;
     shell->out.profile = shell_samples(shell, error);
     return shell->profile &&
-           outputs_write_table(aim_at_screen(shell, "text"), write_runs, &shell->out, error);
+           outputs_write_table(use_screen(shell, "text"), write_runs, &shell->out, error);
 }
 
-/* The function of that name; or else all that match it as a pattern, the largest first. */
-static void find_functions(const struct profile *profile, const char *wanted, name_list *names)
+/* Leaves only the function of that name in the graph; or else all that match it as a pattern. */
+static void keep_functions(struct graph *graph, const struct profile *profile, const char *wanted)
 {
-    CLEANUP(graph_deinit) struct graph graph;
-    graph_init(&graph, profile, 0);
     regex_t pattern;
     bool is_pattern = regcomp(&pattern, wanted, REG_EXTENDED | REG_NOSUB) == 0;
-    VEC_FOR (function, graph.functions) {
+    size_t kept = 0;
+    VEC_FOR (function, graph->functions) {
         const char *name = profile_frame_name(profile, function->frame);
-        bool is_exact = strcmp(name, wanted) == 0;
-        if (is_exact)
-            names->count = 0;
-        if (is_exact || (is_pattern && regexec(&pattern, name, 0, NULL, 0) == 0))
-            VEC_PUSH(*names, name);
-        if (is_exact)
+        if (strcmp(name, wanted) == 0) {
+            graph->functions.items[0] = *function;
+            kept = 1;
             break;
+        }
+        if (is_pattern && regexec(&pattern, name, 0, NULL, 0) == 0)
+            graph->functions.items[kept++] = *function;
     }
+    graph->functions.count = kept;
     if (is_pattern)
         regfree(&pattern);
 }
@@ -119,40 +121,42 @@ static void find_functions(const struct profile *profile, const char *wanted, na
 bool verb_inspect(struct shell *shell, const struct request *request, struct error *error)
 {
     bool lists = strcmp(request->verb->name, "list") == 0;
-    struct view view = aim_at_screen(shell, "text")->view;
+    struct view view = use_screen(shell, "text")->view;
     view.lines |= lists;
     AUTO_PROFILE struct profile *viewed =
         can_show(shell, error) ? outputs_apply_view(&view, shell->profile, SHAPE_FUNCTIONS, error)
                                : NULL;
     if (!viewed)
         return false;
-    AUTO_FREE name_list names = {0};
-    find_functions(viewed, request->text, &names);
-    if (!names.count || names.count > MOST_INSPECTED) {
-        if (names.count)
-            fail(error, "%zu functions match, such as %s; name one", names.count, names.items[0]);
-        else
-            fail(
-                error,
-                "no function matches '%.200s'; search finds names, and reset lifts any view that hides it",
-                request->text);
-        return false;
-    }
+    CLEANUP(graph_deinit) struct graph graph;
+    graph_init(&graph, viewed, 0);
+    keep_functions(&graph, viewed, request->text);
+    if (!graph.functions.count)
+        return fail(
+            error,
+            "no function matches '%.200s'; search finds names, and reset lifts any view that hides it",
+            request->text);
+    const char *first = profile_frame_name(viewed, graph.functions.items[0].frame);
+    if (graph.functions.count > MOST_INSPECTED)
+        return fail(error, "%zu functions match, such as %s; name one", graph.functions.count,
+                    first);
 
-    AUTO_PROFILE struct profile *by_line =
-        lists ? view_apply(&view, shell->profile, SHAPE_STACKS) : NULL;
-    shell->out.profile = lists ? by_line : viewed;
-    bool shown = false;
-    VEC_FOR (name, names) {
-        if (lists)
-            shown |= write_listing(&shell->out, *name);
-        else
-            write_calls(&shell->out, *name, strcmp(request->verb->name, "callers") == 0);
+    if (!lists) {
+        shell->out.profile = viewed;
+        graph_add_calls(&graph, viewed, 0);
+        VEC_FOR (function, graph.functions)
+            write_calls(&shell->out, &graph, function, strcmp(request->verb->name, "callers") == 0);
+        return true;
     }
-    if (lists && !shown)
-        fail(error, "no source lines are known for %s; that takes debug information",
-             names.items[0]);
-    return shown || !lists;
+    AUTO_PROFILE struct profile *by_line = view_apply(&view, shell->profile, SHAPE_STACKS);
+    CLEANUP(graph_deinit) struct graph lines;
+    graph_init(&lines, by_line, 0);
+    shell->out.profile = by_line;
+    bool shown = false;
+    VEC_FOR (function, graph.functions)
+        shown |= write_listing(&shell->out, &lines, profile_frame_name(viewed, function->frame));
+    return shown ||
+           fail(error, "no source lines are known for %s; that takes debug information", first);
 }
 
 bool verb_diff(struct shell *shell, const struct request *request, struct error *error)
@@ -160,7 +164,7 @@ bool verb_diff(struct shell *shell, const struct request *request, struct error 
     (void)request;
     if (!shell->mark)
         return fail(error, "there is no mark; type mark, then sample or load again");
-    const struct outputs *outputs = aim_at_screen(shell, "text");
+    const struct outputs *outputs = use_screen(shell, "text");
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     return can_show(shell, error) &&
            requirements_met(outputs, "the mark", shell->mark, 0, shell->mark->runs.count, error) &&
@@ -172,8 +176,8 @@ bool verb_diff(struct shell *shell, const struct request *request, struct error 
 bool verb_search(struct shell *shell, const struct request *request, struct error *error)
 {
     return shell_samples(shell, error) &&
-           search_write(aim_at_screen(shell, "text"), shell->profile, request->words.items,
-                        request->words.count, shell->out, error);
+           search_profile(use_screen(shell, "text"), shell->profile, request->words.items,
+                          request->words.count, shell->out, error);
 }
 
 bool verb_save(struct shell *shell, const struct request *request, struct error *error)
@@ -187,7 +191,7 @@ bool verb_save(struct shell *shell, const struct request *request, struct error 
     format = format ? format : formats;
     if (format->is_store && strcmp(path, "-") == 0)
         return fail(error, "a store cannot go to standard output; name a file");
-    const struct outputs *outputs = aim(shell, path, format);
+    const struct outputs *outputs = use_output(shell, path, format);
     const struct view *view = &outputs->view;
     struct input_settings inputs = options_inputs(&shell->options);
     if (format->is_store && (view->focus || view->ignore || view->root || view->states ||
@@ -200,9 +204,9 @@ bool verb_save(struct shell *shell, const struct request *request, struct error 
                           options_display(&shell->options).summary, error);
     if (shell->is_redirected)
         return can_show(shell, error) &&
-               outputs_write(aim(shell, NULL, format), shell->profile, &shell->out, error);
-    return can_show(shell, error) && outputs_check(outputs, error) &&
-           outputs_write(outputs, shell->profile, NULL, error);
+               outputs_write(use_output(shell, NULL, format), shell->profile, &shell->out, error);
+    return can_show(shell, error) && redirection_spares_inputs(shell, path, error) &&
+           outputs_check(outputs, error) && outputs_write(outputs, shell->profile, NULL, error);
 }
 
 bool verb_sql(struct shell *shell, const struct request *request, struct error *error)
@@ -210,7 +214,7 @@ bool verb_sql(struct shell *shell, const struct request *request, struct error *
     struct input_settings inputs = options_inputs(&shell->options);
     if (!shell_samples(shell, error))
         return false;
-    if (query_sources(&shell->sources, &inputs, request->text, &shell->out, error))
+    if (merge_and_query(&shell->sources, &inputs, request->text, &shell->out, error))
         return true;
     if (!shell->is_redirected && strstr(request->text, " | "))
         fail(error, "to send a query's output to a command, end the query with ; before the |");

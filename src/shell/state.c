@@ -1,15 +1,18 @@
 #include "shell/state.h"
 
 #include "cli/command_line.h"
-#include "job/merge.h"
-#include "job/renaming.h"
+#include "history/merge.h"
 #include "profile/derive.h"
+#include "source/renaming.h"
 #include "util/message.h"
 
 #include <stdlib.h>
 
 enum setting_kind setting_kind(const struct option_spec *spec)
 {
+    /* `pmp runs` stands for the options that every command takes. */
+    if (!option_applies(spec, COMMAND_SHELL) || option_applies(spec, COMMAND_RUNS))
+        return SETTING_NONE;
     while (!spec->heading)
         spec--;
     return strcmp(spec->heading, "Targets") == 0    ? SETTING_TARGET
@@ -18,63 +21,33 @@ enum setting_kind setting_kind(const struct option_spec *spec)
                                                     : SETTING_VIEW;
 }
 
-/* Those that every command takes, such as --quiet, are not for changing midway. */
-static bool is_setting(const struct option_spec *spec)
-{
-    return option_applies(spec, COMMAND_SHELL) && !option_applies(spec, COMMAND_RUNS);
-}
-
 const struct option_spec *setting_named(const char *name)
 {
-    for (const struct option_spec *spec = option_specs; spec->name; spec++)
-        if (is_setting(spec) && strcmp(spec->name, name) == 0)
-            return spec;
-    return NULL;
-}
-
-const char *setting_value(const struct setting *setting)
-{
-    const char *equals = strchr(setting->word, '=');
-    return equals ? equals + 1 : "on";
+    const struct option_spec *spec = option_named(name);
+    return spec && setting_kind(spec) != SETTING_NONE ? spec : NULL;
 }
 
 bool setting_can_be_set(const struct option_spec *spec)
 {
-    return is_setting(spec) && setting_kind(spec) != SETTING_TARGET;
+    return setting_kind(spec) != SETTING_NONE && setting_kind(spec) != SETTING_TARGET;
 }
 
-name_list settings_as_command(const setting_list *settings)
+static void add_setting(struct shell *shell, given_list *settings, const struct option_spec *spec,
+                        const char *value)
 {
-    name_list words = {0};
-    VEC_PUSH(words, "pmp");
-    VEC_PUSH(words, "shell");
-    VEC_FOR (setting, *settings)
-        VEC_PUSH(words, setting->word);
-    return words;
+    const char *kept = spec->argument ? intern_key(&shell->values,
+                                                   intern_add(&shell->values, value, strlen(value)))
+                                      : NULL;
+    VEC_PUSH(*settings, (struct given_option){spec, kept});
 }
 
-static void add_setting(setting_list *settings, const struct option_spec *spec, const char *value)
+/* Copies the settings, except that of `spec` and all of one kind. Either may be NULL or -1. */
+static given_list copy_without(const struct shell *shell, const struct option_spec *spec, int kind)
 {
-    VEC_PUSH(*settings,
-             (struct setting){spec, spec->argument ? xasprintf("--%s=%s", spec->name, value)
-                                                   : xasprintf("--%s", spec->name)});
-}
-
-static void settings_deinit(setting_list *settings)
-{
-    VEC_FOR (setting, *settings)
-        free(setting->word);
-    free(settings->items);
-}
-
-/* All settings but one, and but those of one kind. */
-static setting_list copy_without(const struct shell *shell, const struct option_spec *spec,
-                                 int kind)
-{
-    setting_list copy = {0};
-    VEC_FOR (setting, shell->settings)
+    given_list copy = {0};
+    VEC_FOR (setting, shell->options.given)
         if (setting->spec != spec && (int)setting_kind(setting->spec) != kind)
-            add_setting(&copy, setting->spec, setting_value(setting));
+            VEC_PUSH(copy, *setting);
     return copy;
 }
 
@@ -95,24 +68,21 @@ static void pick_thread(struct shell *shell, pid_t tid)
     view->tid_count = tid ? 1 : given->count;
 }
 
-/* Takes over the settings, and makes them the shell's if they are good. */
-static bool adopt(struct shell *shell, setting_list settings, bool new_target, struct error *error)
+/* Checks the settings exactly as options are checked. If they are valid, they become the shell's.
+ */
+static bool replace_settings(struct shell *shell, const given_list *settings, bool new_target,
+                             struct error *error)
 {
-    AUTO_FREE name_list words = settings_as_command(&settings);
     struct options options;
     AUTO_ERROR struct error mistake = {0};
-    bool good = command_line_parse(&options, (int)words.count, (char **)words.items, &mistake);
+    bool good = command_line_apply(&options, COMMAND_SHELL, settings, &mistake);
     VEC_FOR (line, mistake.lines) /* here a setting has no dashes */
         fail(error, "%s", *line + (starts_with(*line, "--") ? 2 : 0));
     good = good && (!new_target || can_be_sampled(&options.sample, error));
     options_deinit(good ? &shell->options : &options);
-    settings_deinit(good ? &shell->settings : &settings);
     if (!good)
         return false;
-    options.verbose = shell->options.verbose;
-    options.quiet = shell->options.quiet;
     shell->options = options;
-    shell->settings = settings;
     pick_thread(shell, new_target ? 0 : shell->thread);
     if (new_target)
         identities_take(&shell->identities, &options.sample.capture.processes.pids);
@@ -129,7 +99,7 @@ static void rename_samples(struct shell *shell)
         renamer_apply(&renamer, &shell->mark);
 }
 
-/* To tell hosts apart takes memory for each, so it is not done until it is asked for. */
+/* Counts by host take memory, so a store is loaded without them, and again for `set by host`. */
 static bool read_again(struct shell *shell, struct error *error)
 {
     struct input_settings inputs = options_inputs(&shell->options);
@@ -147,10 +117,10 @@ bool shell_set(struct shell *shell, const struct option_spec *spec, const char *
 {
     bool had_hosts = view_groups_by(&shell->options.outputs.view, BY_HOST);
     bool had_titles = shell->options.sample.capture.titles;
-    setting_list settings = copy_without(shell, spec, -1);
+    AUTO_FREE given_list settings = copy_without(shell, spec, -1);
     if (value)
-        add_setting(&settings, spec, value);
-    if (!adopt(shell, settings, false, error))
+        add_setting(shell, &settings, spec, value);
+    if (!replace_settings(shell, &settings, false, error))
         return false;
     if (strcmp(spec->name, "thread") == 0)
         pick_thread(shell, 0);
@@ -180,7 +150,8 @@ bool shell_set_thread(struct shell *shell, pid_t tid, struct error *error)
 bool shell_reset_view(struct shell *shell, struct error *error)
 {
     pick_thread(shell, 0);
-    return adopt(shell, copy_without(shell, NULL, SETTING_VIEW), false, error);
+    AUTO_FREE given_list settings = copy_without(shell, NULL, SETTING_VIEW);
+    return replace_settings(shell, &settings, false, error);
 }
 
 bool shell_has_target(const struct shell *shell)
@@ -190,25 +161,44 @@ bool shell_has_target(const struct shell *shell)
 
 bool shell_attach(struct shell *shell, const struct options *given, struct error *error)
 {
-    setting_list settings = copy_without(shell, NULL, SETTING_TARGET);
+    shell->has_hinted = false;
+    AUTO_FREE given_list settings = copy_without(shell, NULL, SETTING_TARGET);
     VEC_FOR (option, given->given)
-        if (is_setting(option->spec))
-            add_setting(&settings, option->spec, option->value);
-    return adopt(shell, settings, names_target(&given->sample.capture.processes), error);
+        if (setting_kind(option->spec) != SETTING_NONE)
+            add_setting(shell, &settings, option->spec, option->value);
+    return replace_settings(shell, &settings, names_target(&given->sample.capture.processes),
+                            error);
+}
+
+bool shell_sampling_options(const struct shell *shell, const name_list *numbers,
+                            struct options *options, struct error *error)
+{
+    enum { DEFAULT_ROUNDS = 10 }; /* a second's worth, at the default interval */
+    AUTO_FREE given_list settings = copy_without(shell, NULL, -1);
+    for (size_t i = 0; i < numbers->count; i++)
+        VEC_PUSH(settings, (struct given_option){option_named(i ? "interval" : "samples"),
+                                                 numbers->items[i]});
+    if (!command_line_apply(options, COMMAND_SHELL, &settings, error))
+        return false;
+    if (!options_has(options, "samples") && !options->sample.duration)
+        options->sample.rounds = DEFAULT_ROUNDS;
+    return true;
 }
 
 bool shell_init(struct shell *shell, const struct options *given, struct error *error)
 {
-    *shell = (struct shell){.options = {.verbose = given->verbose, .quiet = given->quiet}};
-    return shell_attach(shell, given, error);
+    *shell = (struct shell){0};
+    return replace_settings(shell, &given->given, names_target(&given->sample.capture.processes),
+                            error);
 }
 
 void shell_deinit(struct shell *shell)
 {
     shell_clear(shell);
     profile_destroy(shell->mark);
+    words_deinit(&shell->mark_paths);
     options_deinit(&shell->options);
-    settings_deinit(&shell->settings);
+    intern_deinit(&shell->values);
     free(shell->identities.items);
 }
 
@@ -236,7 +226,7 @@ bool shell_load(struct shell *shell, const name_list *words, struct error *error
         sources_deinit(&sources);
         return false;
     }
-    /* A store is read again to be saved or queried, and may have grown by then. */
+    /* `save` and `sql` read a store again, and must not see runs that it has gained since. */
     VEC_FOR (source, sources)
         VEC_FOR (run, profile->runs)
             source->selector.highest_id = MAX(source->selector.highest_id, run->id);
@@ -269,7 +259,9 @@ const struct profile *shell_samples(const struct shell *shell, struct error *err
 struct profile *shell_functions(const struct shell *shell, bool with_inlined)
 {
     const struct view *set = &shell->options.outputs.view;
-    struct view view = {
-        .rename = set->rename, .kernel = set->kernel, .lines = set->lines || with_inlined};
+    struct view view = {.rename = set->rename,
+                        .judge = set->judge,
+                        .kernel = set->kernel,
+                        .lines = set->lines || with_inlined};
     return view_apply(&view, shell->profile, SHAPE_FUNCTIONS);
 }

@@ -43,7 +43,6 @@ struct verb {
 };
 
 /* In sample_verbs.c. */
-bool verb_attach(struct shell *shell, const struct request *request, struct error *error);
 bool verb_sample(struct shell *shell, const struct request *request, struct error *error);
 bool verb_load(struct shell *shell, const struct request *request, struct error *error);
 bool verb_clear(struct shell *shell, const struct request *request, struct error *error);
@@ -58,6 +57,7 @@ bool verb_search(struct shell *shell, const struct request *request, struct erro
 bool verb_save(struct shell *shell, const struct request *request, struct error *error);
 bool verb_sql(struct shell *shell, const struct request *request, struct error *error);
 /* In setting_verbs.c. */
+bool verb_attach(struct shell *shell, const struct request *request, struct error *error);
 bool verb_filter(struct shell *shell, const struct request *request, struct error *error);
 bool verb_thread(struct shell *shell, const struct request *request, struct error *error);
 bool verb_active(struct shell *shell, const struct request *request, struct error *error);

@@ -159,7 +159,7 @@ static bool run_verb(struct shell *shell, const struct verb *verb, char *rest, s
                      error);
 }
 
-/* The output is gathered first, so that a verb that fails replaces no file and starts no command.
+/* The output is buffered first, so that a verb that fails replaces no file and starts no command.
  */
 static bool run_redirected(struct shell *shell, const struct verb *verb, char *rest,
                            const struct redirection *redirection, struct error *error)

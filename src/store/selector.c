@@ -26,14 +26,14 @@ static bool is_last(const char *text)
 }
 
 /* An age needs its unit, or a year would pass for one. */
-static bool parse_moment(const char *text, int64_t *moment)
+static bool parse_moment(const char *text, enum date_choice choice, int64_t *moment)
 {
     int64_t age;
     if (parse_time(text, &age) == 0 && text[strspn(text, "0123456789.")]) {
         *moment = clock_wall() - age / MICROSECOND;
         return true;
     }
-    return parse_date(text, moment);
+    return parse_date(text, choice, moment);
 }
 
 static bool parse_ids(struct condition *condition, struct error *error)
@@ -54,7 +54,9 @@ static bool parse_condition(struct condition *condition, struct error *error)
     if (condition->key == SELECT_RUN)
         return parse_ids(condition, error);
     if (condition->key >= SELECT_SINCE) {
-        if (!parse_moment(condition->text, &condition->number))
+        bool is_start = condition->key == SELECT_SINCE || condition->key == SELECT_FROM;
+        if (!parse_moment(condition->text, is_start ? DATE_EARLIER : DATE_LATER,
+                          &condition->number))
             return fail_usage(
                 error,
                 "'%s' is neither an age, such as 2h, nor a date and time, such as 2026-03-01T03:10",
@@ -103,8 +105,9 @@ void selector_deinit(struct selector *selector)
     free(selector->conditions.items);
 }
 
+/* `until` is the run's start, or its end if the selector goes by those. */
 static bool holds(const struct condition *condition, const struct profile *profile,
-                  const struct run *run)
+                  const struct run *run, int64_t until)
 {
     AUTO_FREE struct text text = {0};
     text_add_clean(&text, condition->text);
@@ -120,12 +123,18 @@ static bool holds(const struct condition *condition, const struct profile *profi
     case SELECT_HOST:
         return strcmp(profile_string(profile, run->host), text.data) == 0;
     case SELECT_SINCE:
-        return run->started >= condition->number;
-    case SELECT_FROM: /* the ticks of a timeline have the last word */
-        return run->started >= condition->number || !(run->lacks & FACT_ORDER);
+        return until >= condition->number;
+    case SELECT_FROM: /* a run with a timeline is cut by the times of its rounds instead */
+        return until >= condition->number || !(run->lacks & FACT_ORDER);
     default:
         return run->started <= condition->number;
     }
+}
+
+bool selector_takes_all(const struct selector *selector)
+{
+    return !selector->conditions.count && !selector->last && !selector->highest_id &&
+           !selector->version;
 }
 
 bool selector_matches(const struct selector *selector, const struct profile *profile,
@@ -134,8 +143,14 @@ bool selector_matches(const struct selector *selector, const struct profile *pro
     unsigned asked = 0, met = 0;
     VEC_FOR (condition, selector->conditions) {
         asked |= 1U << condition->key;
-        met |= (unsigned)holds(condition, profile, run) << condition->key;
+        met |= (unsigned)holds(condition, profile, run,
+                               selector->goes_by_ends ? run_end(run) : run->started)
+               << condition->key;
     }
+    if (selector->version &&
+        (strcmp(profile_string(profile, run->executable), selector->executable) != 0 ||
+         strcmp(profile_string(profile, run_version(run)), selector->version) != 0))
+        return false;
     return asked == met && (!selector->highest_id || run->id <= selector->highest_id);
 }
 
@@ -151,4 +166,13 @@ bool selector_window(const struct selector *selector, int64_t *from, int64_t *to
     *from = earliest == INT64_MAX ? INT64_MIN : earliest;
     *to = latest == INT64_MIN ? INT64_MAX : latest;
     return earliest != INT64_MAX || latest != INT64_MIN;
+}
+
+int64_t selector_since(const struct selector *selector)
+{
+    int64_t earliest = INT64_MAX;
+    VEC_FOR (condition, selector->conditions)
+        if (condition->key == SELECT_SINCE)
+            earliest = MIN(earliest, condition->number);
+    return earliest == INT64_MAX ? INT64_MIN : earliest;
 }

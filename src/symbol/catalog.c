@@ -89,8 +89,8 @@ static bool fits(const struct module *module, struct request *request)
 static bool is_seen_in_memory(const struct module *module, const struct request *request)
 {
     char byte;
-    /* Go has a build id of its own kind, which is part of the fingerprint. */
-    bool has_build_id = module->image->build_id.size || module->is_go;
+    /* A runtime's own kind of build id is in the first page, and so in the fingerprint. */
+    bool has_build_id = module->image->build_id.size || module->runtime->build_id_note.owner;
     return module->fingerprint && (has_build_id || !request->target->is_recorded) &&
            target_read(request->target, module->fingerprint_address + request->bias, &byte, 1) == 1;
 }
@@ -124,8 +124,7 @@ static struct module *try_offers(struct request *request)
     return module;
 }
 
-/* dlclose and dlopen can come between any two steps, so a result counts only if the mapping held.
- */
+/* dlclose and dlopen can come between any two steps, so the mapping is checked afterwards. */
 static struct module *find_file(struct request *request)
 {
     enum { TRIES = 3 };
@@ -135,8 +134,7 @@ static struct module *find_file(struct request *request)
                         !request->is_unmapped;
          tries++) {
         module = try_offers(request);
-        /* The very inode, with its bytes in place, is proof enough, even if the process has ended.
-         */
+        /* The mapped inode, with its bytes in place, is proof even if the process has ended. */
         if (module && request->is_proven)
             return module;
         request->is_unmapped = target->ops->has_unmapped(target, request->mapping);
@@ -173,10 +171,10 @@ static struct module *find_elsewhere(struct request *request, const struct build
     return try_image(request, image, false);
 }
 
-/* Nothing is filed under Go's build ids, so each file of the debug folders is tried. */
-static struct module *find_go_elsewhere(struct request *request)
+/* Nothing is filed under a runtime's own kind of build id, so each file is tried. */
+static struct module *find_by_content(struct request *request)
 {
-    enum { MOST_FILES = 1000 };
+    enum { MOST_FILES = 1000 }; /* of each folder, in case the user has named a huge one */
     struct module *module = NULL;
     VEC_FOR (folder, request->catalog->options->folders) {
         DIR *listing = opendir(*folder);
@@ -205,7 +203,7 @@ static char *explain_missing(const struct request *request, const struct image *
     const char *cause = request->met_other_build ? "the file here is another build than the core's"
                         : request->was_denied    ? "the file cannot be read (Permission denied)"
                                                  : "the file is missing";
-    if (!header->build_id.size && header->has_go_id)
+    if (!header->build_id.size && runtime_has_build_id(header))
         return xasprintf(
             "%s, %s; get the very binary that ran, and name its place with --sysroot or --debug-dir",
             cause, effect);
@@ -235,8 +233,8 @@ static struct module *open_module(struct request *request)
                                : NULL;
     struct module *found =
         header && header->build_id.size ? find_elsewhere(request, &header->build_id) : NULL;
-    if (header && !header->build_id.size && header->has_go_id)
-        found = find_go_elsewhere(request);
+    if (header && !header->build_id.size && runtime_has_build_id(header))
+        found = find_by_content(request);
     if (found) {
         module_destroy(module);
         module = found;
@@ -264,7 +262,7 @@ static struct module *open_module(struct request *request)
     return module;
 }
 
-/* A failure may have been the moment's, so it is tried again, but not stored twice. */
+/* A file that could not be read is tried again each time, but its empty module is stored once. */
 static struct module *keep(struct catalog *catalog, struct module *module)
 {
     VEC_FOR (known, catalog->modules)

@@ -1,4 +1,10 @@
-/* All the modules of a run. It opens the file behind a mapping, and no other in its place. */
+/*
+ * All the modules of a run. It opens the file behind a mapping, and never another in its place.
+ *
+ * A file is used only if it has the mapping's inode, or the target's memory holds its build id.
+ * Failing that, the image is pieced together from the target's memory. Anonymous code belongs to a
+ * module if it lies in that module's code segment and has its bytes.
+ */
 #pragma once
 
 #include "symbol/module.h"
@@ -22,9 +28,8 @@ struct catalog_match catalog_find(struct catalog *catalog, const struct target *
                                   const struct maps *maps, const struct mapping *mapping);
 
 /*
- * Servers replace parts of their code with copies on huge pages, which the map does not name. This
- * finds the module that `copy` lies in and has the bytes of, among the files that are mapped
- * nearby.
+ * Servers replace parts of their code with copies on huge pages, which the map does not name. Among
+ * the files that are mapped nearby, this finds the one that `copy` lies in and has the bytes of.
  */
 struct catalog_match catalog_find_original(struct catalog *catalog, const struct target *target,
                                            const struct maps *maps, const struct mapping *copy);

@@ -89,6 +89,8 @@ static struct image *try_folders(struct debug_search *search, const struct wante
     struct image *image = NULL;
     const char *own = basename(search->path);
     VEC_FOR (folder, search->options->folders) {
+        if (!image) /* the user may have named the file itself */
+            image = try_file(search, wanted, AT_FDCWD, xstrdup(*folder));
         if (!image)
             image = try_folder(search, wanted, AT_FDCWD, *folder);
         AUTO_FREE char *package = xasprintf("%s" SYSTEM_FOLDER, *folder); /* as dpkg -x leaves it */
@@ -140,7 +142,7 @@ struct image *debugfile_find(struct debug_search *search, const struct image *im
 static struct image *try_any_name(struct debug_search *search, const struct wanted *wanted,
                                   const char *folder)
 {
-    enum { MOST_FILES = 1000 };
+    enum { MOST_FILES = 1000 }; /* in case the user has named a huge folder */
     CLEANUP(debug_search_deinit)
     struct debug_search quiet = {.options = search->options, .path = ""};
     struct image *image = NULL;
@@ -185,7 +187,7 @@ struct image *debugfile_find_shared(struct debug_search *search, const char *nam
 
 struct image *debugfile_unpack(const struct image *image)
 {
-    enum { LARGEST = 256 << 20 };
+    enum { LARGEST = 256 << 20 }; /* a few kilobytes of xz can unpack to gigabytes */
     const Elf_Data *packed = image_section_data(image, ".gnu_debugdata");
     for (size_t room = packed ? packed->d_size * 16 : 0; room && room <= LARGEST; room *= 4) {
         AUTO_FREE uint8_t *bytes = xmalloc(room);

@@ -1,4 +1,9 @@
-/* Finds the files that hold what was stripped from a module. Each result is the caller's, or NULL.
+/*
+ * Finds the files that hold what was stripped from a module. Each result is the caller's, or NULL.
+ *
+ * A debug file is looked for in each --debug-dir, in the target's /usr/lib/debug, in the host's,
+ * beside the module, and in .debug there. An unstripped copy in a --debug-dir must have the
+ * module's own name for a live target, and may have any name for a store or a core.
  */
 #pragma once
 

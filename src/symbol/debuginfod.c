@@ -1,18 +1,20 @@
 #include "symbol/debuginfod.h"
 
-#ifdef HAVE_DEBUGINFOD
-
 #include "util/message.h"
+
+#ifdef HAVE_DEBUGINFOD
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <stdlib.h>
 
+/* dlopen loads a library for the whole process, so what comes of it is kept at file level. The one
+ * client lets all downloads share its connections. */
 static debuginfod_client *client;
 static __typeof__(debuginfod_find_debuginfo) *find_debuginfo, *find_executable;
 
-bool debuginfod_enable(struct error *error)
+static bool load_client(struct error *error)
 {
     if (client)
         return true;
@@ -50,7 +52,7 @@ struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file whic
 
 #else
 
-bool debuginfod_enable(struct error *error)
+static bool load_client(struct error *error)
 {
 #ifdef IS_STATIC
     return fail(
@@ -69,3 +71,12 @@ struct image *debuginfod_fetch(const struct build_id *id, enum fetched_file whic
 }
 
 #endif
+
+void debuginfod_prepare(void)
+{
+    static bool has_tried;
+    AUTO_ERROR struct error error = {0};
+    if (!has_tried && !load_client(&error))
+        message_warn("--debuginfod has no effect: %s", error.lines.items[0]);
+    has_tried = true;
+}

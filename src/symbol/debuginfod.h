@@ -1,11 +1,11 @@
-/* Downloads from the servers in DEBUGINFOD_URLS. This is pmp's only use of the network. */
+/* Downloads from the servers in DEBUGINFOD_URLS. */
 #pragma once
 
 #include "elf/image.h"
 #include "util/error.h"
 
-/* Loads the client library. */
-bool debuginfod_enable(struct error *error);
+/* Loads the client library, or warns that --debuginfod has no effect. One call is enough. */
+void debuginfod_prepare(void);
 
 enum fetched_file { FETCH_DEBUG_FILE, FETCH_BINARY };
 

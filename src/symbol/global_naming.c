@@ -12,8 +12,7 @@ struct global_namer {
     bool has_renamed;
 };
 
-/* A wait keeps no build id. But a frame of the module, in the stack that waits, has the right one.
- */
+/* A wait keeps no build id, so that is taken from a frame of the same module in its stack. */
 static const struct frame *find_frame(const struct profile *profile, uint32_t node,
                                       const char *file, size_t length)
 {

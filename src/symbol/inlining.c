@@ -35,7 +35,7 @@ static bool holds_call(Dwarf_Die *parent, const char *name, int depth)
     return false;
 }
 
-bool inlining_is_near(struct module *module, const char *name, uint64_t address)
+bool inlining_is_seen(struct module *module, const char *name, uint64_t address)
 {
     Dwarf *dwarf = module_dwarf(module);
     Dwarf_CU *unit = NULL;
@@ -43,9 +43,4 @@ bool inlining_is_near(struct module *module, const char *name, uint64_t address)
         if ((!address || dwarf_haspc(&die, address) > 0) && holds_call(&die, name, 0))
             return true;
     return false;
-}
-
-bool inlining_is_anywhere(struct module *module, const char *name)
-{
-    return inlining_is_near(module, name, 0);
 }

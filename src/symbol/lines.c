@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/fsuid.h>
 
+/* This bounds the recursion on corrupt DWARF. */
 enum { DEEPEST_NESTING = 256 };
 
 /* Addresses that belong to a unit or a function. */
@@ -95,8 +96,8 @@ static const char *own_string_of(Dwarf_Die *die, unsigned name)
 }
 
 /*
- * libdw opens a .dwo file by itself, at a path that the target chose. So it is let to only if that
- * is a regular file, and then with the rights of the target's user, in case it is swapped.
+ * libdw opens a .dwo file by itself, at a path that the target chose. It is allowed to only if that
+ * is a regular file. It does so with the rights of the target's user, in case the file is swapped.
  */
 static bool open_split_unit(struct module *module, Dwarf_Die *skeleton, Dwarf_Die *split)
 {

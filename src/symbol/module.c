@@ -1,7 +1,6 @@
 #include "symbol/module.h"
 
-#include "runtime/glibc_cancel.h"
-#include "runtime/go.h"
+#include "glibc/cancel.h"
 #include "symbol/debuginfod.h"
 #include "util/message.h"
 
@@ -34,11 +33,9 @@ struct module *module_create(const char *path, struct image *image,
                              const struct debug_options *options, const struct file_origin *origin)
 {
     struct module *module = xmalloc(sizeof(*module));
-    *module = (struct module){.path = xstrdup(path),
-
-                              .origin = *origin,
-                              .image = image,
-                              .is_go = image_is_go(image)};
+    *module = (struct module){
+        .path = xstrdup(path), .origin = *origin, .image = image, .runtime = runtime_of(image)};
+    module->is_go = module->runtime->has_own_locks;
     module->search =
         (struct debug_search){.options = options, .root = origin->root, .path = module->path};
     if (image) {
@@ -104,7 +101,8 @@ bool module_is_intact(const struct module *module)
     const struct image *image = module->image;
     size_t available;
     const unsigned char *bytes = image_at(image, module->fingerprint_address, &available);
-    /* libelf rewrites the header of a section that it unpacks, and Go's are in the first page. */
+    /* libelf rewrites the header of a section that it unpacks, and some linkers put the section
+     * headers in the first page. Those bytes are not compared. */
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)image->bytes;
     size_t start = (size_t)(bytes - image->bytes);
     for (size_t i = 0; i < module->fingerprint_size; i++)
@@ -140,7 +138,8 @@ static void load_symbols(struct module *module)
         module_warn(module, "%s is truncated or corrupt, so some frames are shown as offsets",
                     other < 0 ? "its debug file" : "the file");
     symtab_add_dynamic(table, module->image);
-    symtab_add_go(table, module->image);
+    if (module->runtime->add_symbols)
+        module->runtime->add_symbols(table, module->image);
     if (!module->unpacked)
         module->unpacked = debugfile_unpack(module->image);
     symtab_add_full(table, module->unpacked);

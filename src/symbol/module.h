@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "elf/symtab.h"
+#include "runtimes/runtime.h"
 #include "symbol/debugfile.h"
 
 #include <elfutils/libdw.h>
@@ -13,11 +13,12 @@ struct module {
     char *path; /* inside origin.root */
     /* Its build id in hex. One without has a # and a number that tells it from the run's others. */
     char *identity;
-    uint64_t device, inode;    /* as the target's map has them */
-    struct file_origin origin; /* of the first target that it was seen in */
-    struct image *image;       /* NULL if the file is no ELF that can be read */
-    char *problem;             /* why a core's file was not found, with the remedy; or NULL */
-    struct build_id build_id;  /* the image's, or the one that a core shows of a missing file */
+    uint64_t device, inode;        /* as the target's map has them */
+    struct file_origin origin;     /* of the first target that it was seen in */
+    struct image *image;           /* NULL if the file is no ELF that can be read */
+    char *problem;                 /* why a core's file was not found, with the remedy; or NULL */
+    struct build_id build_id;      /* the image's, or the one that a core shows of a missing file */
+    const struct runtime *runtime; /* never NULL */
     bool is_go;
     bool is_program;              /* as opposed to a library */
     struct server_layout *server; /* NULL until somebody asks whether it is a database server */
@@ -34,7 +35,7 @@ struct module {
     struct symtab symtab;
     Dwarf *dwarf, *shared_dwarf;
     const struct image *dwarf_owner; /* the image that `dwarf` reads */
-    /* What has been tried already, whatever came of it. */
+    /* These say what has been tried already, with or without success. */
     bool searched, has_symtab, has_debug_symtab, tried_dwarf;
     bool may_download; /* sampling is over, so the network may be waited for */
     bool warned;

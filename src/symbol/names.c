@@ -1,5 +1,6 @@
 #include "symbol/names.h"
 
+#include "runtimes/runtime.h"
 #include "symbol/shorten.h"
 
 #include <setjmp.h>
@@ -48,20 +49,21 @@ static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackr
     return demangler && demangler(mangled, options, collect, &sink) && plain->length > 0;
 }
 
-static size_t longest_mangled(void)
+/* The demangler recurses, and takes up to 256 bytes of stack for each byte of a name. */
+static bool fits_stack(const char *mangled)
 {
-    enum { STACK_PER_BYTE = 256 };
-    static size_t longest;
+    enum { STACK_PER_BYTE = 256, ALWAYS_THERE = 64 << 10 };
+    size_t length = strlen(mangled), needed = length * STACK_PER_BYTE;
     struct rlimit limit;
-    if (!longest && getrlimit(RLIMIT_STACK, &limit) == 0)
-        longest = MIN(limit.rlim_cur / STACK_PER_BYTE, NAMES_LONGEST_MANGLED);
-    return longest;
+    return needed <= ALWAYS_THERE ||
+           (length <= NAMES_LONGEST_MANGLED && getrlimit(RLIMIT_STACK, &limit) == 0 &&
+            needed <= limit.rlim_cur);
 }
 
 static bool demangle(const char *raw, bool full, struct text *plain)
 {
     /* Without this test, a C function called `f` would be taken for the type float. */
-    if ((!starts_with(raw, "_Z") && !starts_with(raw, "_R")) || strlen(raw) > longest_mangled())
+    if ((!starts_with(raw, "_Z") && !starts_with(raw, "_R")) || !fits_stack(raw))
         return false;
     /* Rust's old scheme is also valid C++, so it is tried first. */
     if (run_demangler(rust_demangle_callback, raw, full ? DMGL_VERBOSE : 0, plain))
@@ -71,8 +73,9 @@ static bool demangle(const char *raw, bool full, struct text *plain)
     return run_demangler(cplus_demangle_v3_callback, raw, options, plain);
 }
 
-/* DTrace and perf can undo only the C++ half of Rust's old scheme:
- * _$LT$a..B$GT$::f::h0123456789abcdef. That is done again, so that the library can undo the whole.
+/*
+ * DTrace and perf undo only the C++ half of Rust's old scheme, and leave a name like
+ * _$LT$a..B$GT$::f::h0123456789abcdef. This mangles it again, so that the library can undo it all.
  */
 static bool demangle_rest(const char *half, bool full, struct text *plain)
 {
@@ -114,34 +117,39 @@ void name_full(const char *raw, struct text *shown)
         text_add(shown, raw);
 }
 
+/* Cuts the name at `suffix`, if that is what comes before `end`. */
+static bool strip_suffix(struct text *name, size_t end, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    bool has_it = end > length && memcmp(name->data + end - length, suffix, length) == 0;
+    if (has_it)
+        text_cut(name, end - length);
+    return has_it;
+}
+
 /* Removes one suffix that a compiler gave to a copy or a part of a function. */
 static bool strip_clone_suffix(struct text *name)
 {
-    static const struct {
-        const char *word;
-        bool numbered; /* always; Go has functions called x.part and x.clone */
-    } suffixes[] = {{".cold", false},  {".localalias", false}, {".abi0", false},
-                    {".isra", true},   {".part", true},        {".constprop", true},
-                    {".clone", true},  {".lto_priv", true},    {".llvm", true},
-                    {".__uniq", true}, {".__part", true},      {".specialized", true}};
-
+    /* These count only with a number after them, since x.part or x.clone can be a method's name. */
+    static const char *const numbered[] = {".isra",   ".part",     ".constprop",
+                                           ".clone",  ".lto_priv", ".llvm",
+                                           ".__uniq", ".__part",   ".specialized"};
     size_t end = name->length;
     while (end > 0 && name->data[end - 1] >= '0' && name->data[end - 1] <= '9')
         end--;
-    bool numbered = end < name->length && end > 0 && name->data[end - 1] == '.';
-    end = numbered ? end - 1 : name->length;
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        size_t length = strlen(suffixes[i].word);
-        if (end > length && (numbered || !suffixes[i].numbered) &&
-            memcmp(name->data + end - length, suffixes[i].word, length) == 0) {
-            text_cut(name, end - length);
+    bool has_number = end < name->length && end > 0 && name->data[end - 1] == '.';
+    end = has_number ? end - 1 : name->length;
+    for (size_t i = 0; has_number && i < COUNT_OF(numbered); i++)
+        if (strip_suffix(name, end, numbered[i]))
             return true;
-        }
-    }
-    return false;
+    /* A name may come from a dump, which does not say what runtime it belongs to. */
+    for (const struct runtime *const *each = runtimes; *each; each++)
+        if ((*each)->variant_suffix && strip_suffix(name, end, (*each)->variant_suffix))
+            return true;
+    return strip_suffix(name, end, ".cold") || strip_suffix(name, end, ".localalias");
 }
 
-/* Demanglers put it in brackets, and rustc has written it in hex. */
+/* Removes LLVM's .llvm.NUMBER where a demangler has put it in brackets, or rustc in hex. */
 static void strip_llvm_suffix(struct text *name)
 {
     const char *mark = strstr(name->data, ".llvm."), *number = mark ? mark + strlen(".llvm.") : "";

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A module is worth a word if this share of all frames is nameless in it. */
+/* The user is told of a module if its nameless frames are this share of all frames. */
 #define MANY_FRAMES 0.05
 
 /* A module of the frames, as it has been looked up. */

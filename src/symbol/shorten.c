@@ -151,8 +151,8 @@ void shorten(const char *name, struct text *shown)
     text_add(shown, out.data);
 }
 
-/* As in Foo::<init> or py::<module>. Rust's f::<u8> has a type there, and gcc's ::<lambda(int)>
- * more. */
+/* Whether the brackets hold a name, as in Foo::<init> or py::<module>, and not a type, as in
+ * Rust's f::<u8>, or more than a word, as in gcc's ::<lambda(int)>. */
 static bool is_name_in_brackets(const char *s)
 {
     static const char *const types[] = {"bool>", "char>", "str>", "usize>", "isize>", NULL};

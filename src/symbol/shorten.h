@@ -3,7 +3,7 @@
 
 #include "util/text.h"
 
-/* Whether a name that was not mangled reads as C++ or Rust, and not as Go, Java or JavaScript. */
+/* Whether a name that was not mangled reads as C++ or Rust. Other languages' stay as they are. */
 bool shorten_applies(const char *name);
 
 /* Appends the short name; or the whole name, if nothing would be left of it. */

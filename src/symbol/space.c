@@ -64,11 +64,11 @@ int space_reset(struct space *space)
 {
     space->code.count = 0;
     space->generation++;
-    if (!space->resets || space->needs_reset || space->target->ops->has_called_exec(space->target))
-        space->first_generation = space->generation;
-    space->resets++;
+    bool is_first = !space->resets++;
     /* The map comes second: if an exec falls between the two, it is then noticed. */
     int error = space->target->ops->attach(space->target);
+    if (is_first || error || space->target->is_new_program)
+        space->first_generation = space->generation;
     if (!error)
         error = space_refresh(space);
     space->needs_reset = error != 0;
@@ -122,16 +122,16 @@ static void check_code(const struct space *space, struct space_check *check, str
 
 bool space_check_all(struct space *space, struct space_check *check)
 {
-    enum { FEW = 4 };
+    enum { FEW = 4 }; /* each takes a system call; for more, a scan of the copy is quicker */
     *check = (struct space_check){.resolved = space->resolved};
     space->checks++;
-    size_t loose = 0;
+    size_t unpinned = 0;
     VEC_FOR (code, space->code)
-        loose += code->module && !code->pinned;
-    if (loose > 0 && loose <= FEW)
+        unpinned += code->module && !code->pinned;
+    if (unpinned > 0 && unpinned <= FEW)
         VEC_FOR (code, space->code)
             check_code(space, check, code);
-    return loose <= FEW;
+    return unpinned <= FEW;
 }
 
 void space_check_words(struct space *space, struct space_check *check, const void *words,
@@ -150,7 +150,7 @@ void space_check_words(struct space *space, struct space_check *check, const voi
 void space_try_to_pin(struct space *space, struct code *code, bool holds_root)
 {
     const struct module *module = code->module;
-    /* These cannot be compared. */
+    /* Code that cannot be compared with memory counts as pinned. */
     code->pinned = !module->fingerprint || !space->target->can_read_memory ||
                    maps_is_excerpt(&space->maps, code->mapping);
     if (code->pinned || !space->target->sees_exec)

@@ -1,4 +1,18 @@
-/* The address space of one target: its map, and the module behind each piece of code. */
+/*
+ * The address space of one target: its map, and the module behind each piece of code.
+ *
+ * Code can change between the reading of the map and the copy of a stack, and a frame must never
+ * get the name of what was there before. Each kind of change has its check:
+ *
+ *   - An exec changes the 16 random bytes that the kernel gives each program.
+ *   - A library can be unloaded, unless the program or another permanent library needs it. Code
+ *     that cannot is called pinned. The build id of all other code is compared with memory together
+ *     with each copy of a stack.
+ *   - New code shows when a walk comes to an address that the map lacks.
+ *
+ * The map is read again at once only when it is seen to be wrong. After a mere doubt, such as a JIT
+ * frame, that waits one round for each 256 mappings.
+ */
 #pragma once
 
 #include "arch/cpu.h"
@@ -60,16 +74,13 @@ static inline uint64_t space_unsigned(const struct space *space, uint64_t word)
 /* Does the reset or the refresh that is due. Fails if the reset does. */
 int space_begin_round(struct space *space);
 
-/*
- * A large map takes tens of milliseconds to read. So it is read again at once only if it is seen to
- * be wrong, which the next two functions look for at a small, fixed cost.
- */
+/* A large map takes tens of milliseconds to read. The next two look for signs that it is wrong,
+ * at a small, fixed cost. */
 /* False if something else has come to be at that address of code that has no image. */
 bool space_still_maps(struct space *space, struct code *code, uint64_t address);
 /* Whether there is memory at an address where the map shows none that can be read. */
 bool space_lacks_memory(const struct space *space, uint64_t address);
-/* Whether a mere doubt is worth a reading by now. The larger the map, the more rounds that takes.
- */
+/* Whether enough rounds have passed to read the map again on a mere doubt. */
 bool space_is_due_refresh(const struct space *space);
 
 /*
@@ -90,8 +101,7 @@ void space_try_to_pin(struct space *space, struct code *code, bool holds_root);
 
 /* NULL if no code is mapped there. */
 struct code *space_code(struct space *space, uint64_t address);
-/* A piece of the program's own code, as opposed to a library's; or NULL. `path` is as the map has
- * it. */
+/* A piece of the code of the program, whose path the map spells like that; or NULL. */
 struct code *space_program_code(struct space *space, const char *path);
 /* Copies instructions, from the file where there is one. Returns how many bytes there were. */
 size_t space_read_code(const struct space *space, const struct code *code, uint64_t address,

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CLASSIC_WAY                                                                                \
+#define STOP_EACH_HINT                                                                             \
     "--stop each works without it, but pauses every thread, and calls such as epoll_wait "         \
     "then fail with EINTR"
 
@@ -85,7 +85,7 @@ static char *explain_refusal(pid_t pid, enum access_step step)
     bool reads_any_file = has(&self, CAP_DAC_READ_SEARCH) || has(&self, CAP_DAC_OVERRIDE);
     if (step <= ACCESS_CALLS && !reads_any_file && !(owner && dumpable))
         return xstrdup("its files in /proc belong to another user, so pmp needs "
-                       "CAP_DAC_READ_SEARCH besides CAP_SYS_PTRACE; " CLASSIC_WAY);
+                       "CAP_DAC_READ_SEARCH besides CAP_SYS_PTRACE; " STOP_EACH_HINT);
     char *yama = explain_yama(privileged);
     if (yama)
         return yama;
@@ -93,7 +93,7 @@ static char *explain_refusal(pid_t pid, enum access_step step)
     const char *filter = self.seccomp ? "a seccomp filter on pmp" : "a security module";
     if (step == ACCESS_MEMORY)
         return xasprintf("%s refuses process_vm_readv, and /proc/%d/mem cannot be read; allow "
-                         "either; " CLASSIC_WAY,
+                         "either; " STOP_EACH_HINT,
                          filter, pid);
     if (step == ACCESS_TRACE && self.seccomp)
         return xstrdup("a seccomp filter on pmp refuses ptrace; allow that call (docker: --cap-add "
@@ -116,7 +116,7 @@ char *access_explain(pid_t pid, enum access_step step, int error)
     if (error == -ENOEXEC)
         return xstrdup("it is a 32-bit program; pmp unwinds only " CPU_NAME " code");
     if (error == -ENOENT && step == ACCESS_CALLS)
-        return xstrdup("this kernel has no /proc/PID/task/TID/syscall; " CLASSIC_WAY);
+        return xstrdup("this kernel has no /proc/PID/task/TID/syscall; " STOP_EACH_HINT);
     if (error == -EACCES || error == -EPERM || error == -ESRCH || error == -ENOSYS)
         return explain_refusal(pid, step);
     return xstrdup(strerror(-error));

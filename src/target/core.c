@@ -42,7 +42,8 @@ static ssize_t read_memory(const struct target *target, uint64_t address, void *
 
 /*
  * gcore leaves out the mappings that a file can supply, and with them their permissions. The file's
- * own headers, at the start of its `first` mapping, then tell. Without those, it may well be code.
+ * own headers, at the start of its `first` mapping, then tell. If those are missing too, the
+ * mapping is taken for code.
  */
 static bool holds_code(const struct core *core, const struct mapping *first,
                        const struct mapping *mapping)
@@ -123,7 +124,7 @@ static const char *locate(const struct target *target, const struct mapping *map
 static bool offer_file(const struct target *target, const struct mapping *mapping, unsigned place,
                        struct file_offer *offer)
 {
-    /* Packages still put into /lib what a running system shows in /usr/lib. */
+    /* A running system shows /usr/lib, where packages unpacked into a sysroot may have /lib. */
     enum { IN_SYSROOT, WITHOUT_USR, ON_THIS_MACHINE, PLACES };
     const char *path = mapping->path;
     if (place == WITHOUT_USR && starts_with(path, "/usr/"))
@@ -136,7 +137,7 @@ static bool offer_file(const struct target *target, const struct mapping *mappin
     return true;
 }
 
-/* Nothing happens in a core any more. */
+/* The next three are trivial, as a core never changes. */
 static int attach(struct target *target)
 {
     (void)target;
@@ -155,7 +156,7 @@ static bool has_unmapped(const struct target *target, const struct mapping *mapp
     return false;
 }
 
-/* A map in /tmp may be any later process's. */
+/* A perf map in /tmp could be that of a later process with the same id, so none is used. */
 static int open_perf_map(const struct target *target)
 {
     (void)target;

@@ -26,15 +26,15 @@ struct core {
     int fd;      /* borrowed */
     int sysroot; /* where the files of its machine are, borrowed; or AT_FDCWD */
     char name[17], title[81];
-    int signal; /* that ended the process, in the first of the threads; or 0 */
+    int signal; /* the one that ended the process, which the first thread got; or 0 */
     VEC(struct core_thread) threads;
     VEC(struct core_segment) segments; /* by address */
-    VEC(struct mapping) files;         /* by address; an inode is a path's id, plus one */
+    VEC(struct mapping) files; /* by address; `inode` is the path's id in `paths`, plus one */
     struct intern paths;
-    uint64_t digest;         /* of the notes that were used */
+    uint64_t digest;         /* a hash of the notes that were used, which identifies the core */
     uint64_t entry, vdso;    /* addresses, or 0 */
     uint64_t size, due_size; /* of the file; the second is larger if it was cut off */
-    bool lost_notes;         /* by that cut */
+    bool lost_notes;         /* some of the notes were in the part that was cut off */
 };
 
 extern const struct target_ops core_ops;

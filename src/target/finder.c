@@ -1,5 +1,6 @@
 #include "target/finder.h"
 
+#include "target/cgroup.h"
 #include "target/task.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -17,19 +18,23 @@ struct wanted {
     bool matched;
 };
 
-/* A process that did not match. It may yet call exec, which is likeliest while it is young. */
-struct stranger {
+/*
+ * A process that did not match. It may still call exec, most likely while it is young. So it is
+ * checked again after as long as it has been known, and at least once a second.
+ */
+struct unmatched {
     uint64_t pid;
     int64_t first_seen, next_check;
 };
-typedef VEC(struct stranger) stranger_list;
+typedef VEC(struct unmatched) unmatched_list;
 
 struct finder {
     VEC(struct wanted) wanted;
+    char *cgroup;
     bool children, scanned;
     int proc;
     pid_list listing;
-    stranger_list strangers; /* by pid */
+    unmatched_list others; /* by pid */
 };
 
 static char *resolve_on_path(const char *name)
@@ -48,12 +53,13 @@ static char *resolve_on_path(const char *name)
     return NULL;
 }
 
-struct finder *finder_create(const name_list *names, bool children)
+struct finder *finder_create(const struct process_query *query, bool children)
 {
     struct finder *finder = xcalloc(1, sizeof(*finder));
     finder->children = children;
     finder->proc = procfs_open(O_RDONLY | O_DIRECTORY, ".");
-    VEC_FOR (name, *names)
+    finder->cgroup = query->cgroup ? cgroup_path(query->cgroup) : NULL;
+    VEC_FOR (name, query->names)
         VEC_PUSH(finder->wanted, (struct wanted){.name = *name, .file = resolve_on_path(*name)});
     return finder;
 }
@@ -65,8 +71,9 @@ void finder_destroy(struct finder *finder)
     VEC_FOR (wanted, finder->wanted)
         free(wanted->file);
     free(finder->wanted.items);
+    free(finder->cgroup);
     free(finder->listing.items);
-    free(finder->strangers.items);
+    free(finder->others.items);
     close_descriptor(&finder->proc);
     free(finder);
 }
@@ -88,7 +95,7 @@ static bool name_matches(const struct wanted *wanted, const char *comm, const ch
            (wanted->file && strncmp(comm, basename(wanted->file), COMM_LENGTH) == 0);
 }
 
-/* A script's process has its name, cut short, and its interpreter's file. */
+/* A script's `exe` is its interpreter, and its `comm` is cut short. Its arguments have its name. */
 static bool runs_script(const struct wanted *wanted, const char *comm, pid_t pid)
 {
     char words[PATH_MAX];
@@ -108,6 +115,9 @@ static bool matches(struct finder *finder, const struct finder_client *client, p
         return false;
 
     bool found = finder->children && client->is_member(client->arg, stat.parent);
+    if (finder->cgroup && !cgroup_has(finder->cgroup, pid))
+        return found;
+    found |= finder->cgroup && !finder->wanted.count;
     char exe[PATH_MAX] = "";
     if (finder->wanted.count && procfs_readlink(exe, "%d/exe", pid) == 0)
         procfs_strip_deleted(exe);
@@ -117,29 +127,30 @@ static bool matches(struct finder *finder, const struct finder_client *client, p
     return found;
 }
 
-/* Returns whether the client adopted a process. */
+/* Makes one pass over the listing. Returns whether the client adopted a process. */
 static bool scan_once(struct finder *finder, const struct finder_client *client, int64_t now)
 {
     bool adopted = false;
     pid_t self = getpid();
-    stranger_list strangers = {0};
+    unmatched_list others = {0};
     VEC_FOR (pid, finder->listing) {
         if (*pid == self || (finder->scanned && client->is_member(client->arg, *pid)))
             continue;
-        struct stranger stranger = {(uint64_t)*pid, finder->scanned ? now : now - SECOND, now};
-        size_t below = VEC_COUNT_UP_TO(finder->strangers, stranger.pid);
-        if (below && finder->strangers.items[below - 1].pid == stranger.pid)
-            stranger = finder->strangers.items[below - 1];
+        struct unmatched unmatched = {(uint64_t)*pid, finder->scanned ? now : now - SECOND, now};
+        size_t below = VEC_COUNT_UP_TO(finder->others, unmatched.pid);
+        if (below && finder->others.items[below - 1].pid == unmatched.pid)
+            unmatched = finder->others.items[below - 1];
 
-        /* One that was looked at in this very scan may have gained a member as its parent since. */
-        if (stranger.next_check <= now && matches(finder, client, *pid) &&
+        /* A process that an earlier pass of this scan rejected is checked again, as its parent may
+         * have been adopted since. */
+        if (unmatched.next_check <= now && matches(finder, client, *pid) &&
             !client->is_member(client->arg, *pid) && client->adopt(client->arg, *pid))
             adopted = true;
         else
-            VEC_PUSH(strangers, stranger);
+            VEC_PUSH(others, unmatched);
     }
-    free(finder->strangers.items);
-    finder->strangers = strangers;
+    free(finder->others.items);
+    finder->others = others;
     return adopted;
 }
 
@@ -153,53 +164,50 @@ void finder_scan(struct finder *finder, const struct finder_client *client)
         again = scan_once(finder, client, now) && finder->children;
     finder->scanned = true;
 
-    VEC_FOR (stranger, finder->strangers)
-        if (stranger->next_check <= now)
-            stranger->next_check = now + MIN(now - stranger->first_seen, SECOND);
+    VEC_FOR (unmatched, finder->others)
+        if (unmatched->next_check <= now)
+            unmatched->next_check = now + MIN(now - unmatched->first_seen, SECOND);
 }
 
-struct family {
+struct listing {
     const pid_list *parents;
-    bool has_workers;
+    pid_list found;
 };
 
-static bool is_parent(void *arg, pid_t pid)
+static bool is_parent(void *listing, pid_t pid)
 {
-    return pid_list_has(((const struct family *)arg)->parents, pid);
+    return pid_list_has(((const struct listing *)listing)->parents, pid);
 }
 
-static bool compare_with_parent(void *arg, pid_t pid)
+/* It adopts none, so that one pass is made and the children's children are not found. */
+static bool add_to_listing(void *listing, pid_t pid)
 {
-    struct task_stat child, parent;
-    ((struct family *)arg)->has_workers |= pid_read_stat(pid, &child) == 0 &&
-                                           pid_read_stat(child.parent, &parent) == 0 &&
-                                           strcmp(child.name, parent.name) == 0;
+    VEC_PUSH(((struct listing *)listing)->found, pid);
     return false;
+}
+
+pid_list finder_list(const struct process_query *query, const pid_list *parents)
+{
+    struct listing listing = {.parents = parents};
+    struct finder *finder = finder_create(query, parents->count > 0);
+    finder_scan(finder, &(struct finder_client){is_parent, add_to_listing, &listing});
+    finder_destroy(finder);
+    return listing.found;
+}
+
+bool finder_sees_any(const struct process_query *query)
+{
+    AUTO_FREE pid_list found = finder_list(query, &(pid_list){0});
+    return found.count > 0;
 }
 
 bool finder_sees_workers(const pid_list *parents)
 {
-    struct family family = {parents, false};
-    name_list none = {0};
-    struct finder *finder = finder_create(&none, true);
-    finder_scan(finder, &(struct finder_client){is_parent, compare_with_parent, &family});
-    finder_destroy(finder);
-    return family.has_workers;
-}
-
-static bool decline(void *arg, pid_t pid)
-{
-    (void)arg, (void)pid;
+    AUTO_FREE pid_list children = finder_list(&(struct process_query){0}, parents);
+    struct task_stat child, parent;
+    VEC_FOR (pid, children)
+        if (pid_read_stat(*pid, &child) == 0 && pid_read_stat(child.parent, &parent) == 0 &&
+            strcmp(child.name, parent.name) == 0)
+            return true;
     return false;
-}
-
-bool finder_sees_any(const name_list *names)
-{
-    struct finder *finder = finder_create(names, false);
-    finder_scan(finder, &(struct finder_client){decline, decline, NULL});
-    bool has_any = false;
-    VEC_FOR (wanted, finder->wanted)
-        has_any |= wanted->matched;
-    finder_destroy(finder);
-    return has_any;
 }

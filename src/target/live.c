@@ -46,6 +46,8 @@ static int attach(struct target *target)
     int error = tid ? memory_init(&memory, target->pid, tid) : -ESRCH;
     if (error)
         return error;
+    target->is_new_program = !target->sees_exec ||
+                             memcmp(memory.cookie, live->memory.cookie, sizeof(memory.cookie)) != 0;
     memory_deinit(&live->memory);
     live->memory = memory;
     target->can_read_memory = memory.way != MEMORY_REFUSED;
@@ -78,7 +80,7 @@ static void program_path(const struct target *target, char path[static PATH_MAX]
     procfs_strip_deleted(path);
 }
 
-/* The map of a process in a chroot shows paths from pmp's root. */
+/* The map shows paths from pmp's root. For a process in a chroot, this takes the chroot off. */
 static const char *path_inside_root(pid_t tid, const struct mapping *mapping)
 {
     char root[PATH_MAX];
@@ -163,6 +165,7 @@ static bool has_file_at(const struct target *target, uint64_t address)
            (entry >> FILE_OR_SHARED_BIT & 1);
 }
 
+/* The start time is known only to a second, so a file may be that much older. */
 static bool predates(const struct stat *file, pid_t pid)
 {
     struct task_stat stat;
@@ -173,7 +176,7 @@ static bool predates(const struct stat *file, pid_t pid)
     return file->st_mtime < start - 1;
 }
 
-/* The file counts only if the process's user wrote it, in the process's lifetime. */
+/* Anybody can write to /tmp, so the file must have the process's owner, and be newer than it. */
 static int open_perf_map(const struct target *target)
 {
     const struct live_target *live = live_of(target);
@@ -195,8 +198,7 @@ static int open_perf_map(const struct target *target)
 static void read_title(const struct target *target, char *title, size_t size)
 {
     ssize_t length = procfs_read(title, size, "%d/cmdline", live_of(target)->memory.tid);
-    /* NULs part the words, and they or blanks fill up a title that a program has written over them.
-     */
+    /* NULs separate the arguments. A program that sets its title pads it with NULs or blanks. */
     while (length > 0 && (!title[length - 1] || title[length - 1] == ' '))
         length--;
     for (ssize_t i = 0; i < length; i++)

@@ -26,6 +26,7 @@ static bool parse_line(char *line, struct mapping *mapping)
         return false;
     mapping->readable = s[1] == 'r';
     mapping->executable = s[3] == 'x';
+    mapping->is_private = s[4] == 'p';
     s += 5;
 
     uint64_t major, minor;
@@ -88,7 +89,7 @@ bool maps_may_be_copy(const struct mapping *mapping)
 const struct mapping *maps_neighbour_file(const struct maps *maps, const struct mapping *mapping,
                                           int direction)
 {
-    enum { MOST_STEPS = 64 };
+    enum { MOST_STEPS = 64 }; /* bounds the search, as a JIT can have many mappings */
     size_t at = (size_t)(mapping - maps->list.items);
     for (int steps = 0; steps < MOST_STEPS && (at += (size_t)direction) < maps->list.count;
          steps++) {
@@ -112,7 +113,7 @@ bool maps_is_excerpt(const struct maps *maps, const struct mapping *mapping)
 
 bool maps_is_stack(const struct maps *maps, const struct mapping *mapping)
 {
-    enum { LARGEST_GUARD = 1 << 20 };
+    enum { LARGEST_GUARD = 1 << 20 }; /* a larger unreadable range is reserved heap, and no guard */
     if (starts_with(mapping->path, "[stack"))
         return true;
     if (mapping == maps->list.items)

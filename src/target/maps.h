@@ -9,6 +9,7 @@ struct mapping {
     uint64_t start, end, offset;
     uint64_t device, inode;
     bool readable, executable, deleted;
+    bool is_private;  /* it is known that no other process shares it */
     const char *path; /* "" if it has none; lives as long as the maps */
 };
 
@@ -18,20 +19,25 @@ struct maps {
     struct text text;
 };
 
-/* Reads through thread `tid`, as a main thread that has exited has no map. 0 or a negative errno.
+/*
+ * Reads the map through thread `tid`, as a main thread that has exited has none. Returns 0 or a
+ * negative errno.
  */
 int maps_read(struct maps *maps, pid_t pid, pid_t tid);
 void maps_deinit(struct maps *maps);
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 bool maps_same_file(const struct mapping *a, const struct mapping *b);
-/* Whether it has no file that could be a module's: it is anonymous, shared memory or huge pages. */
+/*
+ * Whether the mapping could hold a copy of a module's code, as when a program moves its code to
+ * huge pages. That is so for anonymous memory, and for shared memory, which shows as a deleted
+ * file.
+ */
 bool maps_may_be_copy(const struct mapping *mapping);
-/* The nearest mapping below (-1) or above (1) that is of a file and is no such code; or NULL. */
+/* The nearest mapping of a file below (-1) or above (1), passing over such copies; or NULL. */
 const struct mapping *maps_neighbour_file(const struct maps *maps, const struct mapping *mapping,
                                           int direction);
-/* Whether a piece of a file is mapped apart from the file's start, as V8 maps its builtins again.
- */
+/* Whether it is a piece of a file that is mapped away from the rest, as V8's builtins are. */
 bool maps_is_excerpt(const struct maps *maps, const struct mapping *mapping);
 /* Whether a mapping looks like one thread's stack, as opposed to a heap with stacks in it. */
 bool maps_is_stack(const struct maps *maps, const struct mapping *mapping);

@@ -9,14 +9,15 @@ struct memory {
     pid_t tid; /* any live thread of the process */
     enum { MEMORY_REFUSED, MEMORY_SYSCALL, MEMORY_FILE } way;
     int fd; /* of the `mem` file, if that is the way */
-    /* Where the kernel put 16 random bytes at exec. They tell this program from the next. */
+    /* Where the kernel put 16 random bytes at exec. If they change, the process has called exec. */
     uint64_t cookie_address;
     unsigned char cookie[16];
 };
 
 /*
- * Finds a way in: process_vm_readv, or else the `mem` file. Returns 0 even if both are refused;
- * -ENOEXEC for a 32-bit program; -EAGAIN in the middle of an exec; or another negative errno.
+ * Chooses how to read: with process_vm_readv, or else the `mem` file. Returns 0 even if both are
+ * refused; -ENOEXEC for a 32-bit program; -EAGAIN in the middle of an exec; or another negative
+ * errno.
  */
 int memory_init(struct memory *memory, pid_t pid, pid_t tid);
 void memory_deinit(struct memory *memory);

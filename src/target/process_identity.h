@@ -1,4 +1,7 @@
-/* Between two runs, the id of a process that has ended can pass to a stranger. */
+/*
+ * Between two runs, the kernel can give the id of a process that has ended to another process. The
+ * id together with the start time tells the two apart.
+ */
 #pragma once
 
 #include "target/procfs.h"

@@ -8,7 +8,7 @@
 
 typedef VEC(pid_t) pid_list;
 
-/* Tests put a folder of their own here. */
+/* It is "/proc", and pmp never changes it. Unit tests and fuzzers point it at made-up files. */
 extern const char *procfs_root;
 
 int procfs_open(int flags, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -7,136 +7,292 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
+#include <linux/unix_diag.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
+#include <unistd.h>
 
-/* The kernel walks all its sockets for a table, so one is read seldom, and only so far. */
-#define TABLE_LIFE SECOND
-enum { MOST_ROWS = 50000, MOST_KNOWN = 4 * MOST_ROWS };
+/* A socket that is not in the table is looked for again after this time. */
+#define SHORTEST_LIFE (100 * MILLISECOND)
+/* A table that may be kept for a second is kept for so many times its cost, and others in
+ * proportion. */
+enum { COSTS_IN_SECOND = 500, MOST_SOCKETS = 200000 };
+enum { ESTABLISHED = 1, SYN_SENT = 2, CLOSE = 7, LISTEN = 10 };
 
-struct table {
-    const char *protocol, *file;
-    const char *shown;
+/* What is needed of a socket until all are read. */
+struct row {
+    struct socket_state state;
+    const char *protocol; /* NULL for a Unix socket */
     int family;
+    struct inet_diag_sockid id;
 };
 
-static const struct table tables[] = {{"TCPv6", "tcp6", "TCP", AF_INET6},
-                                      {"TCP", "tcp", "TCP", AF_INET},
-                                      {"UDPv6", "udp6", "UDP", AF_INET6},
-                                      {"UDP", "udp", "UDP", AF_INET},
-                                      {"UNIX", "unix", "Unix socket", AF_UNIX}};
+struct survey {
+    struct socket_table *table;
+    VEC(struct row) rows;
+    /* By protocol and port, or by path; and from a connection's two addresses to its inode. */
+    struct intern listeners, ends;
+};
 
-void sockets_init(struct sockets *sockets)
+static void table_deinit(struct socket_table *table)
 {
-    intern_init(&sockets->descriptions, 0);
-    intern_init(&sockets->known, sizeof(uint32_t));
-    intern_init(&sockets->read_at, sizeof(int64_t));
+    intern_deinit(&table->sockets);
+    intern_deinit(&table->names);
 }
 
 void sockets_deinit(struct sockets *sockets)
 {
-    intern_deinit(&sockets->descriptions);
-    intern_deinit(&sockets->known);
-    intern_deinit(&sockets->read_at);
+    for (uint32_t id = 0; id < sockets->tables.count; id++)
+        table_deinit(intern_value(&sockets->tables, id));
+    intern_deinit(&sockets->tables);
 }
 
-/* The address is printed as 32-bit words in the host's order. One with port 0 is no address. */
-static void add_endpoint(struct text *text, const char *before, const char *field, int family)
+static const char *keep_name(struct survey *survey, const struct text *name)
 {
-    uint32_t words[4] = {0};
-    size_t count = family == AF_INET ? 1 : 4;
-    const char *rest = field + strcspn(field, ":");
-    uint64_t number;
-    if ((size_t)(rest - field) != 8 * count || !*rest++ || !scan_number(&rest, 16, &number) ||
-        !number)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        char digits[9] = {0};
-        words[i] = (uint32_t)strtoul(memcpy(digits, field + 8 * i, 8), NULL, 16);
-    }
-    char address[INET6_ADDRSTRLEN] = "";
-    inet_ntop(family, words, address, sizeof(address));
-    text_printf(text, family == AF_INET ? "%s%s:%" PRIu64 : "%s[%s]:%" PRIu64, before, address,
-                number);
+    return intern_key(&survey->table->names,
+                      intern_add(&survey->table->names, name->data, name->length));
 }
 
-static void take_row(struct sockets *sockets, const struct table *table, char *row)
+/* Copies the attribute of that type, or as much of it as fits. Returns its size, or 0. */
+static size_t copy_attribute(const struct nlmsghdr *message, size_t fixed, unsigned type, void *to,
+                             size_t size)
 {
-    enum { LOCAL = 1, REMOTE = 2, UNIX_INODE = 6, INET_INODE = 9 };
-    size_t last = table->family == AF_UNIX ? UNIX_INODE : INET_INODE;
-    char *fields[INET_INODE + 1], *rest = NULL;
-    for (size_t i = 0; i <= last; i++)
-        if (!(fields[i] = strtok_r(i ? NULL : row, " \n", &rest)))
-            return;
-    uint64_t inode;
-    if (parse_count(fields[last], UINT64_MAX, &inode) || !inode)
-        return;
-
-    AUTO_FREE struct text text = {0};
-    if (table->family != AF_UNIX) {
-        text_add(&text, table->shown);
-        add_endpoint(&text, " ", fields[LOCAL], table->family);
-        add_endpoint(&text, " -> ", fields[REMOTE], table->family);
-    } else if (rest && *rest && *rest != '\n') {
-        text_printf(&text, "%s %.*s", table->shown, (int)strcspn(rest, "\n"), rest);
-    } else {
-        text_printf(&text, "socket:[%" PRIu64 "]", inode);
-    }
-    /* A socket's path can hold a line break, and so forge rows; but not one that came before. */
-    bool added;
-    uint32_t *known = intern_slot(&sockets->known, &inode, sizeof(inode), &added);
-    if (added)
-        *known = intern_add(&sockets->descriptions, text.data, text.length);
+    int left = (int)message->nlmsg_len - (int)NLMSG_LENGTH(fixed);
+    for (const struct rtattr *at = (const void *)((const char *)NLMSG_DATA(message) + fixed);
+         RTA_OK(at, left); at = RTA_NEXT(at, left))
+        if (at->rta_type == type) {
+            memcpy(to, RTA_DATA(at), MIN(size, RTA_PAYLOAD(at)));
+            return MIN(size, RTA_PAYLOAD(at));
+        }
+    return 0;
 }
 
-static void read_table(struct sockets *sockets, const struct table *table, pid_t tid)
+static void take_unix(struct survey *survey, const struct nlmsghdr *message)
+{
+    const struct unix_diag_msg *found = NLMSG_DATA(message);
+    char path[128] = "";
+    uint32_t peer = 0;
+    struct unix_diag_rqlen queues = {0};
+    copy_attribute(message, sizeof(*found), UNIX_DIAG_PEER, &peer, sizeof(peer));
+    copy_attribute(message, sizeof(*found), UNIX_DIAG_RQLEN, &queues, sizeof(queues));
+    struct socket_state state = {
+        .inode = found->udiag_ino, .peer = peer, .unread = queues.udiag_rqueue};
+    /* What it has sent is charged to it until the peer reads that. */
+    state.last_speaker = queues.udiag_wqueue ? SPEAKER_SELF : SPEAKER_UNKNOWN;
+    if (copy_attribute(message, sizeof(*found), UNIX_DIAG_NAME, path, sizeof(path) - 1)) {
+        AUTO_FREE struct text name = {0};
+        text_printf(&name, "Unix socket %s%s", *path ? "" : "@", path + !*path);
+        state.name = keep_name(survey, &name);
+        state.role = found->udiag_state == LISTEN ? SOCKET_LISTENS : SOCKET_ACCEPTED;
+    }
+    VEC_PUSH(survey->rows, (struct row){.state = state});
+}
+
+/* Within one tick, a late acknowledgement shows that the peer had nothing to send with it. */
+static void find_last_speaker(const struct tcp_info *info, struct socket_state *state)
+{
+    uint32_t sent = info->tcpi_last_data_sent, received = info->tcpi_last_data_recv;
+    if (!info->tcpi_data_segs_out || (info->tcpi_data_segs_in && received < sent))
+        state->last_speaker = SPEAKER_PEER;
+    else if (!info->tcpi_data_segs_in || sent < received || info->tcpi_last_ack_recv < received)
+        state->last_speaker = SPEAKER_SELF;
+    state->quiet = MIN(sent, received) * MILLISECOND;
+}
+
+static void take_inet(struct survey *survey, const struct nlmsghdr *message, const char *protocol)
+{
+    const struct inet_diag_msg *found = NLMSG_DATA(message);
+    struct row row = {{.inode = found->idiag_inode, .unread = found->idiag_rqueue},
+                      protocol,
+                      found->idiag_family,
+                      found->id};
+    struct tcp_info info = {0};
+    if (found->idiag_state == LISTEN || !found->id.idiag_dport) {
+        row.state.role = SOCKET_LISTENS;
+        intern_add(&survey->listeners, (uint32_t[]){(uint32_t)*protocol, found->id.idiag_sport},
+                   2 * sizeof(uint32_t));
+    } else if (copy_attribute(message, sizeof(*found), INET_DIAG_INFO, &info, sizeof(info))) {
+        find_last_speaker(&info, &row.state);
+    }
+    if (found->idiag_state == SYN_SENT)
+        row.state.last_speaker = SPEAKER_SELF;
+    *(uint64_t *)intern_slot(
+        &survey->ends,
+        (uint32_t[]){found->id.idiag_sport, found->id.idiag_dport,
+                     found->id.idiag_src[found->idiag_family == AF_INET ? 0 : 3]},
+        3 * sizeof(uint32_t), NULL) = row.state.inode;
+    VEC_PUSH(survey->rows, row);
+}
+
+/* `protocol` is NULL for Unix sockets. */
+static void dump(struct survey *survey, int fd, const void *request, size_t size,
+                 const char *protocol)
+{
+    struct nlmsghdr header = {(uint32_t)NLMSG_LENGTH(size), SOCK_DIAG_BY_FAMILY,
+                              NLM_F_REQUEST | NLM_F_DUMP, 0, 0};
+    struct iovec parts[] = {{&header, sizeof(header)}, {(void *)request, size}};
+    if (sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0) < 0)
+        return;
+    _Alignas(struct nlmsghdr) char buffer[32 << 10];
+    for (ssize_t left; (left = recv(fd, buffer, sizeof(buffer), 0)) > 0;)
+        for (const struct nlmsghdr *message = (const void *)buffer; NLMSG_OK(message, left);
+             message = NLMSG_NEXT(message, left)) {
+            if (message->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+                return;
+            if (survey->rows.count < MOST_SOCKETS && protocol)
+                take_inet(survey, message, protocol);
+            else if (survey->rows.count < MOST_SOCKETS)
+                take_unix(survey, message);
+        }
+}
+
+static void add_address(struct text *name, const char *before, int family, const uint32_t *address,
+                        uint16_t port)
+{
+    char spelled[INET6_ADDRSTRLEN] = "";
+    inet_ntop(family, address, spelled, sizeof(spelled));
+    if (port)
+        text_printf(name, family == AF_INET ? "%s%s:%u" : "%s[%s]:%u", before, spelled,
+                    ntohs(port));
+}
+
+static void complete_inet(struct survey *survey, struct row *row)
+{
+    const struct inet_diag_sockid *id = &row->id;
+    uint32_t port[] = {(uint32_t)*row->protocol, id->idiag_sport},
+             other_end[] = {id->idiag_dport, id->idiag_sport,
+                            id->idiag_dst[row->family == AF_INET ? 0 : 3]};
+    if (!row->state.role)
+        row->state.role = intern_find(&survey->listeners, port, sizeof(port)) == INTERN_NONE
+                              ? SOCKET_OPENED
+                              : SOCKET_ACCEPTED;
+    row->state.peer = *(uint64_t *)intern_slot(&survey->ends, other_end, sizeof(other_end), NULL);
+    AUTO_FREE struct text name = {0};
+    text_add(&name, row->protocol);
+    if (row->state.role != SOCKET_OPENED)
+        add_address(&name, " ", row->family, id->idiag_src, id->idiag_sport);
+    add_address(&name, row->state.role == SOCKET_OPENED ? " to " : " -> ", row->family,
+                id->idiag_dst, id->idiag_dport);
+    row->state.name = keep_name(survey, &name);
+}
+
+/* Only the accepted end of a Unix connection has the path. Until it is accepted, there is no peer.
+ */
+static void complete_unix(const struct socket_table *table, struct socket_state *state)
+{
+    const struct socket_state *peer = socket_find(table, state->peer);
+    if (!state->role &&
+        (peer ? peer->role == SOCKET_ACCEPTED : state->last_speaker == SPEAKER_SELF)) {
+        state->role = SOCKET_OPENED;
+        state->name = peer ? peer->name : NULL;
+    }
+}
+
+/* A socket asks about the namespace that it was made in, so this thread enters that for a moment.
+ */
+static int open_diag(pid_t tid)
+{
+    struct stat own_info, info;
+    AUTO_CLOSE int own = procfs_open(O_RDONLY, "thread-self/ns/net"),
+                   other = procfs_open(O_RDONLY, "%d/ns/net", tid);
+    bool is_same =
+        fstat(own, &own_info) < 0 || (fstat(other, &info) == 0 && info.st_ino == own_info.st_ino);
+    if (!is_same && (setns(own, CLONE_NEWNET) < 0 || setns(other, CLONE_NEWNET) < 0))
+        return -1;
+    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (!is_same && setns(own, CLONE_NEWNET) < 0)
+        out_of_memory(); /* it was allowed just now, so nothing else can have failed */
+    return fd;
+}
+
+static void dump_all(struct survey *survey, pid_t tid)
+{
+    AUTO_CLOSE int fd = open_diag(tid);
+    struct unix_diag_req local = {.sdiag_family = AF_UNIX,
+                                  .udiag_states = ~0U,
+                                  .udiag_show =
+                                      UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN};
+    dump(survey, fd, &local, sizeof(local), NULL);
+    for (int i = 0; i < 4; i++) {
+        struct inet_diag_req_v2 request = {.sdiag_family = i % 2 ? AF_INET6 : AF_INET,
+                                           .sdiag_protocol = i / 2 ? IPPROTO_UDP : IPPROTO_TCP,
+                                           .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+                                           .idiag_states = 1 << ESTABLISHED | 1 << SYN_SENT |
+                                                           1 << (i / 2 ? CLOSE : LISTEN)};
+        dump(survey, fd, &request, sizeof(request), i / 2 ? "UDP" : "TCP");
+    }
+}
+
+void sockets_refresh(struct sockets *sockets, struct socket_table *table, pid_t tid, int64_t life)
+{
+    int64_t now = clock_now();
+    if (table->time && (double)(now - table->time) <
+                           (double)life * MAX(1, (double)table->cost * COSTS_IN_SECOND / SECOND))
+        return;
+    int64_t cpu_before = clock_thread_cpu();
+    CLEANUP(table_deinit) struct socket_table old = *table;
+    *table = (struct socket_table){.time = now, .number = ++sockets->readings};
+    intern_init(&table->sockets, sizeof(struct socket_state));
+    struct survey survey = {.table = table};
+    intern_init(&survey.ends, sizeof(uint64_t));
+    dump_all(&survey, tid);
+    VEC_FOR (row, survey.rows) {
+        struct socket_state *state = &row->state;
+        if (row->protocol)
+            complete_inet(&survey, row);
+        const struct socket_state *before = state->unread ? socket_find(&old, state->inode) : NULL;
+        state->stays_unread = before && before->unread && before->unread <= state->unread;
+        table->has_unread |=
+            state->unread && !state->stays_unread && state->role && state->role != SOCKET_OPENED;
+        if (state->inode)
+            *(struct socket_state *)intern_slot(&table->sockets, &state->inode,
+                                                sizeof(state->inode), NULL) = *state;
+    }
+    for (uint32_t id = 0; id < table->sockets.count; id++)
+        complete_unix(table, intern_value(&table->sockets, id));
+    free(survey.rows.items);
+    intern_deinit(&survey.listeners);
+    intern_deinit(&survey.ends);
+    table->cost = clock_thread_cpu() - cpu_before;
+}
+
+struct socket_table *sockets_table(struct sockets *sockets, pid_t tid, int64_t life)
 {
     struct stat space = {0};
     AUTO_FREE char *path = xasprintf("%s/%d/ns/net", procfs_root, tid);
     stat(path, &space);
-    uint64_t key[] = {space.st_ino, (uint64_t)(table - tables)};
-    int64_t *read_at = intern_slot(&sockets->read_at, key, sizeof(key), NULL);
-    if (*read_at && clock_now() - *read_at < TABLE_LIFE)
-        return;
-    *read_at = clock_now();
-
-    int fd = procfs_open(O_RDONLY, "%d/net/%s", tid, table->file);
-    FILE *rows = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!rows) {
-        close_descriptor(&fd);
-        return;
-    }
-    char row[512];
-    for (int i = 0; i < MOST_ROWS && fgets(row, sizeof(row), rows); i++)
-        take_row(sockets, table, row);
-    fclose(rows);
+    if (!sockets->tables.count)
+        intern_init(&sockets->tables, sizeof(struct socket_table));
+    struct socket_table *table =
+        intern_slot(&sockets->tables, &space.st_ino, sizeof(space.st_ino), NULL);
+    sockets_refresh(sockets, table, tid, life);
+    return table;
 }
 
-const char *sockets_describe(struct sockets *sockets, pid_t tid, int fd, const char *link)
+const struct socket_state *socket_find(const struct socket_table *table, uint64_t inode)
+{
+    uint32_t id = intern_find(&table->sockets, &inode, sizeof(inode));
+    return id == INTERN_NONE ? NULL : intern_value(&table->sockets, id);
+}
+
+uint64_t socket_inode(const char *link)
 {
     static const char prefix[] = "socket:[";
     const char *digits = starts_with(link, prefix) ? link + strlen(prefix) : "";
     uint64_t inode;
-    if (!scan_number(&digits, 10, &inode))
-        return link;
-    if (sockets->known.count > MOST_KNOWN)
-        sockets_deinit(sockets);
+    return scan_number(&digits, 10, &inode) ? inode : 0;
+}
 
-    if (intern_find(&sockets->known, &inode, sizeof(inode)) == INTERN_NONE) {
-        char protocol[32] = "";
-        AUTO_FREE char *path = xasprintf("%s/%d/fd/%d", procfs_root, tid, fd);
-        getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-        const struct table *table = tables;
-        while (table < tables + COUNT_OF(tables) && !starts_with(protocol, table->protocol))
-            table++;
-        if (table < tables + COUNT_OF(tables))
-            read_table(sockets, table, tid);
-    }
-    uint32_t id = intern_find(&sockets->known, &inode, sizeof(inode));
-    return id == INTERN_NONE
-               ? link
-               : intern_key(&sockets->descriptions, *(uint32_t *)intern_value(&sockets->known, id));
+const struct socket_state *sockets_look_up(struct sockets *sockets, pid_t tid, const char *link)
+{
+    uint64_t inode = socket_inode(link);
+    struct socket_table *table = inode ? sockets_table(sockets, tid, INT64_MAX) : NULL;
+    if (table && !socket_find(table, inode))
+        sockets_refresh(sockets, table, tid, SHORTEST_LIFE);
+    return table ? socket_find(table, inode) : NULL;
 }

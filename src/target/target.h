@@ -1,6 +1,7 @@
 /*
  * A target is a process as far as stacks need it: its memory, its map, and the files that it has
- * mapped. It is a live process (live.h) or a core file (core.h), and nothing above can tell which.
+ * mapped. It is a live process (live.h) or a core file (core.h), and its users work the same on
+ * both.
  */
 #pragma once
 
@@ -25,9 +26,10 @@ struct target {
     const struct target_ops *ops;
     pid_t pid;
     bool can_read_memory;
-    bool sees_exec;   /* if not, has_called_exec() is never true */
-    bool is_recorded; /* it ran earlier, and perhaps elsewhere, so any file may be another by now */
-    bool is_cut_off;  /* the end of that record is lost */
+    bool is_new_program; /* the last attach() found another, or could not tell */
+    bool sees_exec;      /* if not, has_called_exec() is never true */
+    bool is_recorded;    /* it is a core, so a file at the same path may be another build by now */
+    bool is_cut_off;     /* it is a core whose end is missing */
 };
 
 /* Those that return a number give a negative errno if they fail. */
@@ -37,7 +39,7 @@ struct target_ops {
     int (*read_maps)(const struct target *target, struct maps *maps);
     /* Returns how many bytes came before the first that cannot be read; -EFAULT if none did. */
     ssize_t (*read)(const struct target *target, uint64_t address, void *buffer, size_t size);
-    /* Since attach(). */
+    /* Whether the process has called exec since attach(). */
     bool (*has_called_exec)(const struct target *target);
     /* The program's path as the map spells it, or "". */
     void (*program_path)(const struct target *target, char path[static PATH_MAX]);
@@ -53,7 +55,7 @@ struct target_ops {
                        struct file_offer *offer);
     /* Whether the mapping has gone since the map was read. */
     bool (*has_unmapped)(const struct target *target, const struct mapping *mapping);
-    /* Whether the page at that address is known to be of a file by now. May be NULL. */
+    /* Whether a file is mapped at that address now, whatever the map said. May be NULL. */
     bool (*has_file_at)(const struct target *target, uint64_t address);
     /* Opens the file in which a JIT compiler names its code. */
     int (*open_perf_map)(const struct target *target);
@@ -73,5 +75,8 @@ uint64_t target_word(const struct target *target, uint64_t address);
 /* Leaves "", and returns false, unless a whole string of less than that size is there. */
 bool target_string(const struct target *target, uint64_t address, char *string, size_t size);
 
-/* True only if it is known that other bytes, or none, are at that address. At most 4096 of them. */
+/*
+ * Whether the memory at that address is known to differ from these bytes, or to be unmapped. If it
+ * may not be read, the answer is false. Only the first 4096 bytes are compared.
+ */
 bool target_differs(const struct target *target, uint64_t address, const void *bytes, size_t size);

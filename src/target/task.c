@@ -13,10 +13,18 @@
 /* From the kernel's sched.h. */
 enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
 
-enum { STAT_SIZE = 1024, STATUS_SIZE = 16384, SPARE_DESCRIPTORS = 32 };
+/* Room for the whole of `stat` and of `status`, which grows with the groups and the CPUs. */
+enum { STAT_SIZE = 1024, STATUS_SIZE = 16384 };
+/* Descriptors that are left for files that are open only briefly, such as a library or a store. */
+enum { SPARE_DESCRIPTORS = 32 };
 
-/* Descriptors come lowest first, so one at or above this number means that the table is filling. */
-static int keep_below, most_descriptors = INT_MAX;
+/* The limit on open files, capped at the kernel's default for fs.nr_open. */
+static int most_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (int)MIN(limit.rlim_cur, 1U << 20);
+}
 
 void task_reserve_descriptors(size_t threads)
 {
@@ -24,21 +32,31 @@ void task_reserve_descriptors(size_t threads)
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
         return;
     limit.rlim_cur = limit.rlim_max;
-    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
-        getrlimit(RLIMIT_NOFILE, &limit);
-    /* A quarter is left for processes that turn up later, as each needs one. */
-    most_descriptors = (int)MIN(limit.rlim_cur, 1U << 20);
-    keep_below = most_descriptors / 4 * 3 - SPARE_DESCRIPTORS;
+    setrlimit(RLIMIT_NOFILE, &limit);
 
-    /* Once a process has threads, each doubling of its table waits milliseconds for RCU. */
-    int highest = (int)MIN(3 * threads + SPARE_DESCRIPTORS, limit.rlim_cur - 1);
+    /*
+     * Once pmp has a second thread, each doubling of its table of descriptors waits milliseconds
+     * for RCU. So the table is grown now, by opening the highest descriptor that will be needed.
+     */
+    int highest = (int)MIN(3 * threads + SPARE_DESCRIPTORS, (size_t)most_descriptors() - 1);
     int probe = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest);
     close_descriptor(&probe);
 }
 
 bool task_has_room_beside(int fd)
 {
-    return fd < most_descriptors - SPARE_DESCRIPTORS / 2;
+    return fd < most_descriptors() - SPARE_DESCRIPTORS / 2;
+}
+
+/*
+ * The kernel hands out the lowest free descriptor, so its number tells how full the table is. A
+ * quarter of the table is left for processes that turn up later, as each needs a descriptor.
+ */
+static bool may_keep_open(struct task *task, int fd)
+{
+    if (!task->keep_below)
+        task->keep_below = most_descriptors() / 4 * 3 - SPARE_DESCRIPTORS;
+    return fd < task->keep_below;
 }
 
 void task_init(struct task *task, int directory, pid_t tid)
@@ -65,13 +83,14 @@ static int open_file(const struct task *task, const char *name)
     return faccessat(task->directory, path, F_OK, 0) == 0 ? -ENOENT : -ESRCH;
 }
 
-static int read_file(const struct task *task, const char *name, int *kept, char *text, size_t size)
+/* Reads a file that is read in every round. `kept` holds its descriptor, if that may stay open. */
+static int read_file(struct task *task, const char *name, int *kept, char *text, size_t size)
 {
     int fd = *kept >= 0 ? *kept : open_file(task, name);
     if (fd < 0)
         return fd;
     ssize_t length = procfs_reread(fd, text, size);
-    if (fd < keep_below || fd == *kept)
+    if (fd == *kept || may_keep_open(task, fd))
         *kept = fd;
     else
         close(fd);
@@ -87,21 +106,27 @@ static int parse_stat(const char *text, struct task_stat *stat)
     *stat = (struct task_stat){.state = close[2]};
     memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof(stat->name) - 1));
 
-    enum { PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
-    uint64_t field[START + 1];
+    enum { PARENT = 4, FLAGS = 9, USER = 14, KERNEL = 15, THREADS = 20, START = 22, CPU = 39 };
+    uint64_t field[CPU + 1];
     text = close + 3;
-    for (int i = PARENT; i <= START; i++) {
+    int fields = PARENT;
+    for (; fields <= CPU; fields++) {
         if (starts_with(text, " -"))
             text += 2;
-        if (!scan_number(&text, 10, &field[i]))
-            return -EPROTO;
+        if (!scan_number(&text, 10, &field[fields]))
+            break;
     }
+    if (fields <= START)
+        return -EPROTO;
+    stat->cpu = fields > CPU ? (int)field[CPU] : -1;
     stat->parent = (pid_t)field[PARENT];
+    stat->user_ticks = field[USER];
+    stat->kernel_ticks = field[KERNEL];
     stat->threads = field[THREADS];
     stat->start_ticks = field[START];
     stat->kernel_thread = field[FLAGS] & PF_KTHREAD;
-    /* Up to Linux 5.8, that bit marked a thread that runs a KVM guest. So it takes a second sign:
-     * the flag that workers have had since 6.4, or the name that they are given. */
+    /* Up to Linux 5.8, the bit of PF_IO_WORKER marked a thread that runs a KVM guest. So a second
+     * sign is needed: the flag that io_uring's workers have had since 6.4, or their name. */
     stat->io_worker = (field[FLAGS] & PF_IO_WORKER) &&
                       ((field[FLAGS] & PF_USER_WORKER) || starts_with(stat->name, "iou-"));
     stat->exiting = (field[FLAGS] & PF_EXITING) || stat->state == 'Z' || stat->state == 'X';
@@ -157,8 +182,9 @@ static int parse_status(const char *text, struct task_status *status)
 
 int task_read_text(const struct task *task, const char *name, char *text, size_t size)
 {
-    AUTO_CLOSE int fd = -1;
-    return read_file(task, name, &fd, text, size);
+    AUTO_CLOSE int fd = open_file(task, name);
+    ssize_t length = fd < 0 ? fd : procfs_reread(fd, text, size);
+    return length < 0 ? (int)length : 0;
 }
 
 int task_read_descriptor(const struct task *task, int fd, char link[static PATH_MAX])
@@ -256,7 +282,7 @@ int task_read_counters(struct task *task, struct task_counters *counters)
     /* These switches are counted as a thread leaves the CPU, so they miss one that is on it. */
     *counters = (struct task_counters){.switches = status.switches, .valid = status.state != 'R'};
 
-    /* Zeros are also the truth about a thread that has yet to run. */
+    /* A thread that has never run has zeros too, so schedstat is tried again until it has run. */
     task->counters_from_status = task->counters_from_status || counters->valid;
     if (!task->counters_from_status)
         close_descriptor(&task->counters_fd);

@@ -20,7 +20,9 @@ struct task_stat {
     bool kernel_thread, io_worker, exiting;
     pid_t parent;
     uint64_t threads;
+    uint64_t user_ticks, kernel_ticks;
     uint64_t start_ticks; /* since boot */
+    int cpu;              /* the one that it runs on, waits for or last had; -1 if not given */
 };
 
 /* From `status`. */
@@ -38,7 +40,7 @@ struct task_status {
     uint64_t switches;
 };
 
-/* If a thread was asleep and two of its counters are the same, it did not run between them. */
+/* If two readings of these are equal and the thread was asleep, it did not run between them. */
 struct task_counters {
     uint64_t run_time, wait_time, switches;
     bool valid;
@@ -48,14 +50,17 @@ struct task {
     int directory; /* /proc/PID/task, borrowed */
     pid_t tid;
     int call_fd, counters_fd, name_fd; /* kept open while the descriptor limit allows */
+    int keep_below; /* the first descriptor that may not be kept; 0 until that is needed */
     bool counters_from_status;
 };
 
-/* Raises the descriptor limit, and makes room for about `threads`. Call before starting a thread.
+/*
+ * Raises the limit on open files, and makes room for the files of about that many threads. Call it
+ * before pmp starts a thread of its own.
  */
 void task_reserve_descriptors(size_t threads);
 
-/* Whether enough descriptors are left for passing needs, if this one is kept. */
+/* Whether enough descriptors are left for brief uses, if this one is kept open. */
 bool task_has_room_beside(int fd);
 
 void task_init(struct task *task, int directory, pid_t tid);
@@ -63,7 +68,7 @@ void task_init(struct task *task, int directory, pid_t tid);
 void task_close(struct task *task);
 
 int task_read_stat(const struct task *task, struct task_stat *stat);
-/* Far cheaper than its stat. False on any failure. */
+/* Whether it still has that name; false on any failure. This is far cheaper than reading `stat`. */
 bool task_is_named(struct task *task, const char *name);
 int task_read_status(const struct task *task, struct task_status *status);
 int task_read_call(struct task *task, struct system_call *call);

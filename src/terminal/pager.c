@@ -11,7 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { NOT_FOUND = 127 };
+enum { NOT_FOUND = 127 }; /* sh's exit status for a command that does not exist */
 
 static bool fits_screen(const char *text)
 {
@@ -43,7 +43,7 @@ int pager_feed(const char *command, const char *text, size_t size)
     int status = pclose(pipe);
     sigaction(SIGINT, &on_interrupt, NULL);
     sigaction(SIGQUIT, &on_quit, NULL);
-    /* One that was killed has had no time to put the terminal back. */
+    /* A command that was killed had no time to restore the terminal's modes. */
     if (has_modes && status > 0)
         tcsetattr(STDIN_FILENO, TCSANOW, &modes);
     return status;

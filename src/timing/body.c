@@ -114,7 +114,7 @@ static bool can_pass(const struct instruction *instruction)
     for (unsigned i = 0; i < instruction->effect_count; i++)
         if (instruction->effects[i].kind != FP_LOST)
             return false;
-    return instruction->goes == GOES_ON && !instruction->lingers;
+    return instruction->goes == GOES_ON && !instruction->may_take_long;
 }
 
 const struct step_at *body_entry(const struct body *body)
@@ -149,6 +149,7 @@ bool body_may_leave(const struct body *body, const struct step_at *step)
     const struct instruction *instruction = &step->instruction;
     if (jumps_directly(instruction))
         return instruction->target == body->start || !is_inside(body, instruction->target);
-    return instruction->goes == GOES_BACK || instruction->goes == GOES_ANYWHERE ||
+    return instruction->goes == GOES_BACK ||
+           (instruction->goes == GOES_ANYWHERE && !instruction->is_switch) ||
            instruction->goes == GOES_IMPORT;
 }

@@ -145,7 +145,7 @@ unsigned functions_at(const struct functions *functions, const char *path, uint6
     {
         const struct module *module = module_at(functions, id);
         const struct function_match *match = VEC_FIND(*matches_at(functions, id), start);
-        if (match && !module->is_go && strcmp(module->path, path) == 0)
+        if (match && !module->runtime->task_register && strcmp(module->path, path) == 0)
             return match->function;
     }
     return 0;
@@ -195,14 +195,14 @@ static void explain_absence(const struct functions *functions, const char *name,
     FOR_MODULES(id, functions)
     {
         struct module *module = module_at(functions, id);
-        if (inlining_is_anywhere(module, name)) {
+        if (inlining_is_seen(module, name, 0)) {
             fail(
                 error,
                 "cannot time %s: it exists only inlined into its callers, in %s; time one of those",
                 name, module->path);
             return;
         }
-        if (module->is_program && !module->is_go && !module_has_all_symbols(module))
+        if (module->is_program && !module->runtime->add_symbols && !module_has_all_symbols(module))
             stripped = module->path;
     }
     AUTO_FREE struct text list = {0};
@@ -242,7 +242,7 @@ void functions_remark(const struct functions *functions, unsigned function, stru
         AUTO_FREE struct text brief = {0}, full = {0};
         name_short(match->symbol->name, &brief);
         name_full(match->symbol->name, &full);
-        is_inlined = is_inlined || inlining_is_near(module, brief.data, match->start);
+        is_inlined = is_inlined || inlining_is_seen(module, brief.data, match->start);
         if (count == 1)
             continue;
         text_printf(&full, " in %s", basename(module->path));

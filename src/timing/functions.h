@@ -30,8 +30,8 @@ const function_matches *functions_in(struct functions *functions, struct module 
 
 /* These are about the modules that have been searched. The first says why any name is in none. */
 bool functions_are_found(const struct functions *functions, struct error *error);
-/* The function that starts there in the file of that path, or 0. Go's are left out, as threads
- * trade goroutines. */
+/* The function that starts there in the file of that path, or 0. It is also 0 where calls belong to
+ * a runtime's tasks, as a thread's stack then says nothing of which call is under way. */
 unsigned functions_at(const struct functions *functions, const char *path, uint64_t start);
 /* Appends a line for each thing that bears on what the function's count means. */
 void functions_remark(const struct functions *functions, unsigned function, struct text *lines);

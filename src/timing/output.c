@@ -1,9 +1,9 @@
 #include "timing/output.h"
 
-#include "job/save.h"
+#include "history/save.h"
+#include "output/destination.h"
 #include "util/message.h"
 #include "util/spell.h"
-#include "write/destination.h"
 
 #include <inttypes.h>
 

@@ -124,17 +124,15 @@ static uint64_t resolve_import(const struct planner *planner, const struct code 
 }
 
 /*
- * Whether the one only carries on a call of the other, which has the same short name. It is then a
- * part that gcc has split off, the destructor behind a deleting one, or what a wrapper of Go's
- * calls.
+ * Whether `piece` only carries on a call of `whole`, which has the same short name. It is then a
+ * part that gcc has split off, the destructor behind a deleting one, or the callee of a wrapper.
  */
 static bool is_piece_of(const struct planned_body *piece, const struct planned_body *whole)
 {
+    const struct runtime *runtime = whole->body.code->module->runtime;
     return (strstr(piece->name, ".part.") && whole->is_entry && !strstr(whole->name, ".part.")) ||
            (ends_with(whole->name, "D0Ev") && !ends_with(piece->name, "D0Ev")) ||
-           (whole->body.code->module->is_go && piece != whole &&
-            (!strcmp(piece->name, whole->name) || ends_with(piece->name, ".abi0") ||
-             ends_with(whole->name, ".abi0")));
+           (runtime->is_wrapper && piece != whole && runtime->is_wrapper(whole->name, piece->name));
 }
 
 static bool delegates(const struct planner *planner, const struct planned_body *from,
@@ -195,7 +193,7 @@ static void plan_body(struct planner *planner, const struct planned_body *planne
         const struct instruction *instruction = &step->instruction;
         union site site = {.enters = step == entry ? (uint8_t)planned->owner : 0};
         site.owner = (uint8_t)planned->owner;
-        site.is_go = module->is_go;
+        site.task_register = module->runtime->task_register;
         site.is_sure = instruction->goes != GOES_BRANCH && instruction->goes != GOES_ANYWHERE;
         if (is_instant)
             site.exit = step == entry ? EXIT_RETURN : EXIT_NONE;
@@ -208,8 +206,11 @@ static void plan_body(struct planner *planner, const struct planned_body *planne
         else if (!has_frame(planner, body->code, step->address))
             site.exit = EXIT_UNFOLLOWED;
         if (site.enters || site.exit)
-            VEC_PUSH(*planner->probes, (struct probe){step->address, body->code, site,
-                                                      instruction->probing == PROBE_STEPPED});
+            VEC_PUSH(*planner->probes,
+                     (struct probe){.address = step->address,
+                                    .code = body->code,
+                                    .site = site,
+                                    .is_stepped = instruction->probing == PROBE_STEPPED});
     }
 }
 
@@ -217,7 +218,7 @@ static bool add_match(struct planner *planner, const struct functions *functions
                       const struct function_match *match, uint64_t address)
 {
     struct body body;
-    if (match->symbol && match->symbol->is_chooser)
+    if (match->symbol && match->symbol->is_ifunc)
         return fail(
             planner->error,
             "it only picks one of several versions for this CPU; name the one that pmp shows in a stack");
@@ -234,7 +235,7 @@ static bool add_match(struct planner *planner, const struct functions *functions
     return !planned->is_refused;
 }
 
-static bool blame(const struct functions *functions, unsigned function, struct error *error)
+static bool name_in_error(const struct functions *functions, unsigned function, struct error *error)
 {
     return error_prefix(error, "cannot time %s", functions->names.items[function - 1]);
 }
@@ -249,7 +250,7 @@ static bool plan_all(struct planner *planner, struct functions *functions)
             uint64_t address = match->start + code->bias;
             if (address >= code->start && address < code->end &&
                 !add_match(planner, functions, match, address))
-                return blame(functions, match->function, planner->error);
+                return name_in_error(functions, match->function, planner->error);
         }
     }
     for (uint32_t id = 0; id < planner->bodies.count; id++) {
@@ -257,7 +258,7 @@ static bool plan_all(struct planner *planner, struct functions *functions)
         if (!planned->is_refused)
             plan_body(planner, planned);
         if (error_is_set(planner->error))
-            return blame(functions, planned->owner, planner->error);
+            return name_in_error(functions, planned->owner, planner->error);
     }
     return planner->probes->count <= MOST_PROBES ||
            fail(planner->error,

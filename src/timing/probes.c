@@ -146,7 +146,7 @@ static bool place_set(struct probes *probes, struct live_process *process,
         union site site = probe->site;
         site.cost = probe->is_stepped ? probes->stepped_cost : probes->emulated_cost;
         VEC_PUSH(set.offsets, file_offset(code->mapping, probe->address));
-        VEC_PUSH(set.cookies, site.cookie);
+        VEC_PUSH(set.cookies, probe->only_patches ? 0 : site.cookie);
         note_offset(all, file_offset(code->mapping, probe->address));
     }
     int cause = timer_attach(probes->timer, &set, links);
@@ -174,20 +174,33 @@ static void keep_new(struct probed_process *probed, probe_list *plan)
     VEC_FOR (probe, *plan) {
         uint64_t key[] = {(uintptr_t)probe->code->module, probe->address - probe->code->bias};
         bool is_new;
-        intern_slot(&probed->placed, key, sizeof(key), &is_new);
-        if (is_new)
+        unsigned *placed_after = intern_slot(&probed->placed, key, sizeof(key), &is_new);
+        probe->only_patches = !is_new;
+        if (is_new || *placed_after != probed->thread_execs)
             plan->items[kept++] = *probe;
+        *placed_after = probed->thread_execs;
     }
     plan->count = kept;
+}
+
+static struct probed_process *find_process(const struct probes *probes, pid_t pid)
+{
+    VEC_FOR (process, probes->processes)
+        if (process->pid == pid)
+            return process;
+    return NULL;
 }
 
 bool probes_place(struct probes *probes, struct live_process *process, probe_list *plan,
                   struct error *error)
 {
     pid_t pid = process->process.pid;
-    if (!probes_find(probes, pid))
+    struct probed_process *probed = find_process(probes, pid);
+    if (!probed) {
         VEC_PUSH(probes->processes, (struct probed_process){.pid = pid});
-    struct probed_process *probed = probes_find(probes, pid);
+        probed = find_process(probes, pid);
+        intern_init(&probed->placed, sizeof(unsigned));
+    }
     keep_new(probed, plan);
     VEC_SORT(*plan, compare_probes);
     const struct probe *last = plan->items + plan->count;
@@ -202,14 +215,6 @@ bool probes_place(struct probes *probes, struct live_process *process, probe_lis
     return true;
 }
 
-struct probed_process *probes_find(const struct probes *probes, pid_t pid)
-{
-    VEC_FOR (process, probes->processes)
-        if (process->pid == pid)
-            return process;
-    return NULL;
-}
-
 static void drop(struct probes *probes, link_list *links)
 {
     VEC_FOR (link, *links)
@@ -220,13 +225,30 @@ static void drop(struct probes *probes, link_list *links)
 
 void probes_drop_process(struct probes *probes, pid_t pid)
 {
-    struct probed_process *process = probes_find(probes, pid);
+    struct probed_process *process = find_process(probes, pid);
     if (!process)
         return;
     drop(probes, &process->far);
     drop(probes, &process->near);
     intern_deinit(&process->placed);
     *process = probes->processes.items[--probes->processes.count];
+}
+
+/*
+ * The kernel ties probes to the main thread, and patches the new program after each of its execs.
+ * An exec from another thread ends the main one, and then nothing is patched. Single probes have
+ * ended with their thread. A set still counts the hits of all threads, and to take it off takes a
+ * tenth of a second in which calls are missed. So it stays, and a second set only patches the code.
+ */
+void probes_note_thread_exec(struct probes *probes, pid_t pid)
+{
+    struct probed_process *process = find_process(probes, pid);
+    if (process && probes->timer->has_sets) {
+        process->thread_execs++;
+    } else {
+        probes_drop_process(probes, pid);
+        probes_take_off(probes);
+    }
 }
 
 void probes_drop_far(struct probes *probes)

@@ -8,7 +8,10 @@
 struct probed_process {
     pid_t pid;
     link_list near, far;
-    struct intern placed; /* each probe's module and offset. They outlast an exec. */
+    unsigned thread_execs;
+    /* From each probe's module and offset to `thread_execs` as it was when that was placed. A probe
+     * outlasts an exec from the main thread. */
+    struct intern placed;
 };
 
 struct probes {
@@ -28,8 +31,8 @@ void probes_deinit(struct probes *probes);
 /* Places those that the process lacks, and leaves only them in the plan. */
 bool probes_place(struct probes *probes, struct live_process *process, probe_list *plan,
                   struct error *error);
-/* NULL if it has no probes. */
-struct probed_process *probes_find(const struct probes *probes, pid_t pid);
+/* After an exec from another thread than the main one: the process lacks all of its probes. */
+void probes_note_thread_exec(struct probes *probes, pid_t pid);
 
 /* The first three only choose probes. The last takes those off, all at once. */
 void probes_drop_process(struct probes *probes, pid_t pid);

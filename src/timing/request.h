@@ -1,7 +1,7 @@
 /* What pmp time is asked to do. */
 #pragma once
 
-#include "job/outputs.h"
+#include "output/outputs.h"
 #include "sample/settings.h"
 
 struct timing_settings {

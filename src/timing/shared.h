@@ -26,9 +26,9 @@ union site {
         __u8 owner;    /* the one whose code this is; 0 where only tail calls lead */
         __u8 leads_to; /* the one whose entry it jumps to, or 0 */
         __u8 exit;
-        __u8 is_sure; /* it leaves each time, and not only on a condition */
-        __u8 is_go;
-        __u16 cost; /* of a hit, to the target */
+        __u8 is_sure;       /* it leaves each time, and not only on a condition */
+        __u8 task_register; /* of the code's runtime; see struct runtime */
+        __u16 cost;         /* of a hit, to the target */
     };
 };
 
@@ -49,9 +49,9 @@ struct spending {
     __u64 all, wasted;
 };
 
-/* A strand is a goroutine, or else a thread. These ids are the kernel's own. */
+/* A strand is a runtime's task, or else a thread. These ids are the kernel's own. */
 struct strand_key {
-    __u64 goroutine;
+    __u64 task;
     __u32 tid, pid;
 };
 
@@ -64,9 +64,9 @@ struct strand {
     __u64 covered[TIMED_NUMBERS];
 };
 
-/* A call is known by its place on the stack. Go moves stacks, so there it counts from the end. */
+/* A call is known by its SP. A task's stack can move, so there `place` counts from its top. */
 struct frame_key {
-    __u64 goroutine, place;
+    __u64 task, place;
     __u32 pid, unused;
 };
 
@@ -96,7 +96,9 @@ struct timer_control {
     __u32 follows_jumps; /* if not, the probes in tail callees are gone */
     __u32 level;         /* of pmp's pid namespace */
     __u32 forks;         /* how many the targets have made */
-    __u32 bank;          /* for the copies of slow calls */
-    __u32 copiers[2];    /* how many are writing to each bank */
-    __u64 slower;        /* a call that takes this long is copied; or 0 */
+    __u32
+        thread_execs; /* how often a target has called exec from another thread than its main one */
+    __u32 buffer;     /* for the copies of slow calls */
+    __u32 copiers[2]; /* how many are writing to each buffer */
+    __u64 slower;     /* a call that takes this long is copied; or 0 */
 };

@@ -55,22 +55,22 @@ static struct capture *next(struct capturer *capturer)
         return NULL;
     slow->record = NULL;
     struct process *process = process_of(capturer, (pid_t)record->thread.pid);
-    const struct wished *wished = intern_slot(&slow->wished, &process->pid, sizeof(pid_t), NULL);
+    const struct sent_request *sent = intern_slot(&slow->sent, &process->pid, sizeof(pid_t), NULL);
     struct capture *capture = xmalloc(sizeof(*capture));
     *capture = (struct capture){.pid = process->pid,
                                 .tid = (pid_t)record->thread.tid,
                                 .time = (int64_t)record->time,
                                 .method = CAPTURE_IN_FLIGHT};
     memcpy(capture->name, record->thread.name, sizeof(record->thread.name));
-    capture->stack = record_read(&(struct record_reading){.side = &slow->timer->side,
+    capture->stack = record_read(&(struct record_reading){.bpf = &slow->timer->bpf,
                                                           .settings = &slow->settings->capture,
                                                           .process = process,
                                                           .record = record,
                                                           .buffer = slow->buffer,
                                                           .hints.limit = STACK_MOST_BYTES,
-                                                          .generation = wished->generation,
-                                                          .resolved = wished->resolved});
-    if (capture->stack->session && server_kind(&process->server) != SERVER_NONE)
+                                                          .generation = sent->generation,
+                                                          .resolved = sent->resolved});
+    if (capture->stack->session && process->server.type)
         recall_session(slow, record, capture->stack->session);
     return capture;
 }
@@ -95,7 +95,7 @@ void slow_calls_init(struct slow_calls *slow, const struct timer *timer,
                                 .processes = processes,
                                 .settings = settings,
                                 .buffer = stack_buffer_create()};
-    intern_init(&slow->wished, sizeof(struct wished));
+    intern_init(&slow->sent, sizeof(struct sent_request));
     intern_init(&slow->noted, sizeof(struct noted_session));
     profile_sink_init(&slow->sink, settings);
     round_driver_init(&slow->driver, settings, &slow->capturer, slow->sink.profile,
@@ -106,7 +106,7 @@ void slow_calls_deinit(struct slow_calls *slow)
 {
     round_driver_deinit(&slow->driver);
     profile_sink_deinit(&slow->sink);
-    intern_deinit(&slow->wished);
+    intern_deinit(&slow->sent);
     intern_deinit(&slow->noted);
     stack_buffer_destroy(slow->buffer);
 }
@@ -116,8 +116,15 @@ void slow_calls_include(struct slow_calls *slow, struct process *process)
     process_find_server(process);
     if (process->pid == slow->processes->first)
         program_identify(&slow->program, &process->space);
-    wishes_update(intern_slot(&slow->wished, &process->pid, sizeof(pid_t), NULL),
-                  &slow->timer->side, process, &slow->settings->capture);
+    page_requests_update(intern_slot(&slow->sent, &process->pid, sizeof(pid_t), NULL),
+                         &slow->timer->bpf, process, &slow->settings->capture);
+}
+
+void slow_calls_exclude(struct slow_calls *slow, pid_t pid)
+{
+    struct sent_request *sent = intern_slot(&slow->sent, &pid, sizeof(pid), NULL);
+    sent->request = (struct process_request){0};
+    bpf_module_request_for_process(&slow->timer->bpf, pid, NULL);
 }
 
 static bool are_equal(const struct session_copy *a, const struct session_copy *b)
@@ -132,7 +139,7 @@ static void note_session(void *arg, const struct frame_key *key, const struct op
     struct slow_calls *slow = arg;
     const struct open_call *call = &frame->calls[0];
     const struct process *process = process_of(&slow->capturer, (pid_t)frame->pid);
-    if (!process || server_kind(&process->server) == SERVER_NONE || !call->began ||
+    if (!process || !process->server.type || !call->began ||
         (uint64_t)clock_now() - call->began < slow->timer->control->slower / 4)
         return;
     struct noted_session *noted = noted_for(slow, frame->tid, call->entry);
@@ -151,16 +158,16 @@ static void note_session(void *arg, const struct frame_key *key, const struct op
 void slow_calls_collect(struct slow_calls *slow)
 {
     volatile struct timer_control *control = slow->timer->control;
-    struct ledger *ledger = slow->timer->side.ledger;
-    unsigned bank = control->bank & 1;
-    control->bank = !bank;
+    struct shared_area *shared = slow->timer->bpf.shared;
+    unsigned buffer = control->buffer & 1;
+    control->buffer = !buffer;
     atomic_thread_fence(memory_order_seq_cst);
-    while (control->copiers[bank])
+    while (control->copiers[buffer])
         clock_sleep(100 * MICROSECOND);
     atomic_thread_fence(memory_order_seq_cst);
 
-    const struct record *records = ledger->records + (size_t)bank * BANK_RECORDS;
-    for (size_t i = 0; i < MIN(ledger->control.used[bank].records, BANK_RECORDS); i++) {
+    const struct record *records = shared->records + (size_t)buffer * BUFFER_RECORDS;
+    for (size_t i = 0; i < MIN(shared->control.used[buffer].records, BUFFER_RECORDS); i++) {
         if (records[i].is_incomplete || !process_of(&slow->capturer, (pid_t)records[i].thread.pid))
             continue;
         slow->record = &records[i];
@@ -168,7 +175,7 @@ void slow_calls_collect(struct slow_calls *slow)
         round_collect(&slow->driver);
         round_finish(&slow->driver);
     }
-    ledger->control.used[bank] = (struct bank_use){0};
+    shared->control.used[buffer] = (struct buffer_use){0};
     if (slow->settings->capture.statements != STATEMENTS_NONE)
         timer_visit_frames(slow->timer, note_session, slow);
 }

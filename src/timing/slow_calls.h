@@ -1,7 +1,7 @@
 /* Makes a profile of the stacks that the kernel has copied as slow calls ended: a sample a call. */
 #pragma once
 
-#include "capture/bpf/wishes.h"
+#include "capture/bpf/page_requests.h"
 #include "capture/process_set.h"
 #include "sample/profile_sink.h"
 #include "sample/program.h"
@@ -16,7 +16,7 @@ struct slow_calls {
     struct profile_sink sink;
     struct round_driver driver;
     struct program program;
-    struct intern wished;        /* a struct wished for each process */
+    struct intern sent;          /* a struct sent_request for each process */
     struct intern noted;         /* a struct noted_session for each thread */
     unsigned char *buffer;       /* for a copy */
     const struct record *record; /* of the round that is under way, until it is handed over */
@@ -28,6 +28,8 @@ void slow_calls_deinit(struct slow_calls *slow);
 
 /* Tells the kernel what to copy of a process besides a stack. Call it for each, now and then. */
 void slow_calls_include(struct slow_calls *slow, struct process *process);
+/* For a process that has ended. */
+void slow_calls_exclude(struct slow_calls *slow, pid_t pid);
 /* Takes in the copies that were made since the last call. */
 void slow_calls_collect(struct slow_calls *slow);
 /* Returns a new profile of one run, with names; or NULL if there are no samples. */

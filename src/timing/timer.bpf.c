@@ -10,13 +10,15 @@
 #include "capture/bpf/copy.bpf.h"
 #include "timing/shared.h"
 
-enum { CLONE_THREAD = 0x10000, LARGEST_GO_STACK = 1 << 30, LOST_RACES = 4 };
+enum { CLONE_THREAD = 0x10000, LARGEST_TASK_STACK = 1 << 30, LOST_RACES = 4 };
 
 MAP(controls, BPF_MAP_TYPE_ARRAY, 1, BPF_F_MMAPABLE, __u32, struct timer_control);
 MAP(sums, BPF_MAP_TYPE_PERCPU_ARRAY, TIMED_NUMBERS, 0, __u32, struct call_sums);
 MAP(spendings, BPF_MAP_TYPE_PERCPU_ARRAY, 1, 0, __u32, struct spending);
 MAP(strands, BPF_MAP_TYPE_LRU_HASH, 32768, 0, struct strand_key, struct strand);
 MAP(frames, BPF_MAP_TYPE_HASH, 131072, BPF_F_NO_PREALLOC, struct frame_key, struct open_frame);
+/* For each target, by its pid: whether it has made an exec that `thread_execs` counts. */
+MAP(targets, BPF_MAP_TYPE_HASH, 16384, BPF_F_NO_PREALLOC, __u32, __u32);
 
 static const struct strand new_strand;
 static const struct open_frame new_frame;
@@ -65,20 +67,21 @@ INLINE __u64 cover(__u64 *covered, __u64 before, __u64 time)
 static __noinline void copy_slow_call(const struct hit *hit, const struct open_call *call)
 {
     struct timer_control *control = hit->control;
-    struct ledger *ledger = find_ledger();
-    __u64 began = bpf_ktime_get_ns(), bank = *(volatile __u32 *)&control->bank & 1;
+    struct shared_area *shared = find_shared();
+    __u64 began = bpf_ktime_get_ns(), buffer = *(volatile __u32 *)&control->buffer & 1;
     struct job job;
-    ADD(control->copiers[bank], 1);
-    if (ledger && *(volatile __u32 *)&control->bank == bank && begin_job(&job, ledger, bank, 4)) {
+    ADD(control->copiers[buffer], 1);
+    if (shared && *(volatile __u32 *)&control->buffer == buffer &&
+        begin_job(&job, shared, buffer, 4)) {
         struct task_struct *task = bpf_get_current_task_btf();
         __u32 tid = id_of(task, control->level);
-        sight(&job.record->thread, task, tid, hit->strand->pid);
+        read_status(&job.record->thread, task, tid, hit->strand->pid);
         copy_thread(&job, hit->registers, task, tid, hit->strand->pid, false);
         job.record->registers[SAVED_PC] = call->entry;
         job.record->time = call->began;
         finish_job(&job, RECORD_COPY);
     }
-    ADD(control->copiers[bank], -1);
+    ADD(control->copiers[buffer], -1);
     ADD(hit->spending->all, bpf_ktime_get_ns() - began);
 }
 
@@ -198,19 +201,22 @@ INLINE void leave(const struct hit *hit)
         bpf_map_delete_elem(&frames, &hit->key);
 }
 
-/* Go keeps the goroutine in a register, and that begins with the bounds of its stack. */
+/* Finds the hit's strand and frame. Code of a runtime can also run outside any task, so the task
+ * counts only if SP is within the bounds that it begins with. */
 INLINE bool locate(struct hit *hit)
 {
     __u64 ids = bpf_get_current_pid_tgid(), sp = hit->registers[SAVED_SP], bounds[2] = {0};
-    __u64 goroutine = hit->registers[SAVED_GOROUTINE];
+    __u64 running = 0;
     struct strand_key key = {.tid = (__u32)ids, .pid = ids >> 32};
-    if (hit->site.is_go)
-        bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine);
-    if (bounds[0] <= sp && sp < bounds[1] && bounds[1] - bounds[0] <= LARGEST_GO_STACK) {
-        key = (struct strand_key){.goroutine = goroutine, .pid = key.pid};
+    if (hit->site.task_register) {
+        bpf_probe_read_kernel(&running, sizeof(running), hit->registers + hit->site.task_register);
+        bpf_probe_read_user(bounds, sizeof(bounds), (void *)running);
+    }
+    if (bounds[0] <= sp && sp < bounds[1] && bounds[1] - bounds[0] <= LARGEST_TASK_STACK) {
+        key = (struct strand_key){.task = running, .pid = key.pid};
         sp = bounds[1] - sp;
     }
-    hit->key = (struct frame_key){.goroutine = key.goroutine, .place = sp, .pid = key.pid};
+    hit->key = (struct frame_key){.task = key.task, .place = sp, .pid = key.pid};
 #ifdef FOR_aarch64
     hit->return_address = hit->registers[SAVED_LINK];
 #else
@@ -262,15 +268,36 @@ int hit_in_set(void *registers)
     return take_hit(registers);
 }
 
+/* The calling process's entry in `targets`, or NULL. */
+INLINE __u32 *find_target(const struct timer_control *control)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return bpf_map_lookup_elem(&targets, &(__u32){id_of(task->group_leader, control->level)});
+}
+
 SEC("raw_tp/task_newtask")
 int BPF_PROG(note_fork, const void *child, __u64 flags)
 {
     (void)child;
     struct timer_control *control = bpf_map_lookup_elem(&controls, &(__u32){0});
-    const struct task_struct *task = bpf_get_current_task_btf();
-    if (control && !(flags & CLONE_THREAD) &&
-        bpf_map_lookup_elem(&process_wishes, &(__u32){id_of(task->group_leader, control->level)}))
+    if (control && !(flags & CLONE_THREAD) && find_target(control))
         ADD(control->forks, 1);
+    return 0;
+}
+
+/* A thread that calls exec takes the id of the main thread, so its old id tells which it was. */
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(note_exec, const void *task, __u32 old_tid)
+{
+    (void)task;
+    struct timer_control *control = bpf_map_lookup_elem(&controls, &(__u32){0});
+    if (!control || old_tid == (__u32)bpf_get_current_pid_tgid())
+        return 0;
+    __u32 *has_thread_exec = find_target(control);
+    if (has_thread_exec) {
+        *has_thread_exec = true;
+        ADD(control->thread_execs, 1);
+    }
     return 0;
 }
 

@@ -51,30 +51,30 @@ static bool has_sound_sets(int program)
 
 static int table(const struct timer *timer, const char *name)
 {
-    return bpf_object__find_map_fd_by_name(timer->side.object, name);
+    return bpf_object__find_map_fd_by_name(timer->bpf.object, name);
 }
 
 bool timer_init(struct timer *timer, size_t functions, struct error *error)
 {
     *timer = (struct timer){0};
-    struct bpf_side *side = &timer->side;
-    if (!bpf_side_open(side, timer_bpf, sizeof(timer_bpf) - 1, error))
+    struct bpf_module *bpf = &timer->bpf;
+    if (!bpf_module_open(bpf, timer_bpf, sizeof(timer_bpf) - 1, error))
         return false;
-    bpf_map__set_max_entries(bpf_object__find_map_by_name(side->object, "sums"),
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, "sums"),
                              (uint32_t)functions + 2);
     bpf_program__set_expected_attach_type(
-        bpf_object__find_program_by_name(side->object, "hit_in_set"),
+        bpf_object__find_program_by_name(bpf->object, "hit_in_set"),
         (enum bpf_attach_type)ATTACH_SET);
     LIBBPF_OPTS(bpf_test_run_opts, run);
-    if (!bpf_side_load(side, error))
+    if (!bpf_module_load(bpf, error))
         return false;
-    if (!(timer->control = bpf_side_map(side, "controls", sizeof(*timer->control))) ||
-        bpf_prog_test_run_opts(bpf_side_program(side, "tell_level"), &run) < 0)
+    if (!(timer->control = bpf_module_map(bpf, "controls", sizeof(*timer->control))) ||
+        bpf_prog_test_run_opts(bpf_module_program(bpf, "tell_level"), &run) < 0)
         return fail(error, "the kernel refused the program (%s)", strerror(errno));
     timer->control->level = run.retval;
     timer->control->follows_jumps = true;
-    timer->has_sets = has_sound_sets(bpf_side_program(side, "hit_in_set"));
-    timer->program = bpf_side_program(side, timer->has_sets ? "hit_in_set" : "hit_single");
+    timer->has_sets = has_sound_sets(bpf_module_program(bpf, "hit_in_set"));
+    timer->program = bpf_module_program(bpf, timer->has_sets ? "hit_in_set" : "hit_single");
     return true;
 }
 
@@ -82,7 +82,23 @@ void timer_deinit(struct timer *timer)
 {
     if (timer->control)
         munmap(timer->control, sizeof(*timer->control));
-    bpf_side_deinit(&timer->side);
+    bpf_module_deinit(&timer->bpf);
+}
+
+void timer_add_target(const struct timer *timer, pid_t pid)
+{
+    bpf_map_update_elem(table(timer, "targets"), &pid, &(uint32_t){false}, BPF_ANY);
+}
+
+void timer_remove_target(const struct timer *timer, pid_t pid)
+{
+    bpf_map_delete_elem(table(timer, "targets"), &pid);
+}
+
+bool timer_saw_thread_exec(const struct timer *timer, pid_t pid)
+{
+    uint32_t answer;
+    return bpf_map_lookup_elem(table(timer, "targets"), &pid, &answer) == 0 && answer;
 }
 
 /* Returns an entry's value on each CPU. */
@@ -163,7 +179,7 @@ void timer_visit_threads(const struct timer *timer,
     struct strand strands[BATCH];
     for (struct batch batch = {0}; read_batch(table(timer, "strands"), &batch, keys, strands);)
         for (uint32_t i = 0; i < batch.count; i++)
-            if (!keys[i].goroutine)
+            if (!keys[i].task)
                 visit(arg, &strands[i]);
 }
 

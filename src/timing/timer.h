@@ -5,7 +5,7 @@
 #include "timing/shared.h"
 
 struct timer {
-    struct bpf_side side;
+    struct bpf_module bpf;
     struct timer_control *control;
     int program;
     bool has_sets; /* the kernel takes many probes at once, which is much quicker to undo */
@@ -15,12 +15,17 @@ struct timer {
 bool timer_init(struct timer *timer, size_t functions, struct error *error);
 void timer_deinit(struct timer *timer);
 
+/* The program counts the forks of these processes, and notes their execs. */
+void timer_add_target(const struct timer *timer, pid_t pid);
+void timer_remove_target(const struct timer *timer, pid_t pid);
+/* Whether the process has called exec from another thread than its main one since it was added. */
+bool timer_saw_thread_exec(const struct timer *timer, pid_t pid);
+
 /* These two are added up over the CPUs. */
 void timer_read_sums(const struct timer *timer, uint32_t function, struct call_sums *sums);
 struct spending timer_read_spending(const struct timer *timer);
 
-/* Each of these calls `visit` for every entry of its table. Goroutines are left out of the second.
- */
+/* Each calls `visit` for every entry of its table. The second leaves out a runtime's tasks. */
 void timer_visit_frames(const struct timer *timer,
                         void (*visit)(void *arg, const struct frame_key *key,
                                       const struct open_frame *frame),

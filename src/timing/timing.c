@@ -1,7 +1,7 @@
 #include "timing/timing.h"
 
 #include "capture/ptrace/launch.h"
-#include "job/live_run.h"
+#include "record/live_run.h"
 #include "target/command.h"
 #include "timing/output.h"
 #include "timing/probes.h"
@@ -30,58 +30,74 @@ struct timing {
     struct last_round last_round;
     struct timing_result result;
 
-    struct intern planned; /* the generation of each process's space when it was last planned */
-    uint32_t swept_forks;
-    struct spending spent; /* as of the last tick */
-    double credit;         /* what the probes may still cost, in nanoseconds */
+    struct intern targets;        /* a struct timed_process for each pid */
+    uint32_t forks, thread_execs; /* the timer's counts, as of the last scan */
+    struct spending spent;        /* as of the last tick */
+    double credit;                /* what the probes may still cost, in nanoseconds */
 };
 
-/* It is planned anew whenever its code has changed, as by dlopen or exec. */
+/* All zeros for a process that is not being timed. */
+struct timed_process {
+    unsigned planned_for; /* the generation of its space at the last planning */
+    probe_list plan;      /* the probes that have yet to be placed */
+    bool has_had_probes;
+};
+
+static struct timed_process *timed_of(struct timing *timing, const struct live_process *live)
+{
+    return intern_slot(&timing->targets, &live->process.pid, sizeof(pid_t), NULL);
+}
+
+/* A process is planned anew whenever its code has changed, as by dlopen or exec. */
+static bool plan_process(struct timing *timing, struct live_process *live, struct error *error)
+{
+    struct timed_process *timed = timed_of(timing, live);
+    struct space *space = &live->process.space;
+    if (timed->planned_for == space->generation)
+        return true;
+    if (!timed->planned_for)
+        timer_add_target(timing->timer, live->process.pid);
+    timed->planned_for = space->generation;
+    if (plan_probes(timing->functions, space, &timing->rules, &timed->plan, error))
+        return true;
+    timed->plan.count = 0;
+    return false;
+}
+
+/* Brings a process's probes up to date. That it ends meanwhile is no failure. */
 static bool probe_process(struct timing *timing, struct live_process *live, struct error *error)
 {
-    struct process *process = &live->process;
-    unsigned *planned = intern_slot(&timing->planned, &process->pid, sizeof(pid_t), NULL);
-    if (!*planned) /* from now on, its forks are counted */
-        bpf_side_wish_for_process(&timing->timer->side, process->pid, &(struct process_wishes){0});
-    bool is_planned = *planned == process->space.generation + 1,
-         is_new = !probes_find(&timing->probes, process->pid);
-    *planned = process->space.generation + 1;
-    AUTO_FREE probe_list plan = {0};
-    if (!is_planned &&
-        !plan_probes(timing->functions, &process->space, &timing->rules, &plan, error))
-        return false;
-    slow_calls_include(&timing->slow, process);
-    if (!plan.count)
-        return true;
-    if (!probes_place(&timing->probes, live, &plan, error))
-        return false;
-    bool is_late = timing->timer->control->is_on;
-    timing->result.processes += is_new;
-    timing->result.late_processes += is_late && is_new;
-    timing->result.has_late_code |= is_late && !is_new && plan.count;
-    return true;
+    struct timed_process *timed = timed_of(timing, live);
+    bool good = plan_process(timing, live, error);
+    if (timing->request->settings.slower)
+        slow_calls_include(&timing->slow, &live->process);
+    if (timed->plan.count && (good = probes_place(&timing->probes, live, &timed->plan, error))) {
+        bool is_late = timing->timer->control->is_on, is_new = !timed->has_had_probes;
+        timing->result.processes += is_new;
+        timing->result.late_processes += is_late && is_new;
+        timing->result.has_late_code |= is_late && !is_new && timed->plan.count;
+        timed->has_had_probes = true;
+    }
+    timed->plan.count = 0;
+    if (!good && !live_target_find_thread(&live->live))
+        error_clear(error);
+    return !error_is_set(error);
 }
 
 /* No process is touched unless every function can be timed in all. */
 static bool begin(struct timing *timing, struct error *error)
 {
-    VEC_FOR (entry, timing->processes.processes) {
-        AUTO_FREE probe_list plan = {0};
-        if (!plan_probes(timing->functions, &entry->process->process.space, &timing->rules, &plan,
-                         error))
+    VEC_FOR (entry, timing->processes.processes)
+        if (!plan_process(timing, entry->process, error))
             return false;
-    }
     if (!functions_are_found(timing->functions, error) ||
         !probes_init(&timing->probes, timing->timer, (unsigned)timing->functions->names.count + 1,
                      error))
         return false;
     last_round_init(&timing->last_round, timing->request->sample);
     VEC_FOR (entry, timing->processes.processes)
-        if (!probe_process(timing, entry->process, error)) {
-            if (live_target_find_thread(&entry->process->live))
-                return false;
-            error_clear(error);
-        }
+        if (!probe_process(timing, entry->process, error))
+            return false;
     timing->timer->control->slower = (uint64_t)timing->request->settings.slower;
     timing->timer->control->is_on = true;
     return true;
@@ -91,18 +107,23 @@ static void follow_process(struct timing *timing, struct live_process *live)
 {
     struct process *process = &live->process;
     struct space *space = &process->space;
+    struct timed_process *timed = timed_of(timing, live);
     live->is_gone = !live_target_find_thread(&live->live);
     if (live->is_gone) {
         probes_drop_process(&timing->probes, process->pid);
-        bpf_side_wish_for_process(&timing->timer->side, process->pid, NULL);
-        *(unsigned *)intern_slot(&timing->planned, &process->pid, sizeof(pid_t), NULL) = 0;
+        timer_remove_target(timing->timer, process->pid);
+        slow_calls_exclude(&timing->slow, process->pid);
+        *timed = (struct timed_process){.plan = timed->plan};
         return;
+    }
+    if (timing->thread_execs && timer_saw_thread_exec(timing->timer, process->pid)) {
+        probes_note_thread_exec(&timing->probes, process->pid);
+        timed->planned_for = 0;
     }
     space->needs_reset |= space->target->ops->has_called_exec(space->target);
     space->needs_refresh |= space_is_due_refresh(space);
     AUTO_ERROR struct error error = {0};
-    if (!process_begin_round(process) && !probe_process(timing, live, &error) &&
-        live_target_find_thread(&live->live))
+    if (!process_begin_round(process) && !probe_process(timing, live, &error))
         message_warn("some calls of process %d are missed: %s", process->pid, error.lines.items[0]);
 }
 
@@ -111,14 +132,15 @@ static bool follow_processes(struct timing *timing)
 {
     bool is_any_left = false;
     uint32_t forks = timing->timer->control->forks;
+    timing->thread_execs = timing->timer->control->thread_execs;
     process_set_update(&timing->processes, UINT64_MAX);
     VEC_FOR (entry, timing->processes.processes) {
         follow_process(timing, entry->process);
         is_any_left |= !entry->process->is_gone;
     }
-    if (forks != timing->swept_forks)
+    if (forks != timing->forks)
         probes_sweep(&timing->probes);
-    timing->swept_forks = forks;
+    timing->forks = forks;
     return is_any_left;
 }
 
@@ -149,7 +171,6 @@ static bool mind_budget(struct timing *timing, int64_t span, int64_t elapsed)
         timing->credit = full_credit(timing) / 2;
         return true;
     }
-    timing->timer->control->is_on = false;
     message_warn(
         "the probes were taken off after %s: they cost the target %.0f%% of a CPU, and --budget is %g",
         spell_time(elapsed).text, 100 * cost / (double)MAX(span, 1), budget);
@@ -179,11 +200,11 @@ static void run(struct timing *timing, int64_t began)
         interrupt_sleep(MIN(tick, end - now));
         now = clock_now();
         if (!mind_budget(timing, now - last, now - began))
-            return;
+            break;
         last = now;
         if (slower)
             slow_calls_collect(&timing->slow);
-        if (now - scanned >= SCAN) {
+        if (now - scanned >= SCAN || timing->thread_execs != timing->timer->control->thread_execs) {
             scanned = now;
             is_any_left = follow_processes(timing);
         }
@@ -229,7 +250,9 @@ static void timing_deinit(struct timing *timing)
     process_set_deinit(&timing->processes);
     rules_deinit(&timing->rules);
     catalog_deinit(&timing->catalog);
-    intern_deinit(&timing->planned);
+    for (uint32_t id = 0; id < timing->targets.count; id++)
+        free(((struct timed_process *)intern_value(&timing->targets, id))->plan.items);
+    intern_deinit(&timing->targets);
 }
 
 /* The command, if there is one, is held at its entry. Returns whether it was let go. */
@@ -239,7 +262,7 @@ static bool time_targets(struct timing *timing, struct error *error)
     pid_t command = request->sample->capture.processes.command;
     timing->catalog.options = &request->sample->debug;
     rules_init(&timing->rules);
-    intern_init(&timing->planned, sizeof(unsigned));
+    intern_init(&timing->targets, sizeof(struct timed_process));
     slow_calls_init(&timing->slow, timing->timer, &timing->processes, request->sample);
     live_run_prepare(request->sample);
     task_reserve_descriptors(0);

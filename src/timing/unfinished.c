@@ -32,6 +32,7 @@ void last_round_deinit(struct last_round *round)
 }
 
 struct seen_thread {
+    bool was_there;
     bool is_whole;      /* its stack was */
     uint64_t functions; /* a bit for each that it was in, and has not been seen to enter or leave */
 };
@@ -56,7 +57,7 @@ static void note_stacks(struct reckoning *reckoning, const struct profile *profi
         const struct tally *tally = profile_tally(profile, id);
         struct seen_thread *thread =
             intern_slot(&reckoning->threads, &tally->context.tid, sizeof(pid_t), NULL);
-        thread->is_whole = true;
+        thread->was_there = thread->is_whole = true;
         for (uint32_t node = tally->node; node != NO_NODE;
              node = profile_node(profile, node)->parent) {
             const struct frame *frame = profile_frame(profile, profile_node(profile, node)->frame);
@@ -82,15 +83,16 @@ enum fate { WAS_LEFT, IS_UNDER_WAY, IS_IN_DOUBT };
 static enum fate judge(struct reckoning *reckoning, const struct frame_key *key,
                        const struct open_frame *frame)
 {
-    struct task_stat stat;
-    if (pid_read_stat((pid_t)(key->goroutine ? frame->pid : frame->tid), &stat) ||
-        strchr("ZX", stat.state))
-        return WAS_LEFT;
     const struct seen_thread *thread =
         intern_slot(&reckoning->threads, &frame->tid, sizeof(pid_t), NULL);
+    /* A thread that the last round saw may have ended since, while the probes came off. */
+    struct task_stat stat;
+    if (!thread->was_there && (pid_read_stat((pid_t)(key->task ? frame->pid : frame->tid), &stat) ||
+                               strchr("ZX", stat.state)))
+        return WAS_LEFT;
     if (reckoning->sampled_at && (int64_t)frame->calls[0].began >= reckoning->sampled_at)
         return IS_UNDER_WAY;
-    if (key->goroutine || !thread->is_whole)
+    if (key->task || !thread->is_whole)
         return IS_IN_DOUBT;
     uint32_t *returns = returns_to(reckoning, frame->tid, frame->return_address);
     return *returns && (*returns)-- ? IS_UNDER_WAY : WAS_LEFT;

@@ -1,9 +1,12 @@
 #include "top/pages.h"
 
-#include "activity/pattern.h"
+#include "diagnosis/diagnose.h"
 #include "profile/derive.h"
+#include "profile/pattern.h"
+#include "servers/server.h"
 #include "top/tables.h"
 #include "write/phrases.h"
+#include "write/why.h"
 #include "write/writers.h"
 
 #include <inttypes.h>
@@ -12,28 +15,6 @@
 /* The C library's frames at the end of a wait, which are the same whatever it is for. */
 #define FUTEX_FRAMES "__futex*|__lll_*|futex*|do_futex*|syscall|libc.so*|libpthread*"
 #define LOCKING_FRAMES FUTEX_FRAMES "|__*|pthread_*|sem_*"
-
-/* A stream that gathers a string. */
-struct draft {
-    struct printout out;
-    char *text;
-    size_t size;
-};
-
-static void draft_begin(struct draft *draft, const struct profile *profile,
-                        struct terminal terminal)
-{
-    *draft = (struct draft){.out = {.profile = profile, .terminal = terminal}};
-    if (!(draft->out.stream = open_memstream(&draft->text, &draft->size)))
-        out_of_memory();
-}
-
-static char *draft_finish(struct draft *draft)
-{
-    if (fclose(draft->out.stream) != 0)
-        out_of_memory();
-    return draft->text;
-}
 
 static void spell_activities(struct text *text, const struct profile *profile, bool with_zeros)
 {
@@ -81,29 +62,17 @@ static void write_header(const struct printout *out)
     fputc('\n', out->stream);
 }
 
-static char *spell(void (*write)(const struct printout *), const struct profile *profile,
-                   struct terminal terminal)
+/* Writes the headline of `why`; and for a stall, the details under it. There are few rows for this,
+ * so nothing is wrapped. */
+static void write_main_finding(const struct printout *out, const struct diagnosis *diagnosis)
 {
-    struct draft draft;
-    draft_begin(&draft, profile, terminal);
-    write(&draft.out);
-    return draft_finish(&draft);
-}
-
-static const char *skip_style(const char *text)
-{
-    return *text == '\033' ? strchr(text, 'm') + 1 : text;
-}
-
-/* The first line of what write_why() wrote; and for a stall, the indented ones under it. */
-static char *copy_main_finding(const char *why)
-{
-    bool is_calm = starts_with(skip_style(why), "No stall");
-    const char *end = why;
-    do
-        end = strchr(end, '\n') + 1;
-    while (!is_calm && *skip_style(end) == ' ');
-    return xasprintf("%.*s", (int)(end - why), why);
+    CLEANUP(why_lines_deinit)
+    struct why_lines lines = why_lay_out(diagnosis, out->terminal.width, false);
+    size_t count = 1;
+    while (diagnosis->verdict == VERDICT_STALL && count < lines.list.count &&
+           lines.list.items[count].label)
+        count++;
+    why_lines_write(out, &lines, count);
 }
 
 /* Ends a stack that is held up in what it waits for, so that this leads the list of functions. */
@@ -137,13 +106,14 @@ static void write_stack_page(const struct printout *out, enum page page, struct 
 }
 
 /* Returns whether its first line is a heading. */
-static bool write_page(struct printout out, const struct controls *controls)
+static bool write_page(struct printout out, const struct profile *samples,
+                       const struct controls *controls)
 {
     enum page page = controls->page;
     struct view view = controls_view(controls);
     view.with_activities = true;
     AUTO_PROFILE struct profile *viewed =
-        view_apply(&view, out.profile, page == PAGE_FUNCTIONS ? SHAPE_FUNCTIONS : SHAPE_WAITS);
+        view_apply(&view, samples, page == PAGE_FUNCTIONS ? SHAPE_FUNCTIONS : SHAPE_WAITS);
     out.profile = viewed;
     if (!viewed->samples) {
         if (view.focus || view.ignore || view.root)
@@ -163,9 +133,11 @@ static bool write_page(struct printout out, const struct controls *controls)
     } else if (page != PAGE_STATEMENTS) {
         write_stack_page(&out, page, &view);
     } else if (!write_statement_table(&out)) {
-        fputs("No statement was seen. Those of MariaDB, MySQL and PostgreSQL are read,\n"
-              "unless --queries is none.\n",
-              out.stream);
+        AUTO_FREE struct text servers = {0};
+        server_list_names(&servers);
+        fprintf(out.stream,
+                "No statement was seen. Those of %s are read,\nunless --queries is none.\n",
+                servers.data);
         return false;
     }
     return page != PAGE_STACKS;
@@ -195,23 +167,39 @@ void picture_init(struct picture *picture, const struct profile *samples,
 {
     AUTO_PROFILE struct profile *all =
         samples && samples->samples ? view_all_threads(&controls->view, samples) : NULL;
-    AUTO_FREE char *why = all ? spell(write_why, all, terminal) : NULL;
-    *picture = (struct picture){
-        .header = all ? spell(write_header, all, terminal)
-                      : xstrdup(samples ? "No thread matches.\n" : "Sampling...\n"),
-        .finding = all && controls->page != PAGE_WHY ? copy_main_finding(why) : xstrdup(""),
-        .title = all || controls->shows_help ? spell_title(controls) : xstrdup(""),
-        .by_paragraph =
-            !controls->shows_help && (controls->page == PAGE_WAITS || controls->page == PAGE_WHY)};
-    struct draft draft;
-    draft_begin(&draft, samples, terminal);
+    struct printout out = {.profile = all, .terminal = terminal};
+    struct text header = {0}, finding = {0}, page = {0};
+    printout_open_text(&out, &header);
+    if (all)
+        write_header(&out);
+    else
+        fputs(samples ? "No thread matches.\n" : "Sampling...\n", out.stream);
+    printout_close_text(&out);
+
+    printout_open_text(&out, &finding);
+    if (all && controls->page != PAGE_WHY) {
+        CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnose(all);
+        write_main_finding(&out, &diagnosis);
+    }
+    printout_close_text(&out);
+
+    bool has_heading = false;
+    printout_open_text(&out, &page);
     if (controls->shows_help)
-        fputs(controls_help, draft.out.stream);
+        fputs(controls_help, out.stream);
     else if (all && controls->page == PAGE_WHY)
-        fputs(why, draft.out.stream);
+        write_why(&out);
     else if (all)
-        picture->has_heading = write_page(draft.out, controls);
-    picture->page = draft_finish(&draft);
+        has_heading = write_page(out, samples, controls);
+    printout_close_text(&out);
+    *picture =
+        (struct picture){.header = header.data,
+                         .finding = finding.data,
+                         .title = all || controls->shows_help ? spell_title(controls) : xstrdup(""),
+                         .page = page.data,
+                         .has_heading = has_heading,
+                         .by_paragraph = !controls->shows_help && (controls->page == PAGE_WAITS ||
+                                                                   controls->page == PAGE_WHY)};
 }
 
 void picture_deinit(struct picture *picture)

@@ -20,13 +20,14 @@
 
 enum { ESCAPE_DELAY_MS = 50 };
 
-static SCREEN *screen;
-static atomic_bool entered, stale;
-
-/* No signal handler may call ncurses, so these two are kept ready for one. */
+/*
+ * Signal handlers share all of this, so it is file-level. None of them may call ncurses, so what it
+ * takes to restore the terminal is worked out beforehand.
+ */
+static atomic_bool entered; /* pmp has the terminal */
+static atomic_bool stale;   /* all of the screen must be drawn again */
 static struct termios modes_before;
 static struct text codes_to_leave;
-
 static struct sigaction earlier_actions[NSIG];
 
 static void leave_at_once(void)
@@ -137,7 +138,7 @@ static void set_modes(void)
             init_pair((short)colour, (short)colour, -1);
 }
 
-bool screen_open(struct error *error)
+struct screen *screen_open(struct error *error)
 {
     const char *type = choose_terminal_type();
     /* A job in the background stops here, and so learns the modes only when they are its own. */
@@ -148,18 +149,20 @@ bool screen_open(struct error *error)
     struct sigaction suspension;
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_IGN}, &suspension);
     use_env(FALSE);
-    screen = type ? newterm(type, stdout, stdin) : NULL;
+    SCREEN *screen = type ? newterm(type, stdout, stdin) : NULL;
     sigaction(SIGTSTP, &suspension, NULL);
-    if (!screen)
-        return fail(error, "there is no description of this terminal, nor of xterm; install "
-                           "ncurses-base, or set TERMINFO");
+    if (!screen) {
+        fail(error, "there is no description of this terminal, nor of xterm; install "
+                    "ncurses-base, or set TERMINFO");
+        return NULL;
+    }
     prepare_leaving();
     entered = stale = true;
     set_modes();
-    return true;
+    return screen;
 }
 
-void screen_close(void)
+void screen_close(struct screen *screen)
 {
     screen_leave();
     delscreen(screen);
@@ -223,11 +226,11 @@ static int translate_key(int key)
     return key > 0 && key <= UCHAR_MAX ? key : PRESSED_OTHER;
 }
 
-int screen_key(int patience)
+int screen_key(int timeout_ms)
 {
     int key = entered ? getch() : ERR;
     struct pollfd input = {entered ? STDIN_FILENO : -1, POLLIN, 0};
-    if (key == ERR && poll(&input, 1, patience) > 0) {
+    if (key == ERR && poll(&input, 1, timeout_ms) > 0) {
         if (input.revents & ~POLLIN)
             return PRESSED_HANG_UP;
         key = entered ? getch() : ERR;

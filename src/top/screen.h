@@ -28,9 +28,9 @@ enum key {
     PRESSED_HANG_UP, /* the terminal is gone */
 };
 
-/* Call interrupt_catch() first. */
-bool screen_open(struct error *error);
-void screen_close(void);
+/* Call interrupt_catch() first. The other functions act on the one open screen, as ncurses does. */
+struct screen *screen_open(struct error *error);
+void screen_close(struct screen *screen);
 /* These lend the terminal to the user's shell, and take it back. Either may be called again. */
 void screen_leave(void);
 void screen_enter(void);
@@ -40,7 +40,7 @@ bool screen_is_stale(void);
 /* Its size, and what it can show. */
 struct terminal screen_terminal(void);
 /* The next key, if one comes in that many milliseconds. */
-int screen_key(int patience);
+int screen_key(int timeout_ms);
 
 /* A picture is put together unseen, between these two calls. */
 void screen_erase(void);

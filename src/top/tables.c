@@ -1,5 +1,6 @@
 #include "top/tables.h"
 
+#include "diagnosis/waiters.h"
 #include "write/phrases.h"
 #include "write/table.h"
 
@@ -11,7 +12,7 @@ enum { FRAME_COLUMNS = 120, CONNECTION_RANGES = 1 };
 /* The samples of one thread, or of one statement. */
 struct group {
     uint64_t samples, by_activity[ACTIVITY_COUNT];
-    VEC(uint32_t) tallies;
+    index_list tallies;
     const struct tally *typical; /* the most common of those with its most common activity */
 };
 typedef VEC(struct group) group_list;
@@ -105,7 +106,8 @@ void spell_awaited(struct text *text, const struct profile *profile, const struc
         text_add(text, profile_string(profile, context->cause));
 }
 
-static void spell_doing(struct text *text, const struct profile *profile, const struct tally *tally)
+static void spell_activity(struct text *text, const struct profile *profile,
+                           const struct tally *tally)
 {
     text_cut(text, 0);
     if (tally->context.cause) {
@@ -146,7 +148,7 @@ void write_thread_table(const struct printout *out)
     table_init(&table, has_connections ? ">><><><" : "><><><",
                has_connections ? "tid|conn|name|cpu|mostly|for|doing"
                                : "tid|name|cpu|mostly|for|doing");
-    AUTO_FREE struct text doing = {0};
+    AUTO_FREE struct text activity = {0};
     VEC_FOR (group, groups) {
         const struct context *context = &group->typical->context;
         uint64_t connection = profile_session(profile, context->session)->connection;
@@ -161,8 +163,8 @@ void write_thread_table(const struct printout *out)
         table_add(&table, "%.0f%%",
                   100 * (double)group->by_activity[context->activity] /
                       (double)MAX(profile->rounds, 1));
-        spell_doing(&doing, profile, group->typical);
-        table_add(&table, "%s", doing.data);
+        spell_activity(&activity, profile, group->typical);
+        table_add(&table, "%s", activity.data);
     }
     table_write(&table, out);
 }
@@ -170,18 +172,16 @@ void write_thread_table(const struct printout *out)
 static void add_statement(struct table *table, const struct profile *profile,
                           const struct group *group)
 {
-    CLEANUP(parties_deinit) struct parties parties;
-    parties_init(&parties, profile, group->tallies.items, group->tallies.count);
-    const struct crowd *crowd = &parties.crowds.items[0];
+    CLEANUP(waiters_deinit) waiter_list waiters = waiters_group(profile, &group->tallies);
+    const struct waiter_group *threads = waiters.items;
     AUTO_FREE struct text ids = {0};
-    phrase_ids(&ids, "", &crowd->connections, CONNECTION_RANGES);
+    phrase_ids(&ids, NULL, &threads->connections, CONNECTION_RANGES);
     table_add(table, "%s",
               spell_amount((double)group->samples / (double)MAX(profile->rounds, 1)).text);
     table_add(table, "%s", activity_names[group->typical->context.activity]);
-    table_add(table, "%s", crowd->age ? phrase_duration(crowd->age).text : "");
-    /* The heading stands for the noun that the phrase begins with. */
-    table_add(table, "%s", crowd->connections.count ? strchr(ids.data, ' ') + 1 : "");
-    table_add(table, "%s", profile_string(profile, crowd->statement));
+    table_add(table, "%s", threads->age ? phrase_duration(threads->age).text : "");
+    table_add(table, "%s", ids.length ? ids.data : "");
+    table_add(table, "%s", profile_string(profile, threads->statement));
 }
 
 bool write_statement_table(const struct printout *out)

@@ -4,7 +4,14 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
-bool fde_header_find(const struct image *image, struct fde_header *header)
+/* The index that a linker has made of .eh_frame. */
+struct fde_header {
+    uint64_t address, rows;
+    uint32_t count;
+};
+
+/* False if there is none, or it has no rows. */
+static bool find_header(const struct image *image, struct fde_header *header)
 {
     struct {
         uint8_t version, pointer_encoding, count_encoding, row_encoding;
@@ -20,8 +27,8 @@ bool fde_header_find(const struct image *image, struct fde_header *header)
     return true;
 }
 
-bool fde_header_search(const struct image *image, const struct fde_header *header, uint64_t address,
-                       struct fde *fde)
+static bool search_header(const struct image *image, const struct fde_header *header,
+                          uint64_t address, struct fde *fde)
 {
     struct {
         int32_t start, entry;
@@ -36,7 +43,8 @@ bool fde_header_search(const struct image *image, const struct fde_header *heade
             *fde = (struct fde){start, start, header->address + (uint64_t)(int64_t)row.entry};
         *(start <= address ? &low : &high) = middle + (start <= address);
     }
-    /* Its length, its CIE, and the function's start and size, which have 32 bits or 64. */
+    /* An entry begins with its length, its CIE, and its function's start and size. The last two
+     * have 32 bits or 64. If 64, words[3] is the upper half of a distance, and so is 0 or -1. */
     int32_t words[5];
     if (!fde->address || !image_read(image, fde->address, words, sizeof(words)))
         return false;
@@ -44,7 +52,7 @@ bool fde_header_search(const struct image *image, const struct fde_header *heade
     return address < fde->end;
 }
 
-/* 0 for the encodings of variable length, which no linker uses here. */
+/* Returns 0 for the encodings of variable length, which no linker uses here. */
 static size_t encoded_size(uint8_t encoding)
 {
     static const uint8_t sizes[8] = {
@@ -77,7 +85,7 @@ static uint8_t address_encoding(const Dwarf_CIE *cie)
     return DW_EH_PE_absptr;
 }
 
-void fde_index_build(fde_list *list, const struct image *image, const char *section)
+static void build(struct fde_index *index, const struct image *image, const char *section)
 {
     Elf_Data *data = (Elf_Data *)image_section_data(image, section);
     if (!data)
@@ -102,13 +110,32 @@ void fde_index_build(fde_list *list, const struct image *image, const char *sect
             start += base + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
         uint64_t end = start + decode(entry.fde.start + size, encoding);
         if (start && start < end)
-            VEC_PUSH(*list, (struct fde){start, end, base + at});
+            VEC_PUSH(index->list, (struct fde){start, end, base + at});
     }
-    VEC_SORT(*list, compare_first_member);
+    VEC_SORT(index->list, compare_first_member);
 }
 
-const struct fde *fde_index_find(const fde_list *list, uint64_t address)
+static bool search_section(struct fde_index *index, const struct image *image, const char *section,
+                           uint64_t address, struct fde *fde)
 {
-    size_t below = VEC_COUNT_UP_TO(*list, address);
-    return below && address < list->items[below - 1].end ? &list->items[below - 1] : NULL;
+    if (!index->is_built)
+        build(index, image, section);
+    index->is_built = true;
+    size_t below = VEC_COUNT_UP_TO(index->list, address);
+    *fde = below ? index->list.items[below - 1] : (struct fde){0};
+    return address < fde->end;
+}
+
+bool fde_find_in_eh_frame(struct fde_index *index, const struct image *image, uint64_t address,
+                          struct fde *fde)
+{
+    struct fde_header header;
+    return find_header(image, &header) ? search_header(image, &header, address, fde)
+                                       : search_section(index, image, ".eh_frame", address, fde);
+}
+
+bool fde_find_in_debug_frame(struct fde_index *index, const struct image *image, uint64_t address,
+                             struct fde *fde)
+{
+    return search_section(index, image, ".debug_frame", address, fde);
 }

@@ -7,7 +7,11 @@
 
 /* How many instructions each question may visit before the answer is "unknown". */
 enum { ENTRY_BUDGET = 200000, EXIT_BUDGET = 3000, REACH_BUDGET = 20000 };
-enum { LARGEST_FRAME = 1 << 29, LARGEST_COLD_PART = 4096 };
+enum {
+    LARGEST_FRAME = 1 << 29, /* so that sums of offsets fit in 32 bits */
+    LARGEST_COLD_PART =
+        4096, /* a function's cold part has no known end, so it is followed this far */
+};
 
 /* A register's value, in terms of what it or SP was where the flow began. */
 struct value {
@@ -43,6 +47,7 @@ struct flow {
     size_t done, budget;
     uint64_t cold; /* the lowest address outside the function that it jumps to */
 
+    /* The code that was read last. */
     uint64_t window_at;
     size_t window_size;
     unsigned char window[512];
@@ -200,8 +205,9 @@ static void arrive(struct flow *flow, uint64_t address, const struct state *stat
 /* A jump out of a function that still has its frame leads to its cold part, and often back. */
 static void jump(struct flow *flow, uint64_t from, uint64_t to, const struct state *state)
 {
-    if (to == flow->start &&
-        same(state->sp, first_state.sp)) /* as Go does once its stack has grown */
+    /* A function that starts over, as after its stack has been grown, adds no new path. If it seems
+     * to do so with its frame in place, the path has run on past a call that never returns. */
+    if (to == flow->start)
         return;
     if (inside(flow, from) && !inside(flow, to) && !same(state->sp, first_state.sp))
         flow->cold = flow->cold ? MIN(flow->cold, to) : to;
@@ -245,12 +251,14 @@ static bool is_place(const struct flow_place *place, uint64_t address,
                : instruction->goes == GOES_CALL && address + instruction->length == place->pc;
 }
 
-/* What flow_from_entry() has learnt so far. */
+/* What flow_from_entry() has found so far. */
 struct survey {
     const struct visit *at_place;
-    bool has_table, has_bare_jump;
+    bool has_table;         /* an indirect jump with the frame in place, as for a switch */
+    bool has_bare_jump;     /* one with no frame, which may be a tail call */
     struct state at_tables; /* what holds at every jump through a table */
-    bool moves_sp, has_hidden_code;
+    bool moves_sp;          /* by an amount that is known only at run time */
+    bool has_hidden_code;   /* that no direct jump leads to */
 };
 
 static void note_moves(struct survey *survey, const struct instruction *instruction)
@@ -271,7 +279,8 @@ static void explore(struct flow *flow, struct survey *survey)
         note_moves(survey, &visit->instruction);
         if (visit->instruction.goes != GOES_ANYWHERE)
             continue;
-        /* With the frame gone, it is a tail call, unless the function never had one. */
+        /* With no frame, the jump is a tail call, or a switch in a function that never has a frame.
+         */
         if (same(state->sp, first_state.sp) || (!state->sp.base && !state->fp.now.base)) {
             survey->has_bare_jump = true;
         } else if (survey->has_table) {
@@ -353,8 +362,7 @@ bool flow_from_entry(const struct flow_place *place, uint64_t start, uint64_t en
         state.sp = (struct value){0};
     *gap = gap_of(&state);
 
-    /* Where calls push, FP is the surer base, as some JIT compilers' callees pop their own
-     * arguments. */
+    /* On x86-64, FP is the surer base, as some JIT compilers' callees pop their own arguments. */
     bool by_fp = state.fp.now.base == FIRST_SP && (CPU_PUSHED != 0 || state.sp.base != FIRST_SP);
     struct value anchor = by_fp ? state.fp.now : state.sp;
     if (anchor.base != FIRST_SP || anchor.offset > 0)
@@ -396,7 +404,8 @@ static bool recipe_at_exit(const struct state *state, struct recipe *recipe)
                        locate_last(&state->link, &first_state.link, CPU_LINK));
 }
 
-/* JIT code can be too long to follow to its end, but its prologue says as much. */
+/* JIT code can be too long to follow to its end. But if the PC is in a prologue, the instruction
+ * that sets FP shows where the return address is. */
 static bool is_frame_being_made(const struct flow *flow, const struct visit *visit)
 {
     enum { LONGEST_PROLOGUE = 24 };

@@ -1,6 +1,11 @@
 /*
  * Follows a function's instructions along every path, keeping track of SP and FP. This tells the
  * size of a frame whose FP is not known, and the shape of one that has no unwind table.
+ *
+ * It is an abstract interpretation. Each instruction has a state that says what SP, FP and the link
+ * register hold before it, as offsets from their values at the start. Where two paths meet, the
+ * state keeps only what they agree on, and the instruction is visited again if that changed it.
+ *
  * Addresses are the process's. A `pc` that is not `exact` is a return address.
  */
 #pragma once

@@ -21,8 +21,8 @@ static bool holds_pointer(const unsigned char *bytes, size_t size, uint64_t addr
 /* Whether direct calls are the only way in: no export, pointer, jump or relocation names it. */
 static bool is_only_called(const struct image *image, uint64_t function)
 {
-    enum { LARGEST_SCANNED = 128 << 20 };
-    if (image->loaded_at) /* its pointers are relocated */
+    enum { LARGEST_SCANNED = 128 << 20 }; /* a larger segment would hold up the round */
+    if (image->loaded_at) /* a copy from memory has relocated pointers, which would be missed */
         return false;
     bool is_fixed = ((const Elf64_Ehdr *)image->bytes)->e_type == ET_EXEC;
     VEC_FOR (segment, image->segments) {
@@ -81,7 +81,8 @@ bool recover_fp(struct rules *rules, struct space *space, const struct stack_cop
     if (rule->gap.least == rule->gap.most)
         return true;
 
-    /* Some call higher up is always indirect, and could be the one that led here. */
+    /* With no bound on the scan, it would meet an indirect call higher up, which could be any
+     * function's caller. So that takes a function that is only called directly. */
     const struct location *pc = &rule->recipe.of[KEPT_PC];
     if ((rule->gap.most == GAP_ANY.most && !rule->only_called) || rule->kind == RULE_EXPRESSION ||
         pc->base != CPU_FP)

@@ -12,7 +12,8 @@ static bool load(struct step *step, uint64_t *value)
     return found;
 }
 
-/* Compilers need no more here than a value that is adjusted and followed, step by step. */
+/* Evaluates the only expressions that compilers put in these tables: they start from a register,
+ * add constants, and load from the result. Any other fails. */
 static enum step_result evaluate(struct step *step, const Dwarf_Op *ops, size_t count, uint64_t cfa,
                                  uint64_t *value)
 {
@@ -54,7 +55,8 @@ static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned 
         return STEP_FAILED;
     if (count == 0 && number == CPU_PC)
         return ops ? STEP_ROOT : take_link(step, (unsigned)column);
-    /* Unchanged, even if called undefined: libdw's defaults leave out rbx. */
+    /* The register counts as unchanged even if libdw calls it undefined, as its defaults omit rbx.
+     */
     if (count == 0) {
         if (register_known(step->from, number))
             register_set(&step->to, number, step->from->value[number]);
@@ -71,13 +73,15 @@ static enum step_result restore(struct step *step, Dwarf_Frame *frame, unsigned 
     return result;
 }
 
-enum step_result libdw_step(struct step *step, Dwarf_CFI *cfi)
+enum step_result libdw_step(struct step *step, Dwarf_CFI *cfi, const struct fde *fde)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     Dwarf_Op *ops;
     size_t count;
-    if (dwarf_cfi_addrframe(cfi, step->address - step->code->bias, &frame) != 0)
+    if (!cfi || dwarf_cfi_addrframe(cfi, step->address - step->code->bias, &frame) != 0)
         return STEP_NO_TABLE;
+    step->function_start = fde->start;
+    step->function_end = fde->end;
     int return_column = dwarf_frame_info(frame, NULL, NULL, NULL);
     if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
         return STEP_FAILED;

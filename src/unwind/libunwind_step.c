@@ -6,10 +6,11 @@
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
                                        unw_proc_info_t *info, int need_unwind_info, void *arg);
 
-/* Where libunwind is shown the index of one entry that stands in for a missing one. */
-#define STAND_IN_ADDRESS 8
+/* libunwind insists on searching an index. It is shown one with a single row, for the entry that
+ * has been found already, at this made-up address. */
+#define INDEX_ADDRESS 8
 
-/* A DWARF expression can loop, and each of its bytes is a read. */
+/* A DWARF expression can loop for ever. libunwind reads each of its bytes, so this ends it. */
 enum { MOST_READS = 1 << 20 };
 
 struct accessor_context {
@@ -27,21 +28,18 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     uint64_t address = context->step->address;
     unw_dyn_info_t table = {
         .start_ip = address, .end_ip = address + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    struct fde_header header = {.address = context->fde ? context->fde->address : 0, .count = 1};
-    if (!context->fde)
-        fde_header_find(code->module->image, &header);
-    table.u.rti.segbase = header.address + code->bias;
-    table.u.rti.table_data = context->fde ? STAND_IN_ADDRESS : header.rows + code->bias;
-    table.u.rti.table_len = header.count;
+    table.u.rti.segbase = context->fde->address + code->bias;
+    table.u.rti.table_data = INDEX_ADDRESS;
+    table.u.rti.table_len = 1;
 
-    /* Told that there is no entry, unw_step would guess. Any other error makes it give up. */
+    /* If it were told that there is no entry, unw_step would guess. Any other error stops it. */
     if (UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, info, need_unwind_info, arg) < 0)
         return -UNW_EINVAL;
     context->found = true;
     context->step->function_start = info->start_ip - code->bias;
     context->step->function_end = info->end_ip - code->bias;
-    /* Expressions need the true PC, but libunwind picks a first frame's row by that as well. To
-     * have it take the row of the byte before, the function is shown as one byte later. */
+    /* libunwind picks the table's row by the PC, but a return address needs the row of the byte
+     * before. Expressions need the true PC, so the function is shown as one byte later instead. */
     info->start_ip += pc - address;
     info->end_ip += pc - address;
     return 0;
@@ -67,7 +65,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
     struct step *step = context->step;
     if (write || ++context->reads > MOST_READS)
         return -UNW_EINVAL;
-    if (context->fde && address == STAND_IN_ADDRESS) {
+    if (address == INDEX_ADDRESS) {
         *word = (uint32_t)(context->fde->start - context->fde->address);
         return 0;
     }
@@ -107,11 +105,8 @@ static int no_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *arg)
     return -UNW_ENOINFO;
 }
 
-static unw_addr_space_t address_space(void)
+static unw_addr_space_t create_address_space(void)
 {
-    static unw_addr_space_t space;
-    if (space)
-        return space;
     /* The stock accessors need a stopped thread, read a word a call, and reopen files by path. */
     unw_accessors_t accessors = _UPT_accessors;
     accessors.find_proc_info = find_proc_info;
@@ -119,7 +114,7 @@ static unw_addr_space_t address_space(void)
     accessors.access_mem = access_mem;
     accessors.access_reg = access_reg;
     accessors.access_fpreg = no_fpreg;
-    space = unw_create_addr_space(&accessors, 0);
+    unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
     if (!space)
         out_of_memory();
     /* It serves all processes, in which one address means different things. */
@@ -127,19 +122,27 @@ static unw_addr_space_t address_space(void)
     return space;
 }
 
-enum step_result libunwind_step(struct step *step, const struct fde *fde)
+void libunwind_end(struct unw_addr_space *space)
 {
+    if (space)
+        unw_destroy_addr_space(space);
+}
+
+enum step_result libunwind_step(struct unw_addr_space **space, struct step *step,
+                                const struct fde *fde)
+{
+    if (!*space)
+        *space = create_address_space();
     struct accessor_context context = {.step = step, .fde = fde};
     unw_cursor_t cursor;
-    int result = unw_init_remote(&cursor, address_space(), &context);
+    int result = unw_init_remote(&cursor, *space, &context);
     if (result == 0)
         result = unw_step(&cursor);
     if (!context.found)
         return STEP_NO_TABLE;
     if (result < 0)
         return context.lacked_register ? STEP_NO_REGISTER : STEP_FAILED;
-    /* It also returns 0 for a return address that is zero, which only an undefined one is sure to
-     * be. */
+    /* A root has an undefined return address. unw_step also returns 0 if it reads a zero there. */
     if (result == 0)
         return context.read_stack ? STEP_FAILED : STEP_ROOT;
 

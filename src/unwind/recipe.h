@@ -4,11 +4,8 @@
 #include "arch/cpu.h"
 
 struct location {
-    enum {
-        LOCATION_LOST,
-        LOCATION_VALUE,
-        LOCATION_MEMORY
-    } kind;        /* base + offset, or what is there */
+    /* The value is not known, or is base + offset, or is the word at that address. */
+    enum { LOCATION_LOST, LOCATION_VALUE, LOCATION_MEMORY } kind;
     uint32_t base; /* a register */
     int32_t offset;
 };
@@ -26,8 +23,7 @@ static inline struct recipe recipe_returning_from(uint32_t base, int32_t offset,
                             [KEPT_FP] = fp}};
 }
 
-/* For a function that was entered with SP at base + offset. False if that gives no return address.
- */
+/* For a function that was entered with SP at base + offset. False if the return address is lost. */
 static inline bool recipe_make(struct recipe *recipe, uint32_t base, int32_t offset,
                                struct location fp, struct location link)
 {

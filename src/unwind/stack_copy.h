@@ -13,13 +13,15 @@ struct stack_part {
 
 /*
  * The first part is the stack that SP is in. The others are of the stacks that the thread came
- * from: one that a signal handler interrupted, that a call switched away from, or a goroutine's.
+ * from: one that a signal handler interrupted, one that a call switched away from, or one that a
+ * runtime's link leads to.
  */
 enum { STACK_PARTS = 6 };
 
 struct stack_copy {
     struct registers registers;
     struct stack_part parts[STACK_PARTS];
+    bool lacks_red_zone; /* the bytes below SP are zeros */
 };
 
 /* The part that holds a whole word at that address, or NULL. */

@@ -1,18 +1,18 @@
 #include "unwind/walk.h"
 
 #include "unwind/frame_pointer.h"
-#include "unwind/goroutine.h"
 
+/* Each switch is remembered, so that a corrupt stack cannot lead in a circle. */
 enum { MOST_STACK_SWITCHES = 64 };
 
 struct frame_state {
     struct registers registers;
     struct flow_place place;
     const struct rule *rule;
-    bool is_dead_end; /* a return address in code that a core's missing file has */
-    bool is_sp_least; /* its true SP can be higher */
-    bool has_strayed; /* see struct walk_frame */
-    uint64_t strayed_to;
+    bool is_dead_end;       /* the PC is in a file that a core lacks, so the walk ends here */
+    bool sp_is_lower_bound; /* its true SP can be higher */
+    bool has_bad_call;      /* see struct walk_frame */
+    uint64_t bad_callee;
 };
 
 struct walker {
@@ -20,11 +20,11 @@ struct walker {
     struct rules *rules;
     struct space *space;
     const struct stack_copy *copy;
-    bool infers; /* a step has gone by inference */
-    size_t sure; /* how many frames came before that */
-    bool recovered;
+    bool infers;    /* a step has gone by inference */
+    size_t sure;    /* how many frames came before that */
+    bool recovered; /* a frame pointer has come from recover_fp() */
     size_t switch_count;
-    uint64_t switches[MOST_STACK_SWITCHES];
+    uint64_t switches[MOST_STACK_SWITCHES]; /* the SP before each */
 };
 
 static bool read_stack(void *arg, uint64_t address, uint64_t *word)
@@ -44,7 +44,8 @@ static bool read_needed(struct walker *walker, uint64_t address, uint64_t *word)
 static enum step_result follow_recipe(struct walker *walker, const struct recipe *recipe,
                                       const struct registers *from, struct registers *to)
 {
-    /* A table relies on any other register across a call only if the callee is known to keep it. */
+    /* The registers that a recipe does not cover are carried over. A caller's table relies on one
+     * of those only if the callee is known to keep it. */
     *to = *from;
     for (size_t i = 0; i < CPU_KEPT; i++) {
         to->known &= ~(UINT64_C(1) << cpu_kept[i]);
@@ -56,8 +57,15 @@ static enum step_result follow_recipe(struct walker *walker, const struct recipe
             continue;
         }
         uint64_t value = from->value[location->base] + (uint64_t)(int64_t)location->offset;
-        if (location->kind == LOCATION_VALUE ||
-            (needed ? read_needed(walker, value, &value) : read_stack(walker, value, &value)))
+        /* A table goes on saying where a register was saved, after the epilogue has taken it back.
+         */
+        bool is_restored = walker->copy->lacks_red_zone && !needed &&
+                           location->kind != LOCATION_VALUE &&
+                           walker->copy->registers.value[CPU_SP] - value - 1 < CPU_RED_ZONE;
+        if (is_restored && register_known(from, cpu_kept[i]))
+            register_set(to, cpu_kept[i], from->value[cpu_kept[i]]);
+        else if (location->kind == LOCATION_VALUE ||
+                 (needed ? read_needed(walker, value, &value) : read_stack(walker, value, &value)))
             register_set(to, cpu_kept[i], value);
         else if (needed)
             return STEP_FAILED;
@@ -65,21 +73,22 @@ static enum step_result follow_recipe(struct walker *walker, const struct recipe
     return STEP_OK;
 }
 
-static enum step_result return_to_goroutine(struct walker *walker, const struct frame_state *frame,
-                                            struct registers *to)
+static enum step_result follow_link(struct walker *walker, const struct frame_state *frame,
+                                    struct registers *to)
 {
     struct walk *walk = walker->walk;
-    uint64_t slot = frame->registers.value[CPU_SP] + frame->rule->goroutine_slot;
-    struct goroutine goroutine = goroutine_read(walker->copy, slot);
-    if (!walk->goroutine_slot)
-        walk->goroutine_slot = slot;
-    if (!goroutine.sp) {
-        walk->missed = goroutine.record ? 0 : slot;
+    struct stack_link link = {frame->place.code->module->runtime,
+                              frame->registers.value[CPU_SP] + frame->rule->link_offset};
+    if (!walk->link.runtime)
+        walk->link = link;
+    uint64_t missed = 0, sp = link.runtime->follow_link(walker->copy, link.address, &missed);
+    if (!sp) {
+        walk->missed = missed;
         return STEP_FAILED;
     }
-    struct registers back = {0};
-    register_set(&back, CPU_SP, goroutine.sp);
-    return follow_recipe(walker, &frame->rule->recipe, &back, to);
+    struct registers linked = {0};
+    register_set(&linked, CPU_SP, sp);
+    return follow_recipe(walker, &frame->rule->recipe, &linked, to);
 }
 
 static enum step_result follow_rule(struct walker *walker, const struct frame_state *frame,
@@ -93,8 +102,8 @@ static enum step_result follow_rule(struct walker *walker, const struct frame_st
                 return STEP_FAILED;
         return STEP_OK;
     }
-    if (frame->rule->kind == RULE_GOROUTINE)
-        return return_to_goroutine(walker, frame, to);
+    if (frame->rule->kind == RULE_LINKED)
+        return follow_link(walker, frame, to);
     if (frame->rule->kind != RULE_EXPRESSION)
         return follow_recipe(walker, &frame->rule->recipe, &frame->registers, to);
 
@@ -139,14 +148,14 @@ static bool is_stub(const struct rule *rule)
 }
 
 /* How a frame came to be left for the one inside it. */
-enum departure { BY_CALL, BY_JUMP, BY_INTERRUPTION };
+enum left_by { BY_CALL, BY_JUMP, BY_INTERRUPTION };
 
 /*
  * A call through a bad pointer leaves its return address at SP, or in the link register. This turns
- * the frame into that of the caller. In a live process, such a PC is far more likely to be in code
- * that is new.
+ * the frame into that of the caller. It is done only for a core, whose map cannot be out of date.
+ * In a live process, such a PC is far more likely to be in code that is new.
  */
-static bool undo_stray_call(struct walker *walker, struct frame_state *frame)
+static bool undo_bad_call(struct walker *walker, struct frame_state *frame)
 {
     uint64_t pc = frame->registers.value[CPU_PC], sp = frame->registers.value[CPU_SP], word;
     /* A return to a bad address leaves that just below SP, and nothing of use at SP. */
@@ -159,19 +168,19 @@ static bool undo_stray_call(struct walker *walker, struct frame_state *frame)
     if (!rule || !rule->follows_call)
         return false;
     begin_inference(walker);
-    frame->strayed_to = pc;
+    frame->bad_callee = pc;
     register_set(&frame->registers, CPU_PC, word);
     register_set(&frame->registers, CPU_SP, sp + CPU_PUSHED);
     return true;
 }
 
 /* Finds the code and rule for a frame's registers. */
-static enum walk_end locate(struct walker *walker, struct frame_state *frame, enum departure left)
+static enum walk_end locate(struct walker *walker, struct frame_state *frame, enum left_by left)
 {
-    frame->has_strayed = left == BY_INTERRUPTION && walker->space->target->is_recorded &&
-                         !space_code(walker->space, frame->registers.value[CPU_PC]) &&
-                         undo_stray_call(walker, frame);
-    bool exact = left == BY_INTERRUPTION && !frame->has_strayed;
+    frame->has_bad_call = left == BY_INTERRUPTION && walker->space->target->is_recorded &&
+                          !space_code(walker->space, frame->registers.value[CPU_PC]) &&
+                          undo_bad_call(walker, frame);
+    bool exact = left == BY_INTERRUPTION && !frame->has_bad_call;
     uint64_t pc = frame->registers.value[CPU_PC] =
         space_unsigned(walker->space, frame->registers.value[CPU_PC]);
     frame->place =
@@ -193,28 +202,21 @@ static enum walk_end locate(struct walker *walker, struct frame_state *frame, en
     return module ? WALK_LOST : WALK_GOES_ON;
 }
 
-static bool is_in_go(const struct frame_state *frame)
-{
-    const struct module *module = frame->place.code->module;
-    return module && module->is_go && frame->rule->function_end;
-}
-
 /* Whether its rule is to be believed even if it leads to another stack. */
 static bool may_switch_stacks(const struct frame_state *frame)
 {
     return frame->rule->kind < RULE_FROM_ENTRY ||
-           (frame->rule->kind == RULE_FROM_ENTRY && is_in_go(frame));
+           (frame->rule->kind == RULE_FROM_ENTRY && frame->rule->is_trusted);
 }
 
-/* Within one stack, callers lie ever higher. This is what ends every loop. */
+/* Within one stack, each caller's SP is higher than its callee's. This check ends every loop. */
 static bool makes_progress(struct walker *walker, const struct frame_state *frame, uint64_t next_sp)
 {
     uint64_t sp = frame->registers.value[CPU_SP];
-    /* Only a frame that was interrupted can have no size: vfork's, or a leaf with a link register.
-     */
+    /* Only an interrupted frame can have no size: vfork's, or a leaf with a link register. */
     if (next_sp > sp || (next_sp == sp && frame->place.exact))
         return true;
-    bool switches_stack = frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_GOROUTINE ||
+    bool switches_stack = frame->rule->kind == RULE_SIGNAL || frame->rule->kind == RULE_LINKED ||
                           is_stub(frame->rule) ||
                           (may_switch_stacks(frame) && stack_copy_part(walker->copy, next_sp) !=
                                                            stack_copy_part(walker->copy, sp));
@@ -227,7 +229,8 @@ static bool makes_progress(struct walker *walker, const struct frame_state *fram
     return true;
 }
 
-/* Checks the registers that a step gave. A guess must also fit the call that it claims. */
+/* Checks the registers that a step gave. If the step was a guess and the caller makes a direct
+ * call, then that call must be able to lead to this frame. */
 static enum walk_end accept(struct walker *walker, const struct frame_state *frame,
                             struct frame_state *caller, enum step_result result, bool guessed)
 {
@@ -250,8 +253,11 @@ static enum walk_end accept(struct walker *walker, const struct frame_state *fra
 }
 
 /*
- * The function that a root calls often never returns, which hides the size of its frame. But if the
- * first return address above SP is a root's, there is no room for another frame between them.
+ * One of the two places where the stack is scanned; frame_pointer.h has the other.
+ *
+ * The function that a root calls often never returns, so with no table its frame has no known size.
+ * But if the first return address above SP is a root's, there is no room for another frame between
+ * them, and the root is the caller. The further a scan goes, the likelier it meets a stale address.
  */
 static bool step_to_root(struct walker *walker, const struct frame_state *frame,
                          struct frame_state *caller)
@@ -276,7 +282,7 @@ static bool step_to_root(struct walker *walker, const struct frame_state *frame,
  * gives no more than a bound for the caller's SP. The caller's rule tells the rest, if it says
  * where its record is.
  */
-static bool settle_sp(struct frame_state *frame)
+static bool find_true_sp(struct frame_state *frame)
 {
     const struct location *of = frame->rule->recipe.of;
     if (frame->rule->kind != RULE_TABLE && frame->rule->kind != RULE_FROM_ENTRY &&
@@ -292,7 +298,7 @@ static bool settle_sp(struct frame_state *frame)
     return true;
 }
 
-/* Last of all, the chain of frame pointers. `end` is why the frame's own rule did not do. */
+/* The last resort is the chain of frame pointers. `end` says why the frame's own rule failed. */
 static enum walk_end step_by_chain(struct walker *walker, const struct frame_state *frame,
                                    struct frame_state *caller, enum walk_end end)
 {
@@ -303,7 +309,7 @@ static enum walk_end step_by_chain(struct walker *walker, const struct frame_sta
         return end;
     struct recipe chain =
         recipe_returning_from(CPU_FP, CPU_WORD, (struct location){LOCATION_MEMORY, CPU_FP, 0});
-    caller->is_sp_least = CPU_HAS_LINK;
+    caller->sp_is_lower_bound = CPU_HAS_LINK;
     return accept(walker, frame, caller,
                   follow_recipe(walker, &chain, &frame->registers, &caller->registers), true);
 }
@@ -316,8 +322,8 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
     enum walk_end end = WALK_LOST;
     if (frame->is_dead_end)
         return end;
-    caller->is_sp_least = false;
-    if (frame->is_sp_least && !settle_sp(frame))
+    caller->sp_is_lower_bound = false;
+    if (frame->sp_is_lower_bound && !find_true_sp(frame))
         return rule->kind == RULE_SIGNAL ? end : step_by_chain(walker, frame, caller, end);
     if (rule->kind != RULE_NONE) {
         enum step_result result = follow_rule(walker, frame, &caller->registers);
@@ -328,18 +334,16 @@ static enum walk_end step(struct walker *walker, struct frame_state *frame,
     }
     if (rule->kind < RULE_FROM_ENTRY)
         return end;
-    /* Go's code is regular, and where it changes stacks, its frame pointers skip a function. */
-    bool in_go = is_in_go(frame);
     bool confirmed =
         end == WALK_GOES_ON && rule->kind == RULE_FROM_ENTRY &&
-        (in_go || (caller->rule && caller->place.pc + (uint64_t)caller->rule->callee ==
-                                       rule->function_start + frame->place.code->bias));
+        (rule->is_trusted || (caller->rule && caller->place.pc + (uint64_t)caller->rule->callee ==
+                                                  rule->function_start + frame->place.code->bias));
     if (!confirmed)
         begin_inference(walker);
     /* If the return address may be only in the link register, the stack would skip the caller. */
     bool may_be_leaf = CPU_HAS_LINK && frame->place.exact &&
                        (frame->place.code->module || rule->kind != RULE_NONE);
-    if (end == WALK_GOES_ON || in_go || may_be_leaf)
+    if (end == WALK_GOES_ON || rule->is_trusted || may_be_leaf)
         return end;
     return step_to_root(walker, frame, caller) ? WALK_GOES_ON
                                                : step_by_chain(walker, frame, caller, end);
@@ -366,8 +370,8 @@ void walk_stack(struct walk *walk, struct rules *rules, struct space *space,
                                      .function_size = (uint32_t)(frame->rule->function_end -
                                                                  frame->rule->function_start),
                                      .code = (struct code *)place->code,
-                                     .has_strayed = frame->has_strayed,
-                                     .strayed_to = frame->strayed_to});
+                                     .has_bad_call = frame->has_bad_call,
+                                     .bad_callee = frame->bad_callee});
         walk->last_sp = frame->registers.value[CPU_SP];
         const struct stack_part *now_in = stack_copy_part(copy, walk->last_sp);
         walk->crossings += now_in && now_in != part;

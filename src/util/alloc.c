@@ -59,10 +59,8 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text;
+    FORMAT_INTO(text, format);
     return text;
 }
 

@@ -35,6 +35,14 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0)
     __attribute__((returns_nonnull));
+/* In a function whose last named parameter is `format`: sets `text` to the formatted string. */
+#define FORMAT_INTO(text, format)                                                                  \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        (text) = xvasprintf(format, args);                                                         \
+        va_end(args);                                                                              \
+    } while (0)
 /* Returns `items`, perhaps moved, with room for `wanted` elements. */
 void *grow(void *items, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));

@@ -1,4 +1,4 @@
-/* Time as nanoseconds on the monotonic clock. */
+/* Unless it is said to be a wall time, a time is in nanoseconds on the monotonic clock. */
 #pragma once
 
 #include <stdint.h>
@@ -20,10 +20,30 @@ static inline int64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
-/* Unlike the others, this is the time of day: microseconds since 1970. */
+/* The CPU time that this thread has used. */
+static inline int64_t clock_thread_cpu(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* A wall time is in microseconds since 1970, and this is a second of it. */
+#define WALL_SECOND (SECOND / MICROSECOND)
+
 static inline int64_t clock_wall(void)
 {
     return clock_read(CLOCK_REALTIME) / MICROSECOND;
+}
+
+/* The wall time at which the monotonic clock was 0. It changes when the wall clock is set. */
+static inline int64_t clock_epoch(void)
+{
+    return clock_wall() - clock_now() / MICROSECOND;
+}
+
+/* A steady time is what the wall clock would show had it not been set since `epoch` was taken. */
+static inline int64_t clock_steady(int64_t epoch)
+{
+    return epoch + clock_now() / MICROSECOND;
 }
 
 static inline struct timespec clock_span(int64_t span)

@@ -2,16 +2,7 @@
 
 #include "util/message.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
-
-#define FORMAT_INTO(text, format)                                                                  \
-    do {                                                                                           \
-        va_list args;                                                                              \
-        va_start(args, format);                                                                    \
-        (text) = xvasprintf(format, args);                                                         \
-        va_end(args);                                                                              \
-    } while (0)
 
 static bool add_line(struct error *error, char *line, int status)
 {

@@ -11,7 +11,8 @@
 
 #include "util/alloc.h"
 
-enum { EXIT_USAGE = 2 };
+/* The latter is for a gate that has found a regression or a stall. */
+enum { EXIT_USAGE = 2, EXIT_FOUND = 3 };
 
 /* All zeros is no error. */
 struct error {

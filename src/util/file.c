@@ -74,6 +74,11 @@ static int folder_length(const char *path)
     return (int)(basename(path) - path);
 }
 
+char *file_folder(const char *path)
+{
+    return xasprintf("%.*s.", folder_length(path), path);
+}
+
 char *file_follow_links(const char *path)
 {
     char *current = xstrdup(path), target[PATH_MAX];
@@ -81,7 +86,7 @@ char *file_follow_links(const char *path)
     for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof(target) - 1)) > 0;
          hops++) {
         /* The kernel's own rule, which does not apply to a link that is followed this way. */
-        AUTO_FREE char *link = current, *folder = xasprintf("%.*s.", folder_length(link), link);
+        AUTO_FREE char *link = current, *folder = file_folder(link);
         struct stat own, around;
         if (lstat(link, &own) < 0 || stat(folder, &around) < 0 ||
             ((around.st_mode & S_ISVTX) && (around.st_mode & S_IWOTH) && own.st_uid != geteuid() &&
@@ -93,11 +98,22 @@ char *file_follow_links(const char *path)
     return current;
 }
 
-bool file_is_same(const char *path, const char *other)
+static bool is_same_inode(const char *path, const char *other)
 {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    if (is_same_inode(path, other))
+        return true;
+    AUTO_FREE char *a = file_follow_links(path), *b = file_follow_links(other);
+    if (!a || !b || strcmp(basename(a), basename(b)) != 0)
+        return false;
+    AUTO_FREE char *folder_a = file_folder(a), *folder_b = file_folder(b);
+    return is_same_inode(folder_a, folder_b);
 }
 
 int file_read_all(int fd, struct text *text)

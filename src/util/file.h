@@ -28,6 +28,10 @@ bool file_begins_as_core(const void *start, size_t size);
  */
 char *file_follow_links(const char *path);
 
+/* A name for the folder that the file is in. The caller frees it. */
+char *file_folder(const char *path);
+
+/* Whether both names lead to one file, or would once that file is made. */
 bool file_is_same(const char *path, const char *other);
 
 /* Replaces `text` with all that can be read from `fd`. */

@@ -4,13 +4,26 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
-static int bell = -1;
-static _Atomic int64_t requested_at;
-static atomic_bool suspension_requested, child_has_terminal, unforgivable;
+/* A signal handler takes no argument of ours, so what it shares with the rest is file-level. */
+static int wake_fd = -1;
+static _Atomic int64_t requested_at; /* or 0 */
+static atomic_bool suspension_requested, child_has_terminal;
+static atomic_bool must_exit; /* the request was more than a Ctrl-C */
+
+sigset_t signal_set(int number, ...)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    va_list numbers;
+    for (va_start(numbers, number); number; number = va_arg(numbers, int))
+        sigaddset(&set, number);
+    va_end(numbers);
+    return set;
+}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -18,7 +31,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (number == SIGINT && info->si_code == SI_KERNEL && child_has_terminal)
         return;
     int saved = errno;
-    unforgivable = unforgivable || number == SIGTERM || number == SIGHUP;
+    must_exit = must_exit || number == SIGTERM || number == SIGHUP;
     if (number == SIGTSTP) {
         suspension_requested = true;
     } else if (!requested_at) {
@@ -27,11 +40,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
         signal(number, SIG_DFL);
         raise(number);
     }
-    eventfd_write(bell, 1);
+    eventfd_write(wake_fd, 1);
     errno = saved;
 }
 
-/* Without SA_RESTART, so that a write to a pipe that nobody reads gives way. */
+/* There is no SA_RESTART, so that the signal ends a write to a pipe that nobody reads. */
 static void catch_signal(int number)
 {
     sigaction(number, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
@@ -50,8 +63,8 @@ static bool is_ignored(int number)
 
 void interrupt_catch(void)
 {
-    if (bell < 0)
-        bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake_fd < 0)
+        wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     catch_signal(SIGINT);
     catch_signal(SIGTERM);
     if (!is_ignored(SIGHUP)) /* nohup */
@@ -65,7 +78,7 @@ bool interrupt_requested(void)
 
 void interrupt_forgive(void)
 {
-    if (!unforgivable)
+    if (!must_exit)
         requested_at = 0;
 }
 
@@ -73,19 +86,16 @@ void interrupt_sleep(int64_t span)
 {
     struct timespec wait = clock_span(span);
     eventfd_t unused;
-    if (ppoll(&(struct pollfd){bell, POLLIN, 0}, 1, &wait, NULL) > 0)
-        eventfd_read(bell, &unused);
+    if (ppoll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, &wait, NULL) > 0)
+        eventfd_read(wake_fd, &unused);
 }
 
 void interrupt_hold_suspension(bool hold)
 {
     if (!is_ignored(SIGTSTP))
         hold ? catch_signal(SIGTSTP) : (void)signal(SIGTSTP, SIG_DFL);
-    /* A background job's write to its terminal would suspend it too. */
-    sigset_t terminal;
-    sigemptyset(&terminal);
-    sigaddset(&terminal, SIGTTOU);
-    sigaddset(&terminal, SIGTTIN);
+    /* A background job that uses its terminal would be suspended by these two. */
+    sigset_t terminal = signal_set(SIGTTOU, SIGTTIN, 0);
     pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &terminal, NULL);
     if (!hold && atomic_exchange(&suspension_requested, false))
         raise(SIGTSTP);
@@ -98,5 +108,5 @@ bool interrupt_suspension_requested(void)
 
 int interrupt_descriptor(void)
 {
-    return bell;
+    return wake_fd;
 }

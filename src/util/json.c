@@ -49,6 +49,12 @@ void json_integer(struct json *json, const char *key, int64_t number)
     fprintf(json->stream, "%" PRId64, number);
 }
 
+void json_boolean(struct json *json, const char *key, bool truth)
+{
+    begin_item(json, key);
+    fputs(truth ? "true" : "false", json->stream);
+}
+
 void json_real(struct json *json, const char *key, double number)
 {
     begin_item(json, key);

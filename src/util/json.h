@@ -17,6 +17,7 @@ void json_open(struct json *json, const char *key, char bracket);
 /* The string must be valid UTF-8. */
 void json_string(struct json *json, const char *key, const char *string);
 void json_integer(struct json *json, const char *key, int64_t number);
+void json_boolean(struct json *json, const char *key, bool truth);
 /* To four digits. It must be finite. */
 void json_real(struct json *json, const char *key, double number);
 

@@ -66,53 +66,47 @@ bool parse_percent(const char *text, double *percent)
     return true;
 }
 
-/* Reads `separator`, unless that is NUL, and a number of exactly that many digits. */
-static bool scan_field(const char **cursor, char separator, int digits, int most, int *field)
+/* Where daylight saving repeats or skips a local time, that has two readings. */
+static time_t local_instant(const struct tm *parts, enum date_choice choice)
 {
-    const char *text = *cursor;
-    if (separator && *text++ != separator)
-        return false;
-    int value = 0;
-    for (; digits > 0 && digit_value(*text) < 10; digits--)
-        value = value * 10 + (int)digit_value(*text++);
-    if (digits > 0 || value > most)
-        return false;
-    *field = value;
-    *cursor = text;
-    return true;
-}
-
-static bool scan_zone(const char *text, int *offset)
-{
-    int hours = 0, minutes = 0, sign = *text == '-' ? -1 : 1;
-    if (strcmp(text, "Z") != 0 && strcmp(text, "UTC") != 0) {
-        if (!scan_field(&text, sign < 0 ? '-' : '+', 2, 23, &hours) ||
-            (*text && !scan_field(&text, *text == ':' ? ':' : '\0', 2, 59, &minutes)) || *text)
-            return false;
+    time_t instants[2];
+    bool exists[2];
+    for (int is_summer = 0; is_summer < 2; is_summer++) {
+        struct tm reading = *parts;
+        reading.tm_isdst = is_summer;
+        instants[is_summer] = mktime(&reading);
+        exists[is_summer] = reading.tm_isdst == is_summer;
     }
-    *offset = sign * (hours * 60 + minutes) * 60;
-    return true;
+    if (exists[0] != exists[1])
+        return instants[exists[1]];
+    return choice == DATE_EARLIER ? MIN(instants[0], instants[1]) : MAX(instants[0], instants[1]);
 }
 
-bool parse_date(const char *text, int64_t *moment)
+bool parse_date(const char *text, enum date_choice choice, int64_t *moment)
 {
-    struct tm parts = {.tm_isdst = -1};
+    static const char *const formats[] = {"%FT%T", "%F %T", "%FT%R", "%F %R",
+                                          "%FT%H", "%F %H", "%F"};
+    struct tm parts, zone = {0};
+    const char *rest = NULL;
+    for (size_t i = 0; !rest && i < COUNT_OF(formats); i++) {
+        parts = (struct tm){0};
+        rest = strptime(text, formats[i], &parts);
+    }
+    if (!rest || strspn(text, "0123456789") != strlen("2026"))
+        return false;
     long double fraction = 0;
-    if (!scan_field(&text, '\0', 4, 9999, &parts.tm_year) ||
-        !scan_field(&text, '-', 2, 12, &parts.tm_mon) ||
-        !scan_field(&text, '-', 2, 31, &parts.tm_mday))
+    if (*rest == '.')
+        scan_decimal(&rest, &fraction);
+    bool has_zone = *rest;
+    if (has_zone && strcmp(rest + (*rest == ' '), "UTC") != 0 &&
+        (!(rest = strptime(rest, "%z", &zone)) || *rest))
         return false;
-    if (scan_field(&text, *text == ' ' ? ' ' : 'T', 2, 23, &parts.tm_hour) &&
-        scan_field(&text, ':', 2, 59, &parts.tm_min) &&
-        scan_field(&text, ':', 2, 59, &parts.tm_sec) && *text == '.')
-        scan_decimal(&text, &fraction);
-    parts.tm_year -= 1900;
-    int month = --parts.tm_mon, offset = 0;
-    if (*text && !scan_zone(text + (*text == ' '), &offset))
-        return false;
-    time_t seconds = *text ? timegm(&parts) - offset : mktime(&parts);
+    struct tm in_utc = parts;
+    time_t seconds = timegm(&in_utc) - zone.tm_gmtoff;
+    if (!has_zone)
+        seconds = local_instant(&parts, choice);
     *moment = seconds * (SECOND / MICROSECOND) + (int64_t)(fraction * SECOND / MICROSECOND + 0.5L);
-    return parts.tm_mon == month; /* there is no 30 February */
+    return in_utc.tm_mon == parts.tm_mon; /* there is no 30 February */
 }
 
 int parse_time(const char *text, int64_t *nanoseconds)
@@ -120,8 +114,9 @@ int parse_time(const char *text, int64_t *nanoseconds)
     static const struct {
         const char *name;
         int64_t length;
-    } units[] = {{"", SECOND},       {"us", MICROSECOND},  {"ms", MILLISECOND},  {"s", SECOND},
-                 {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
+    } units[] = {{"", SECOND},          {"us", MICROSECOND},   {"ms", MILLISECOND},
+                 {"s", SECOND},         {"m", 60 * SECOND},    {"h", 3600 * SECOND},
+                 {"d", 86400 * SECOND}, {"w", 604800 * SECOND}};
 
     long double value;
     bool any_digit = scan_decimal(&text, &value);

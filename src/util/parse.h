@@ -16,9 +16,10 @@ int parse_time(const char *text, int64_t *nanoseconds);
 
 /*
  * An ISO 8601 date, with or without a time, as microseconds since 1970. It is local unless it ends
- * in Z, UTC or an offset.
+ * in Z, UTC or an offset. `choice` decides in the hour that daylight saving repeats or skips.
  */
-bool parse_date(const char *text, int64_t *moment);
+enum date_choice { DATE_EARLIER, DATE_LATER };
+bool parse_date(const char *text, enum date_choice choice, int64_t *moment);
 
 /* With or without a percent sign. */
 bool parse_percent(const char *text, double *percent);

@@ -1,13 +1,12 @@
 #include "util/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <unistr.h>
 
 void text_append(struct text *text, const char *bytes, size_t size)
 {
     text->data = grow(text->data, &text->capacity, text->length + size + 1, 1);
-    memcpy(text->data + text->length, bytes, size);
+    if (size) /* an empty text has no bytes to point to */
+        memcpy(text->data + text->length, bytes, size);
     text->length += size;
     text->data[text->length] = '\0';
 }
@@ -24,15 +23,9 @@ void text_add_char(struct text *text, char c)
 
 void text_printf(struct text *text, const char *format, ...)
 {
-    char *piece;
-    va_list args;
-    va_start(args, format);
-    int length = vasprintf(&piece, format, args);
-    va_end(args);
-    if (length < 0)
-        out_of_memory();
-    text_append(text, piece, (size_t)length);
-    free(piece);
+    AUTO_FREE char *piece = NULL;
+    FORMAT_INTO(piece, format);
+    text_add(text, piece);
 }
 
 void text_cut(struct text *text, size_t length)
@@ -41,27 +34,18 @@ void text_cut(struct text *text, size_t length)
     text_append(text, "", 0);
 }
 
-/* The length of the character at `s`, or 0 if it is not fit to be shown. */
+/* The length of the character at `s`, or 0 if it is invalid, or would act on a terminal. */
 static size_t printable_length(const unsigned char *s)
 {
-    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
     if (s[0] < 0x80)
         return s[0] >= 0x20 && s[0] != 0x7f;
-    if (s[0] < 0xc2 || s[0] > 0xf4)
+    ucs4_t code;
+    int length = u8_strmbtouc(&code, s);
+    if (length < 0 || code < 0xa0 || code == 0xfffe || code == 0xffff)
         return 0;
-
-    size_t length = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
-    uint32_t code = s[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((s[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (s[i] & 0x3f);
-    }
-    bool invalid = code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ||
-                   code == 0xfffe || code == 0xffff;
     bool breaks_or_reorders =
         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return invalid || breaks_or_reorders ? 0 : length;
+    return breaks_or_reorders ? 0 : (size_t)length;
 }
 
 void text_add_clean(struct text *text, const char *string)

@@ -50,6 +50,18 @@ void *thread_map_find(const struct thread_map *map, pid_t tid)
     return entry ? entry->value : NULL;
 }
 
+void thread_map_visit(const struct thread_map *map, void (*visit)(void *arg, void *value),
+                      void *arg)
+{
+    for (struct thread_map_entry *entry = map->entries; entry; entry = entry->hh.next)
+        visit(arg, entry->value);
+}
+
+void thread_map_keep(const struct thread_map *map, pid_t tid)
+{
+    find(map, tid)->last_round = UINT64_MAX - 1;
+}
+
 static void forget_before(struct thread_map *map, uint64_t round)
 {
     struct thread_map_entry *entry = map->entries;
@@ -67,7 +79,12 @@ static void forget_before(struct thread_map *map, uint64_t round)
 
 void thread_map_end_round(struct thread_map *map)
 {
-    if (++map->round % ROUNDS_KEPT == 0)
+    if (++map->round % ROUNDS_KEPT)
+        return;
+    struct thread_map_entry *entry = map->entries;
+    while (entry && entry->last_round >= map->round - ROUNDS_KEPT)
+        entry = entry->hh.next;
+    if (entry)
         forget_before(map, map->round - ROUNDS_KEPT);
 }
 

@@ -21,5 +21,9 @@ struct thread_map {
 void *thread_map_get(struct thread_map *map, pid_t tid, bool *added);
 /* NULL if there is none. */
 void *thread_map_find(const struct thread_map *map, pid_t tid);
+void thread_map_visit(const struct thread_map *map, void (*visit)(void *arg, void *value),
+                      void *arg);
+/* Keeps the thread's value, which must be there, until it is next asked for. */
+void thread_map_keep(const struct thread_map *map, pid_t tid);
 void thread_map_end_round(struct thread_map *map);
 void thread_map_deinit(struct thread_map *map);

@@ -1,32 +1,34 @@
 #include "wait/classify.h"
 
+#include "runtimes/runtime.h"
 #include "symbol/globals.h"
 #include "target/procfs.h"
-#include "wait/server_waits.h"
 
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+/* The most frames that the C library has between a lock's function and its system call. */
 enum { FRAMES_IN_LIBC = 6 };
 
-void wait_classifier_init(struct wait_classifier *classifier, struct profile *dictionary)
+void wait_classifier_init(struct wait_classifier *classifier, struct profile *dictionary,
+                          struct sockets *sockets)
 {
     classifier->dictionary = dictionary;
     intern_init(&classifier->globals, sizeof(uint32_t));
-    intern_init(&classifier->server_functions, sizeof(bool));
-    sockets_init(&classifier->sockets);
+    classifier->servers = (server_states){0};
+    classifier->sockets = sockets;
 }
 
 void wait_classifier_deinit(struct wait_classifier *classifier)
 {
     intern_deinit(&classifier->globals);
-    intern_deinit(&classifier->server_functions);
-    sockets_deinit(&classifier->sockets);
+    server_states_deinit(&classifier->servers);
 }
 
-/* What the innermost functions say of a futex, where they have names. WAIT_OTHER is nothing. */
+/* The kind of futex, by the names of the C library's frames. WAIT_OTHER means that they do not
+ * tell. */
 static enum wait_kind kind_by_names(const struct walk *walk)
 {
     static const struct {
@@ -43,8 +45,8 @@ static enum wait_kind kind_by_names(const struct walk *walk)
             break;
         const struct symbol *symbol =
             module_symbol(module, frame->address - frame->code->bias, frame->function);
-        /* glibc's own locks never wait through syscall(), nor does Go have any of them. */
-        if (module->is_go || (symbol && strcmp(symbol->name, "syscall") == 0))
+        /* glibc's locks never wait through syscall(), or in a runtime that has its own. */
+        if (module->runtime->has_own_locks || (symbol && strcmp(symbol->name, "syscall") == 0))
             return WAIT_FUTEX;
         for (size_t k = 0; symbol && k < COUNT_OF(signs); k++)
             if (strstr(symbol->name, signs[k].part))
@@ -71,15 +73,15 @@ static struct object identify_futex(struct wait_classifier *classifier, struct p
                                     const struct system_call *call, const struct walk *walk)
 {
     enum wait_kind named = kind_by_names(walk);
-    /* A thread that leaves a condition takes the mutex back, with an untimed wait of the plain
-     * kind. */
+    /* A thread that leaves a condition's wait takes the mutex back, by a FUTEX_WAIT with no
+     * timeout. */
     bool relocks = named == WAIT_CONDITION && (call->args[1] & 0x7f) == 0 && !call->args[3];
     struct lock lock = {0};
     if (named == WAIT_RWLOCK)
         lock = lock_identify_rwlock(process->space.target, call);
-    else if (named == WAIT_OTHER || named == WAIT_MUTEX || relocks)
+    else if (named == WAIT_OTHER || named == WAIT_MUTEX || named == WAIT_LOCK || relocks)
         lock = lock_identify(process->space.target, call);
-    if (relocks && lock.type != LOCK_MUTEX)
+    if ((relocks && lock.type != LOCK_MUTEX) || (named == WAIT_LOCK && lock.type != LOCK_STREAM))
         lock.type = LOCK_NONE;
 
     /* A condition has two futexes side by side, and waiters use them by turns. */
@@ -88,12 +90,14 @@ static struct object identify_futex(struct wait_classifier *classifier, struct p
         object.address = lock.address;
         object.kind = lock.type == LOCK_MUTEX    ? WAIT_MUTEX
                       : lock.type == LOCK_RWLOCK ? WAIT_RWLOCK
+                      : lock.type == LOCK_STREAM ? WAIT_LOCK
                                                  : WAIT_JOIN;
-        process_note_contention(process, &lock);
+        if (lock.type != LOCK_STREAM)
+            process_note_contention(process, &lock);
     } else if (named == WAIT_CONDITION) {
         object.address -= object.address % sizeof(uint64_t);
     } else if (named == WAIT_MUTEX || named == WAIT_RWLOCK) {
-        object.kind = WAIT_LOCK; /* another C library's, or one that has just been freed */
+        object.kind = WAIT_LOCK; /* it is another C library's, or has just been released */
     } else if (named == WAIT_OTHER) {
         object.kind = WAIT_FUTEX;
     }
@@ -102,7 +106,7 @@ static struct object identify_futex(struct wait_classifier *classifier, struct p
     return object;
 }
 
-/* The descriptor that a poll of just one waits to write to, or -1. */
+/* If the call polls just one descriptor, and only for writing, returns that; otherwise -1. */
 static int polled_for_output(const struct target *target, const struct system_call *seen, long call)
 {
     struct pollfd polled;
@@ -114,28 +118,36 @@ static int polled_for_output(const struct target *target, const struct system_ca
                : -1;
 }
 
+static uint32_t name_file(struct wait_classifier *classifier, pid_t tid, const char *link)
+{
+    const struct socket_state *socket = sockets_look_up(classifier->sockets, tid, link);
+    return profile_add_string(classifier->dictionary, socket && socket->name ? socket->name : link);
+}
+
 static struct object identify_output(struct wait_classifier *classifier,
                                      const struct target *target, pid_t tid, int fd)
 {
     char link[PATH_MAX];
     if (target->is_recorded || procfs_readlink(link, "%d/fd/%d", tid, fd))
         snprintf(link, sizeof(link), "descriptor %d", fd);
-    return (struct object){
-        .kind = WAIT_WRITE,
-        .name = profile_add_string(classifier->dictionary,
-                                   sockets_describe(&classifier->sockets, tid, fd, link))};
+    return (struct object){.kind = WAIT_WRITE, .name = name_file(classifier, tid, link)};
 }
 
-/* For a sleep whose system call does not say what it is for. */
-static void look_behind_sleep(struct wait_classifier *classifier, const struct process *process,
-                              const struct capture *capture, const struct walk *walk, long call,
-                              struct object *object)
+/* A server, or the argument of a poll, can know more of a sleep than its system call says. */
+static void refine_object(struct wait_classifier *classifier, const struct process *process,
+                          const struct capture *capture, const struct walk *walk, long call,
+                          struct object *object)
 {
     const struct target *target = process->space.target;
-    struct server_wait wait = server_wait_identify(
-        &process->server, walk, object->kind == WAIT_CONDITION, &classifier->server_functions);
-    int output =
-        wait.socket >= 0 ? wait.socket : polled_for_output(target, &capture->stack->seen, call);
+    struct server_wait wait = server_waits_read(
+        &classifier->servers, (struct server_sleep){.server = &process->server,
+                                                    .walk = walk,
+                                                    .session = capture->stack->session,
+                                                    .thread_state = capture->state,
+                                                    .kind = object->kind});
+    int output = wait.socket;
+    if (output < 0 && object->kind == WAIT_OTHER && capture->state == STATE_SLEEPING)
+        output = polled_for_output(target, &capture->stack->seen, call);
     if (wait.lock.length)
         *object =
             (struct object){.kind = WAIT_SERVER_LOCK,
@@ -156,13 +168,10 @@ uint32_t wait_classify(struct wait_classifier *classifier, struct process *proce
     if (call == SYS_futex && stack->seen.number != NO_SYSTEM_CALL) {
         wait.object = identify_futex(classifier, process, &stack->seen, walk);
     } else if (stack->file) {
-        const char *name = sockets_describe(&classifier->sockets, capture->tid,
-                                            (int)stack->seen.args[0], stack->file);
         wait.object = (struct object){.kind = wait_kind_of_call(&stack->seen),
-                                      .name = profile_add_string(classifier->dictionary, name)};
+                                      .name = name_file(classifier, capture->tid, stack->file)};
     }
-    if ((wait.object.kind == WAIT_OTHER || wait.object.kind == WAIT_CONDITION) &&
-        capture->state == STATE_SLEEPING && !stack->is_torn && !stack->is_bare)
-        look_behind_sleep(classifier, process, capture, walk, call, &wait.object);
+    if (!stack->is_torn && !stack->is_bare)
+        refine_object(classifier, process, capture, walk, call, &wait.object);
     return profile_add_wait(classifier->dictionary, &wait);
 }

@@ -1,34 +1,34 @@
 #include "wait/lock_holders.h"
 
+#include "target/peers.h"
 #include "util/clock.h"
-#include "wait/blockers.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
 
 /* What is known of a thread's latest sample. */
-struct evidence {
+struct last_sample {
     uint64_t round;
-    size_t place;
+    size_t place;                  /* among the samples of that round */
     struct task_counters counters; /* valid only if it was asleep for the copy */
     struct lock_addresses held;
 };
 
-/* What is known of one lock in this round. */
-struct contest {
+/* A lock that somebody waits for in this round. */
+struct waited_lock {
     struct process *process;
     struct lock lock;
-    struct lock_owner owner;     /* as the lock says now */
-    const struct sample *caught; /* of a thread that held it then, or NULL */
-    uint32_t visited;            /* by the search for cycles that began at that contest, plus one */
-    bool deadlocked;
+    struct lock_owner owner;            /* as the lock says now */
+    const struct sample *holder_sample; /* of a thread that held it when it was sampled, or NULL */
+    uint32_t visited; /* the number, from 1, of the search for a cycle that came here first */
+    bool deadlocked, is_abandoned;
 };
 
 /* The work at the end of one round. */
-struct inquiry {
+struct holder_search {
     struct lock_holders *holders;
     const struct sample *samples;
-    struct intern contests; /* by struct lock_id */
+    struct intern locks; /* by struct lock_id */
 };
 
 void lock_holders_init(struct lock_holders *holders, struct capturer *capturer,
@@ -36,40 +36,43 @@ void lock_holders_init(struct lock_holders *holders, struct capturer *capturer,
 {
     *holders = (struct lock_holders){.capturer = capturer,
                                      .dictionary = dictionary,
-                                     .evidence.value_size = sizeof(struct evidence)};
+                                     .threads.value_size = sizeof(struct last_sample)};
 }
 
 void lock_holders_deinit(struct lock_holders *holders)
 {
-    thread_map_deinit(&holders->evidence);
-    free(holders->claims.items);
+    thread_map_deinit(&holders->threads);
+    free(holders->held.items);
 }
 
 void lock_holders_note(struct lock_holders *holders, const struct capture *capture, size_t place)
 {
     bool added;
-    struct evidence *evidence = thread_map_get(&holders->evidence, capture->tid, &added);
-    evidence->round = holders->evidence.round;
-    evidence->place = place;
+    struct last_sample *last = thread_map_get(&holders->threads, capture->tid, &added);
+    last->round = holders->threads.round;
+    last->place = place;
     if (capture->stack || capture->method == CAPTURE_UNREAD) {
-        evidence->counters = capture->counters;
-        evidence->counters.valid &= capture->method == CAPTURE_ASLEEP;
-        evidence->held = capture->stack ? capture->stack->held : (struct lock_addresses){0};
+        last->counters = capture->counters;
+        last->counters.valid &= capture->method == CAPTURE_ASLEEP;
+        last->held = capture->stack ? capture->stack->held : (struct lock_addresses){0};
     }
-    for (size_t i = 0; i < evidence->held.count; i++)
-        VEC_PUSH(holders->claims, (struct claim){capture->pid, evidence->held.of[i], place});
+    if (capture->is_carried)
+        thread_map_keep(&holders->threads, capture->tid);
+    for (size_t i = 0; i < last->held.count; i++)
+        VEC_PUSH(holders->held, (struct held_lock){capture->pid, last->held.of[i], place});
 }
 
 /* NULL unless the thread has a sample in this round. */
-static const struct evidence *evidence_of(const struct inquiry *inquiry, pid_t tid)
+static const struct last_sample *last_sample_of(const struct holder_search *search, pid_t tid)
 {
-    const struct evidence *evidence = thread_map_find(&inquiry->holders->evidence, tid);
-    return evidence && evidence->round == inquiry->holders->evidence.round ? evidence : NULL;
+    const struct last_sample *last = thread_map_find(&search->holders->threads, tid);
+    return last && last->round == search->holders->threads.round ? last : NULL;
 }
 
-static const struct object *object_of(const struct inquiry *inquiry, const struct sample *sample)
+static const struct object *object_of(const struct holder_search *search,
+                                      const struct sample *sample)
 {
-    return sample_object(inquiry->holders->dictionary, sample);
+    return sample_object(search->holders->dictionary, sample);
 }
 
 static bool has_holder(const struct object *object)
@@ -77,163 +80,191 @@ static bool has_holder(const struct object *object)
     return wait_is_for_lock(object->kind) || object->kind == WAIT_JOIN;
 }
 
-/* The contest that a thread's sample waits in, or NULL. */
-static struct contest *awaited_by(const struct inquiry *inquiry, pid_t tid)
+/* The lock that a thread's sample waits for, or NULL. */
+static struct waited_lock *awaited_by(const struct holder_search *search, pid_t tid)
 {
-    const struct evidence *evidence = evidence_of(inquiry, tid);
-    if (!evidence)
+    const struct last_sample *last = last_sample_of(search, tid);
+    if (!last)
         return NULL;
-    const struct object *object = object_of(inquiry, &inquiry->samples[evidence->place]);
+    const struct object *object = object_of(search, &search->samples[last->place]);
     uint32_t id =
-        intern_find(&inquiry->contests, &(struct lock_id){object->address, (uint64_t)object->pid},
+        intern_find(&search->locks, &(struct lock_id){object->address, (uint64_t)object->pid},
                     sizeof(struct lock_id));
-    return id == INTERN_NONE ? NULL : intern_value(&inquiry->contests, id);
+    return id == INTERN_NONE ? NULL : intern_value(&search->locks, id);
 }
 
-static struct lock_owner read_owner(const struct inquiry *inquiry, const struct contest *contest)
+static struct lock_owner read_owner(const struct holder_search *search,
+                                    const struct waited_lock *waited)
 {
-    struct capturer *capturer = inquiry->holders->capturer;
+    struct capturer *capturer = search->holders->capturer;
     bool shared;
-    pid_t id = lock_owner_id(contest->process->space.target, &contest->lock, &shared);
-    return id > 0 ? capturer->ops->find_owner(capturer, contest->process->pid, id, shared)
+    pid_t id = lock_owner_id(waited->process->space.target, &waited->lock, &shared);
+    return id > 0 ? capturer->ops->find_owner(capturer, waited->process->pid, id, shared)
                   : (struct lock_owner){0};
 }
 
-static bool peek(const struct inquiry *inquiry, const struct lock_owner *owner,
+static bool peek(const struct holder_search *search, const struct lock_owner *owner,
                  struct system_call *call, struct task_counters *counters)
 {
-    struct capturer *capturer = inquiry->holders->capturer;
+    struct capturer *capturer = search->holders->capturer;
     return capturer->ops->peek(capturer, (struct thread_id){owner->pid, owner->tid}, call,
                                counters);
 }
 
-static const struct sample *find_caught(const struct inquiry *inquiry,
-                                        const struct contest *contest)
+/* A sample that shows a thread while it held the lock, or NULL; see lock_holders.h. */
+static const struct sample *find_holder_sample(const struct holder_search *search,
+                                               const struct waited_lock *waited)
 {
-    const struct evidence *evidence = evidence_of(inquiry, contest->owner.tid);
+    const struct last_sample *last = last_sample_of(search, waited->owner.tid);
     struct system_call call;
     struct task_counters now;
-    if (evidence &&
-        (contest->lock.type == LOCK_JOIN || (peek(inquiry, &contest->owner, &call, &now) &&
-                                             task_counters_equal(&now, &evidence->counters))))
-        return &inquiry->samples[evidence->place];
-    VEC_FOR (claim, inquiry->holders->claims)
-        if (claim->pid == contest->process->pid &&
-            claim->address == lock_owner_address(&contest->lock))
-            return &inquiry->samples[claim->sample];
+    if (last && (waited->lock.type == LOCK_JOIN || (peek(search, &waited->owner, &call, &now) &&
+                                                    task_counters_equal(&now, &last->counters))))
+        return &search->samples[last->place];
+    VEC_FOR (held, search->holders->held)
+        if (held->pid == waited->process->pid && held->address == lock_owner_address(&waited->lock))
+            return &search->samples[held->sample];
     return NULL;
 }
 
-static void add_contest(struct inquiry *inquiry, const struct object *object)
+/* Whether the lock names a thread that has exited, or that fork() did not copy. It may have
+ * unlocked first, or be so new that it is not listed; so the kernel is asked, and then the lock
+ * once more. */
+static bool is_abandoned(const struct holder_search *search, const struct waited_lock *waited)
 {
-    struct capturer *capturer = inquiry->holders->capturer;
+    const struct target *target = waited->process->space.target;
+    bool shared;
+    pid_t id = waited->lock.type == LOCK_JOIN ? 0 : lock_owner_id(target, &waited->lock, &shared);
+    return id > 0 && !shared && !search->holders->capturer->is_behind &&
+           (target->is_recorded || !process_has_thread(target->pid, id)) &&
+           lock_owner_id(target, &waited->lock, &shared) == id;
+}
+
+static void add_lock(struct holder_search *search, const struct object *object)
+{
+    struct capturer *capturer = search->holders->capturer;
     bool added;
-    struct contest *contest =
-        intern_slot(&inquiry->contests, &(struct lock_id){object->address, (uint64_t)object->pid},
+    struct waited_lock *waited =
+        intern_slot(&search->locks, &(struct lock_id){object->address, (uint64_t)object->pid},
                     sizeof(struct lock_id), &added);
     if (!added)
         return;
     enum lock_type type = object->kind == WAIT_MUTEX    ? LOCK_MUTEX
                           : object->kind == WAIT_RWLOCK ? LOCK_RWLOCK
                           : object->kind == WAIT_JOIN   ? LOCK_JOIN
-                                                        : LOCK_NONE;
-    contest->process = capturer->ops->process(capturer, object->pid);
-    contest->lock = (struct lock){type, object->address};
-    contest->owner = read_owner(inquiry, contest);
-    contest->caught = find_caught(inquiry, contest);
+                                                        : LOCK_STREAM;
+    waited->process = capturer->ops->process(capturer, object->pid);
+    waited->lock = (struct lock){type, object->address};
+    waited->owner = read_owner(search, waited);
+    waited->is_abandoned = !waited->owner.tid && is_abandoned(search, waited);
+    waited->holder_sample = find_holder_sample(search, waited);
 }
 
 /* The owner of one lock waits for another. */
-struct link {
-    struct contest *held, *awaited;
+struct cycle_step {
+    struct waited_lock *held, *awaited;
     struct task_counters counters;
 };
 
 /* Whether that owner sleeps on the awaited lock, with no timeout. */
-static bool is_blocked(const struct inquiry *inquiry, const struct link *link,
+static bool is_blocked(const struct holder_search *search, const struct cycle_step *step,
                        struct task_counters *counters)
 {
     struct system_call call;
-    return link->awaited && peek(inquiry, &link->held->owner, &call, counters) &&
+    return step->awaited && peek(search, &step->held->owner, &call, counters) &&
            call.number == SYS_futex && !call.args[3] &&
-           lock_has_futex(&link->awaited->lock, call.args[0]);
+           lock_has_futex(&step->awaited->lock, call.args[0]);
 }
 
-/* The owners are read between two readings of every thread of the cycle, so all held at one time.
- */
-static void check_cycle(const struct inquiry *inquiry, struct contest *start)
+/* A cycle is a deadlock only if all its locks were held at one time. So the owners are read between
+ * two readings of the threads' counters, which show that none of them ran meanwhile. */
+static void check_cycle(const struct holder_search *search, struct waited_lock *start)
 {
-    AUTO_FREE VEC(struct link) links = {0};
-    for (struct contest *held = start; held && (held != start || !links.count);) {
-        VEC_PUSH(links,
-                 (struct link){.held = held, .awaited = awaited_by(inquiry, held->owner.tid)});
-        held = links.items[links.count - 1].awaited;
+    AUTO_FREE VEC(struct cycle_step) steps = {0};
+    for (struct waited_lock *held = start; held && (held != start || !steps.count);) {
+        VEC_PUSH(steps,
+                 (struct cycle_step){.held = held, .awaited = awaited_by(search, held->owner.tid)});
+        held = steps.items[steps.count - 1].awaited;
     }
-    if (inquiry->holders->capturer->wakes_sleepers)
+    if (search->holders->capturer->wakes_sleepers)
         clock_sleep(MILLISECOND);
     bool stuck = true;
-    VEC_FOR (link, links)
-        stuck = stuck && is_blocked(inquiry, link, &link->counters);
-    VEC_FOR (link, links)
-        stuck = stuck && read_owner(inquiry, link->held).tid == link->held->owner.tid;
+    VEC_FOR (step, steps)
+        stuck = stuck && is_blocked(search, step, &step->counters);
+    VEC_FOR (step, steps)
+        stuck = stuck && read_owner(search, step->held).tid == step->held->owner.tid;
     struct task_counters again;
-    VEC_FOR (link, links)
-        stuck = stuck && is_blocked(inquiry, link, &again) &&
-                task_counters_equal(&link->counters, &again);
-    VEC_FOR (link, links)
-        link->held->deadlocked =
-            stuck && link->held->caught && link->held->caught->context.tid == link->held->owner.tid;
+    VEC_FOR (step, steps)
+        stuck = stuck && is_blocked(search, step, &again) &&
+                task_counters_equal(&step->counters, &again);
+    VEC_FOR (step, steps)
+        step->held->deadlocked = stuck && step->held->holder_sample &&
+                                 step->held->holder_sample->context.tid == step->held->owner.tid;
 }
 
-static void find_cycles(const struct inquiry *inquiry)
+static void find_cycles(const struct holder_search *search)
 {
-    for (uint32_t id = 0; id < inquiry->contests.count; id++) {
-        struct contest *contest = intern_value(&inquiry->contests, id);
-        for (; contest && !contest->visited; contest = awaited_by(inquiry, contest->owner.tid))
-            contest->visited = id + 1;
-        if (contest && contest->visited == id + 1)
-            check_cycle(inquiry, contest);
+    for (uint32_t id = 0; id < search->locks.count; id++) {
+        struct waited_lock *waited = intern_value(&search->locks, id);
+        for (; waited && !waited->visited; waited = awaited_by(search, waited->owner.tid))
+            waited->visited = id + 1;
+        if (waited && waited->visited == id + 1)
+            check_cycle(search, waited);
     }
 }
 
-static struct holder describe_holder(const struct inquiry *inquiry, const struct contest *contest)
+static struct holder describe_holder(const struct holder_search *search,
+                                     const struct waited_lock *waited)
 {
-    const struct sample *caught = contest->caught;
-    pid_t tid = caught ? caught->context.tid : contest->owner.tid;
-    /* One that was sampled in this very queue has got the lock only since. */
-    if (!tid || (!contest->deadlocked && awaited_by(inquiry, tid) == contest))
+    const struct sample *holder_sample = waited->holder_sample;
+    pid_t tid = holder_sample ? holder_sample->context.tid : waited->owner.tid;
+    /* An owner that was sampled while it waited for this very lock has got it only since then. */
+    if (!tid || (!waited->deadlocked && awaited_by(search, tid) == waited))
         return (struct holder){.node = NO_NODE};
-    if (!caught && inquiry->holders->capturer->is_behind && contest->lock.type != LOCK_JOIN)
+    /* If the round lies some time back, the present owner says nothing about it. */
+    if (!holder_sample && search->holders->capturer->is_behind && waited->lock.type != LOCK_JOIN)
         return (struct holder){.node = NO_NODE};
-    if (!caught)
+    if (!holder_sample)
         return (struct holder){
             .tid = tid,
-            .name = profile_add_string(inquiry->holders->dictionary, contest->owner.name),
+            .name = profile_add_string(search->holders->dictionary, waited->owner.name),
             .node = NO_NODE};
-    struct holder holder = holder_of_sample(inquiry->holders->dictionary, caught, HOLDER_KNOWN);
-    holder.deadlocked = contest->deadlocked;
+    struct holder holder =
+        holder_of_sample(search->holders->dictionary, holder_sample, HOLDER_KNOWN);
+    holder.deadlocked = waited->deadlocked;
     return holder;
 }
 
-void lock_holders_fill_in(struct lock_holders *holders, struct sample *samples, size_t count)
+void lock_holders_fill_in(struct lock_holders *holders, struct sample *samples, size_t count,
+                          size_t carried)
 {
-    struct inquiry inquiry = {.holders = holders, .samples = samples};
-    intern_init(&inquiry.contests, sizeof(struct contest));
+    struct holder_search search = {.holders = holders, .samples = samples};
+    bool is_any_awaited = false;
+    for (size_t i = 0; i < count && !is_any_awaited; i++)
+        is_any_awaited = has_holder(object_of(&search, &samples[i]));
+    for (size_t i = 0; is_any_awaited && i < carried; i++)
+        lock_holders_note(holders,
+                          &(struct capture){.pid = samples[i].context.pid,
+                                            .tid = samples[i].context.tid,
+                                            .is_carried = true},
+                          i);
+    intern_init(&search.locks, sizeof(struct waited_lock));
     for (size_t i = 0; i < count; i++)
-        if (has_holder(object_of(&inquiry, &samples[i])))
-            add_contest(&inquiry, object_of(&inquiry, &samples[i]));
-    find_cycles(&inquiry);
+        if (has_holder(object_of(&search, &samples[i])))
+            add_lock(&search, object_of(&search, &samples[i]));
+    find_cycles(&search);
 
-    for (size_t i = 0; inquiry.contests.count && i < count; i++) {
-        struct wait wait = {.object = *object_of(&inquiry, &samples[i])};
-        const struct contest *contest =
-            has_holder(&wait.object) ? awaited_by(&inquiry, samples[i].context.tid) : NULL;
-        if (contest) {
-            wait.holder = describe_holder(&inquiry, contest);
+    for (size_t i = 0; search.locks.count && i < count; i++) {
+        struct wait wait = {.object = *object_of(&search, &samples[i])};
+        const struct waited_lock *waited =
+            has_holder(&wait.object) ? awaited_by(&search, samples[i].context.tid) : NULL;
+        if (waited) {
+            wait.holder = describe_holder(&search, waited);
+            wait.evidence = waited->is_abandoned ? EVIDENCE_HOLDER_GONE : 0;
             samples[i].context.wait = profile_add_wait(holders->dictionary, &wait);
         }
     }
-    intern_deinit(&inquiry.contests);
-    holders->claims.count = 0;
-    thread_map_end_round(&holders->evidence);
+    intern_deinit(&search.locks);
+    holders->held.count = 0;
+    thread_map_end_round(&holders->threads);
 }

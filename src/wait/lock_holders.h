@@ -8,8 +8,8 @@
 #include "capture/capturer.h"
 #include "util/thread_map.h"
 
-/* A lock named the thread of a sample as its holder, while that thread's stack was copied. */
-struct claim {
+/* A lock that named a sample's thread as its holder while that thread's stack was copied. */
+struct held_lock {
     pid_t pid;
     uint64_t address; /* at which the lock records its holder */
     size_t sample;
@@ -18,8 +18,8 @@ struct claim {
 struct lock_holders {
     struct capturer *capturer;
     struct profile *dictionary;
-    struct thread_map evidence; /* a struct evidence for each */
-    VEC(struct claim) claims;   /* of this round */
+    struct thread_map threads;  /* a struct last_sample for each */
+    VEC(struct held_lock) held; /* of this round */
 };
 
 void lock_holders_init(struct lock_holders *holders, struct capturer *capturer,
@@ -29,4 +29,5 @@ void lock_holders_deinit(struct lock_holders *holders);
 /* Call for each sample, with its capture and its place in the round. */
 void lock_holders_note(struct lock_holders *holders, const struct capture *capture, size_t place);
 /* At the end of the round: gives the waits for locks and threads their holders. */
-void lock_holders_fill_in(struct lock_holders *holders, struct sample *samples, size_t count);
+void lock_holders_fill_in(struct lock_holders *holders, struct sample *samples, size_t count,
+                          size_t carried);

@@ -1,20 +1,22 @@
-/* Tells a database server's own locks, and its writes to a client, from its other sleeps. */
+/* Asks the servers what their threads wait for, and who holds that. It keeps their state. */
 #pragma once
 
-#include "runtime/server.h"
-#include "unwind/walk.h"
-#include "util/intern.h"
+#include "capture/capturer.h"
 
-#define ROW_LOCK "row lock"
-#define TABLE_LOCK "table lock"
-#define METADATA_LOCK "metadata lock"
-
-struct server_wait {
-    struct text lock; /* its name, if it is one */
-    uint64_t address; /* of that lock, where it is known */
-    int socket;       /* the client's, if it takes no more; or -1 */
+struct server_state {
+    const struct server_type *type;
+    void *state;
+    struct intern events; /* from a program and an event to its name */
 };
+/* All zeros at first. */
+typedef VEC(struct server_state) server_states;
+void server_states_deinit(server_states *states);
 
-/* `functions` remembers what their code has told; its values are bools. Free `lock` afterwards. */
-struct server_wait server_wait_identify(const struct server *server, const struct walk *walk,
-                                        bool is_on_condition, struct intern *functions);
+/* Calls the server's read_wait hook, if it has one. Free the result's `lock` afterwards. */
+struct server_wait server_waits_read(server_states *states, struct server_sleep sleep);
+/* The server's name for a session's event, as a string in the dictionary. */
+uint32_t server_waits_name_event(server_states *states, const struct server *server, uint32_t event,
+                                 struct profile *dictionary);
+/* Calls the find_holders hook of each server that has waiters. `round` comes with no waiters. */
+void server_waits_find_holders(const server_states *states, struct capturer *capturer,
+                               struct server_round round);

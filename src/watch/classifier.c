@@ -3,13 +3,15 @@
 #include "activity/judge.h"
 #include "activity/sleep.h"
 #include "profile/derive.h"
+#include "profile/view.h"
 #include "symbol/naming.h"
 
 #include <stdlib.h>
 
 /* All that a class depends on. */
 struct situation {
-    uint32_t node, process, state, activity, syscall, wait_kind, object_name, session_flags;
+    uint32_t node, process, state, activity, syscall, wait_kind, object_name, session_flags, event,
+        evidence;
 };
 
 void classifier_init(struct classifier *classifier, const when_list *conditions,
@@ -17,6 +19,7 @@ void classifier_init(struct classifier *classifier, const when_list *conditions,
 {
     *classifier = (struct classifier){.conditions = conditions, .rename = rename};
     intern_init(&classifier->situations, sizeof(struct sample_class));
+    intern_add(&classifier->wait_names, "", 0);
 }
 
 void classifier_forget(struct classifier *classifier)
@@ -25,6 +28,12 @@ void classifier_forget(struct classifier *classifier)
     classifier->by_tally = (__typeof__(classifier->by_tally)){0};
     intern_deinit(&classifier->situations);
     intern_deinit(&classifier->object_names);
+}
+
+void classifier_deinit(struct classifier *classifier)
+{
+    classifier_forget(classifier);
+    intern_deinit(&classifier->wait_names);
 }
 
 static bool looks_at_frames(const struct classifier *classifier)
@@ -54,13 +63,16 @@ static struct situation situation_of(struct classifier *classifier,
     situation.process = context->process;
     situation.syscall = context->syscall;
     situation.wait_kind = object->kind;
+    situation.evidence = profile_wait(dictionary, context->wait)->evidence;
+    situation.event = profile_session(dictionary, context->session)->event;
     situation.session_flags =
         profile_session(dictionary, context->session)->flags & SESSION_IN_STATEMENT;
     return situation;
 }
 
-/* Its id goes in place of a thread's, so that it can be found again after the naming. */
-static void copy_situation(const struct classifier *classifier, uint32_t id,
+/* Adds a situation to `to`. The situation's id stands in for the thread's, so that it
+ * can be found again after the naming. */
+static void copy_situation(const struct classifier *classifier, uint32_t id, uint32_t threads,
                            const struct profile *from, struct profile *to)
 {
     const struct situation *situation = intern_key(&classifier->situations, id);
@@ -72,17 +84,21 @@ static void copy_situation(const struct classifier *classifier, uint32_t id,
         .object = {.kind = situation->wait_kind,
                    .name = profile_add_string(
                        to, intern_key(&classifier->object_names, situation->object_name))},
-        .holder.node = NO_NODE};
+        .holder.node = NO_NODE,
+        .evidence = (uint16_t)situation->evidence};
     struct tally tally = {
         {.tid = (int32_t)id,
          .process = profile_add_string(to, profile_string(from, situation->process)),
          .syscall = profile_add_string(to, profile_string(from, situation->syscall)),
          .state = (uint16_t)situation->state,
-         .activity = (uint16_t)situation->activity,
+         .activity = (uint8_t)situation->activity,
          .wait = profile_add_wait(to, &wait),
-         .session = profile_add_session(to, &(struct session){.flags = situation->session_flags})},
+         .session = profile_add_session(
+             to, &(struct session){.flags = situation->session_flags,
+                                   .event = profile_add_string(
+                                       to, profile_string(from, situation->event))})},
         profile_add_stack(to, &stack)};
-    profile_add_samples(to, profile_add_tally(to, &tally), 1);
+    profile_add_samples(to, profile_add_tally(to, &tally), threads);
 }
 
 static uint32_t find_matches(const struct classifier *classifier, const struct profile *named,
@@ -105,9 +121,27 @@ static uint32_t find_matches(const struct classifier *classifier, const struct p
     return matches;
 }
 
+static uint32_t name_wait(struct classifier *classifier, struct profile *named,
+                          struct context context, struct verdict verdict)
+{
+    if (verdict.activity == ACTIVITY_IDLE || activity_is_running(verdict.activity))
+        return NO_WAIT_NAME;
+    AUTO_FREE struct text name = {0};
+    context.cause = profile_add_string(named, verdict.cause         ? verdict.cause
+                                              : verdict.is_expected ? "at rest"
+                                                                    : "unknown");
+    view_name_wait(named, &context, &name);
+    text_cut(&name, LONGEST_WAIT_NAME);
+    struct intern *names = &classifier->wait_names;
+    if (names->count >= MOST_WAIT_NAMES - 1 &&
+        intern_find(names, name.data, name.length) == INTERN_NONE)
+        return intern_add(names, "other", strlen("other"));
+    return intern_add(names, name.data, name.length);
+}
+
 void classifier_learn(struct classifier *classifier, const struct profile *dictionary,
-                      struct catalog *catalog, struct census *census, const struct moment *moments,
-                      size_t count)
+                      struct catalog *catalog, struct thread_counter *counter,
+                      const struct moment *moments, size_t count)
 {
     uint32_t known = classifier->situations.count;
     while (classifier->by_tally.count < dictionary->tallies.count)
@@ -122,15 +156,22 @@ void classifier_learn(struct classifier *classifier, const struct profile *dicti
         return;
 
     AUTO_PROFILE struct profile *copies = profile_create(false);
-    for (uint32_t id = known; id < classifier->situations.count; id++)
-        copy_situation(classifier, id, dictionary, copies);
+    /* A new sleeper is judged together with the round's others, which are evidence about it. */
+    AUTO_FREE uint32_t *threads = xcalloc(classifier->situations.count, sizeof(*threads));
+    for (const struct moment *moment = moments; moment < moments + count; moment++)
+        threads[classifier->by_tally.items[moment->tally] - 1]++;
+    for (uint32_t id = 0; id < classifier->situations.count; id++)
+        if (threads[id])
+            copy_situation(classifier, id, threads[id], dictionary, copies);
     AUTO_PROFILE struct profile *named = naming_apply(catalog, copies, LINES_UNWANTED);
     AUTO_FREE struct verdict *verdicts = activity_judge_more(named, &classifier->programs);
+    counter->is_event_loop = activity_is_event_loop(classifier->programs);
     for (uint32_t id = 0; id < named->tallies.count; id++) {
         const struct tally *tally = profile_tally(named, id);
         *(struct sample_class *)intern_value(&classifier->situations,
                                              (uint32_t)tally->context.tid) = (struct sample_class){
-            census_classify(census, named, tally, verdicts[id]), verdicts[id].activity,
+            counter_classify(counter, named, tally, verdicts[id]), verdicts[id].activity,
+            name_wait(classifier, named, tally->context, verdicts[id]),
             find_matches(classifier, named, tally->node)};
     }
 }

@@ -4,10 +4,9 @@
 
 #include <stdlib.h>
 
-#define A_SECOND (SECOND / MICROSECOND)
 /* Periods of one cause that are closer than this are one stall. */
-#define CLOSE A_SECOND
-#define LONGEST_PIECE (60 * A_SECOND)
+#define CLOSE WALL_SECOND
+#define LONGEST_PIECE (60 * WALL_SECOND)
 #define OLD_NEWS (5 * LONGEST_PIECE)
 
 bool allowance_take(struct allowance *allowance, int64_t now, double amount, double reserve)
@@ -95,11 +94,13 @@ static struct stall *stall_for(struct episode *episode, const struct alarm *alar
             return stall;
     if (alarm->ended <= episode->stored_until)
         return NULL;
+    episode->begun++;
     return add_stall(episode, &(struct stall){.origin = alarm->began},
                      MAX(alarm->began, episode->stored_until + 1), "");
 }
 
-void episode_note(struct episode *episode, const struct alarm *alarm, const char *reason)
+void episode_note(struct episode *episode, const struct alarm *alarm, const char *reason,
+                  const char *kind)
 {
     struct stall *stall = stall_for(episode, alarm);
     if (!stall)
@@ -110,6 +111,7 @@ void episode_note(struct episode *episode, const struct alarm *alarm, const char
     if (alarm->departure) {
         stall->departure = alarm->departure;
         stall->kind = alarm->kind;
+        incident->kind = profile_add_string(episode->notes, kind);
     }
     /* The longest part of a stall says best what it was. */
     if (alarm->ended - alarm->began >= stall->told_of) {
@@ -121,7 +123,7 @@ void episode_note(struct episode *episode, const struct alarm *alarm, const char
 
 static bool is_recent(const struct episode *episode, const struct stall *stall, int64_t now)
 {
-    return incident_of(episode, stall)->ended + A_SECOND + CLOSE >= now;
+    return incident_of(episode, stall)->ended + WALL_SECOND + CLOSE >= now;
 }
 
 void episode_note_event(struct episode *episode, int64_t now, const char *reason)
@@ -132,7 +134,7 @@ void episode_note_event(struct episode *episode, int64_t now, const char *reason
             own = stall;
     if (!own && now > episode->stored_until)
         own = add_stall(episode, &(struct stall){.origin = now, .is_event = true},
-                        MAX(now - A_SECOND, episode->stored_until + 1), reason);
+                        MAX(now - WALL_SECOND, episode->stored_until + 1), reason);
     if (own)
         incident_of(episode, own)->ended = now;
 }
@@ -168,7 +170,7 @@ bool episode_is_stalled(const struct episode *episode)
     return false;
 }
 
-bool episode_has_news(const struct episode *episode)
+bool episode_has_new_stall(const struct episode *episode)
 {
     VEC_FOR (stall, episode->stalls)
         if (!stall->is_continued || incident_of(episode, stall)->began - stall->origin < OLD_NEWS)
@@ -214,7 +216,7 @@ int64_t episode_due(const struct episode *episode, int64_t after)
 struct profile *episode_close(struct episode *episode, int64_t first, int64_t last)
 {
     struct episode old = *episode;
-    *episode = (struct episode){.stored_until = last};
+    *episode = (struct episode){.stored_until = last, .begun = old.begun};
     VEC_FOR (stall, old.stalls) {
         struct incident *incident = incident_of(&old, stall);
         if (!stall->is_continued)

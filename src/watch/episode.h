@@ -33,6 +33,7 @@ struct episode {
     struct profile *notes;    /* nothing but its incidents and their strings; NULL if it has none */
     VEC(struct stall) stalls; /* one for each of those */
     int64_t stored_until;     /* the end of the run before */
+    uint64_t begun;           /* stalls that were no mere events, in this episode and all before */
 };
 
 void episode_deinit(struct episode *episode);
@@ -40,7 +41,8 @@ void episode_deinit(struct episode *episode);
 /* Before the alarms of a round. A stall that gets none of them has ended. */
 void episode_begin_round(struct episode *episode, int64_t now);
 /* Extends the incident that the alarm belongs to, or adds one. */
-void episode_note(struct episode *episode, const struct alarm *alarm, const char *reason);
+void episode_note(struct episode *episode, const struct alarm *alarm, const char *reason,
+                  const char *kind);
 /* For what happens at an instant. Its period is the second before. */
 void episode_note_event(struct episode *episode, int64_t now, const char *reason);
 /* The same for what ends the watching of a target, which is added to the reasons of any stalls at
@@ -51,7 +53,7 @@ void episode_give_up(struct episode *episode, const char *remark);
 
 bool episode_is_stalled(const struct episode *episode);
 /* Whether it has more than the later pieces of stalls that have stood for minutes. */
-bool episode_has_news(const struct episode *episode);
+bool episode_has_new_stall(const struct episode *episode);
 /* Of all its incidents. They are INT64_MAX and 0 if it has none. */
 int64_t episode_began(const struct episode *episode);
 int64_t episode_ended(const struct episode *episode);

@@ -1,4 +1,7 @@
-/* The command of --exec. It runs beside the rounds, and nothing here waits for it. */
+/*
+ * The command of --exec. It runs beside the rounds, which never wait for it. It is killed, with its
+ * process group, when it reaches a limit or when pmp ends in any way.
+ */
 #pragma once
 
 #include "util/clock.h"
@@ -9,10 +12,11 @@
 #define HOOK_MOST_TIME (30 * SECOND)
 enum { HOOK_MOST_OUTPUT = 1 << 20 };
 
-/* All zeros is one that does not run. */
+/* All zeros means that no command runs. */
 struct hook {
-    pid_t pid; /* also that of its process group */
-    int pipe;
+    pid_t pid;      /* also the id of its process group */
+    int pipe;       /* with its standard output and error */
+    int guard_pipe; /* the group is killed when this closes */
     int64_t deadline;
     struct text output;
 };
@@ -20,12 +24,11 @@ struct hook {
 /* `time` is in microseconds since 1970. A failure is a warning, and is noted in the output. */
 void hook_start(struct hook *hook, const char *command, pid_t target, int64_t time,
                 const char *reason);
-/* Warns that it is not run for a stall. Returns what stands for its output, which the caller frees.
- */
+/* Warns that the command is not run. Returns a note to store as its output; the caller frees it. */
 char *hook_skip(const char *why);
-/* Reads what has come, and ends it at a limit. Returns whether it still runs. */
+/* Reads the command's new output, and kills it at a limit. Returns whether it still runs. */
 bool hook_attend(struct hook *hook);
-/* Ends it, and all that it has started, after so much more time. */
+/* Gives the command that much more time, and then kills it. */
 void hook_end(struct hook *hook, int64_t patience);
-/* Once it has ended: moves its output to the caller, as clean text. */
+/* Once the command has ended, this moves its output to the caller, as clean text. */
 char *hook_take_output(struct hook *hook);

@@ -5,18 +5,40 @@
 
 #include <stdlib.h>
 
-/* While the store is slow, an ordinary run grows by up to this. */
+/* While the store is busy, an ordinary run may grow by this much before it is stored anyway. */
 #define LONGEST_DELAY (600 * SECOND)
+/*
+ * A smaller change of the wall clock's offset is taken for the time between two readings. Ignoring
+ * it lets each piece of a long stall begin exactly where the last one ended.
+ */
+#define LEAST_STEP (WALL_SECOND / 10)
 
-static int64_t end_of(const struct run *run)
+int64_t ring_wall_offset(struct ring *ring)
 {
-    return run->started + run->elapsed / MICROSECOND;
+    int64_t offset = clock_epoch() - ring->epoch;
+    if (llabs(offset - ring->wall_offset) >= LEAST_STEP)
+        ring->wall_offset = offset;
+    return ring->wall_offset;
+}
+
+static void shift_times(struct profile *profile, int64_t offset)
+{
+    VEC_FOR (run, profile->runs)
+        run->started += offset;
+    VEC_FOR (tick, profile->ticks)
+        tick->time += offset;
+    VEC_FOR (incident, profile->incidents) {
+        incident->began += offset;
+        incident->ended += offset;
+    }
 }
 
 static void store_ordinary(struct ring *ring)
 {
-    if (ring->ordinary)
-        saver_store(&ring->saver, &ring->ordinary, 1, NULL, ring->ordinary->has_timeline);
+    if (!ring->ordinary)
+        return;
+    shift_times(ring->ordinary, ring_wall_offset(ring));
+    saver_store(&ring->saver, &ring->ordinary, 1, NULL, ring->ordinary->has_timeline);
     profile_release(&ring->ordinary);
 }
 
@@ -26,7 +48,7 @@ static void keep_as_ordinary(struct ring *ring, const struct profile *slice)
         ring->ordinary = profile_create(ring->saver.outputs->save.timeline);
     profile_absorb(ring->ordinary, slice, &(struct derivation){0});
     const struct run *last = slice->runs.items;
-    int64_t length = (end_of(last) - ring->ordinary->runs.items[0].started) * MICROSECOND;
+    int64_t length = (run_end(last) - ring->ordinary->runs.items[0].started) * MICROSECOND;
     if (length + last->elapsed / 2 >=
         ring->every + (saver_is_busy(&ring->saver) ? LONGEST_DELAY : 0))
         store_ordinary(ring);
@@ -50,16 +72,20 @@ void ring_add(struct ring *ring, struct profile *slice)
 
 void ring_trim(struct ring *ring, int64_t time)
 {
-    while (ring->slices.count && end_of(ring->slices.items[0]->runs.items) < time) {
+    while (ring->slices.count && run_end(ring->slices.items[0]->runs.items) < time) {
         if (ring->every)
             keep_as_ordinary(ring, ring->slices.items[0]);
         drop_oldest(ring);
     }
 }
 
-void ring_store(struct ring *ring, const struct profile *notes, bool with_timeline)
+void ring_store(struct ring *ring, struct profile *notes, bool with_timeline)
 {
     store_ordinary(ring);
+    int64_t offset = ring_wall_offset(ring);
+    shift_times(notes, offset);
+    VEC_FOR (slice, ring->slices)
+        shift_times(*slice, offset);
     if (ring->slices.count)
         saver_store(&ring->saver, ring->slices.items, ring->slices.count, notes, with_timeline);
     while (ring->slices.count)

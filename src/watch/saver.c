@@ -1,6 +1,9 @@
 #include "watch/saver.h"
 
-#include "job/save.h"
+#include "diagnosis/diagnose.h"
+#include "diagnosis/thread_counter.h"
+#include "history/explain.h"
+#include "history/save.h"
 #include "profile/derive.h"
 #include "profile/join.h"
 #include "target/procfs.h"
@@ -57,32 +60,85 @@ static struct profile *join(struct profile *const *slices, size_t count,
     return run;
 }
 
-static void print_lines(const struct profile *profile, const char *path, int64_t id,
-                        struct error *error)
+/* A view of just that stall. */
+static struct profile *view_stall(const struct view *view, const struct profile *profile,
+                                  const struct incident *stall)
 {
-    AUTO_FREE struct text lines = {0};
+    AUTO_PROFILE struct profile *viewed = view_apply(view, profile, SHAPE_WAITS);
+    CLEANUP(tick_index_deinit) struct tick_index index;
+    tick_index_init(&index, viewed);
+    struct span span = span_of_incident(&index, stall);
+    return span.first < span.end ? span_extract(&index, &span, NULL)
+                                 : profile_derive(viewed, &(struct derivation){0});
+}
+
+/* The triggers do not name the stacks of running threads, as that would cost at every round. */
+static void name_hot_functions(const struct view *view, struct profile *run)
+{
+    AUTO_FREE char *running = stall_kind((struct verdict){.activity = ACTIVITY_RUNNING}, "");
+    VEC_FOR (stall, run->incidents) {
+        const char *reason = profile_string(run, stall->reason);
+        if (strcmp(profile_string(run, stall->kind), running) != 0 ||
+            ends_with(reason, STALL_GOES_ON))
+            continue;
+        AUTO_PROFILE struct profile *part = view_stall(view, run, stall);
+        CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnose(part);
+        VEC_FOR (finding, diagnosis.findings)
+            if (finding->class == CLASS_RUNNING && finding->cpu.hot_node != NO_NODE) {
+                AUTO_FREE char *longer = xasprintf(
+                    "%s; most in %s", reason,
+                    profile_frame_name(part, profile_node(part, finding->cpu.hot_node)->frame));
+                stall->reason = profile_add_string(run, longer);
+            }
+    }
+}
+
+static void print_lines(const struct outputs *outputs, const struct profile *profile,
+                        const char *path, int64_t id, struct error *error)
+{
+    AUTO_PROFILE struct profile *listing = profile_create(false);
+    CLEANUP(profiles_deinit) profile_list stalls = {0};
     struct run run = profile->runs.items[0];
-    run.lacks |= path_is_url(path) ? FACT_ORDER : 0;
-    VEC_FOR (incident, profile->incidents)
-        stall_add_line(&lines, profile, incident, path,
-                       (struct stall_runs){&run, &run, id, id, path_is_url(path)});
-    if (lines.length && (fputs(lines.data, stdout) < 0 || fflush(stdout) != 0) && errno != EPIPE)
+    bool has_only_counts = path && store_kind_of(path)->keeps_only_counts;
+    run.lacks |= has_only_counts ? FACT_ORDER : 0;
+    VEC_FOR (incident, profile->incidents) {
+        struct incident stall = derive_incident(profile, *incident, listing);
+        AUTO_FREE char *source =
+            !path ? xstrdup("")
+                  : stall_source(profile, incident, path,
+                                 (struct stall_runs){&run, &run, id, id, has_only_counts});
+        stall.source = profile_add_string(listing, source);
+        stall.output = NO_STRING;
+        VEC_PUSH(listing->incidents, stall);
+        VEC_PUSH(stalls, outputs->as_json ? view_stall(&outputs->view, profile, incident) : NULL);
+    }
+    write_stalls(&(struct printout){.profile = listing,
+                                    .stalls = stalls.items,
+                                    .as_json = outputs->as_json,
+                                    .stream = stdout,
+                                    .terminal = terminal_at(STDOUT_FILENO)});
+    if (fflush(stdout) != 0 && errno != EPIPE)
         fail(error, "cannot write to standard output: %s", strerror(errno));
+}
+
+static const char *store_path(const struct saver *saver)
+{
+    return saver->outputs->list.count ? saver->outputs->list.items[0].path : NULL;
 }
 
 static void store_run(const struct saver *saver, const struct profile *profile, struct error *error)
 {
     struct outputs outputs = *saver->outputs;
     outputs.save.timeline = profile->has_timeline;
-    const char *path = outputs.list.items[0].path;
-    int64_t id;
-    if (save_at(path, &outputs, profile, &id, error)) {
-        print_lines(profile, path, id, error);
+    const char *path = store_path(saver);
+    int64_t id = 0;
+    if (!path || save_at(path, &outputs, profile, &id, error)) {
+        print_lines(&outputs, profile, path, id, error);
         return;
     }
     VEC_FOR (incident, profile->incidents) {
         AUTO_FREE struct text line = {0};
-        stall_describe(&line, profile, incident);
+        stall_describe(&line, incident, profile_string(profile, incident->reason));
         fail(error, "not in %s: %s", path, line.data);
     }
     if (saver->failures < MOST_RESCUES)
@@ -104,8 +160,8 @@ static void close_all_but(int before, int own)
 
 void saver_prepare(const struct saver *saver)
 {
-    const char *path = saver->outputs->list.items[0].path;
-    if (path_is_url(path) || access(path, F_OK) == 0)
+    const char *path = store_path(saver);
+    if (!path || access(path, F_OK) == 0)
         return;
     struct error error = {0};
     CLEANUP(store_close) struct store store;
@@ -145,6 +201,7 @@ void saver_store(struct saver *saver, struct profile *const *slices, size_t coun
         struct profile *run = join(slices, count, notes, with_timeline);
         if (before >= 0)
             poll(&(struct pollfd){.fd = before, .events = POLLIN}, 1, TURN_MILLISECONDS);
+        name_hot_functions(&saver->outputs->view, run);
         store_run(saver, run, &error);
         _exit(error_report(&error));
     }

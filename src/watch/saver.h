@@ -4,10 +4,11 @@
  */
 #pragma once
 
-#include "job/outputs.h"
+#include "output/outputs.h"
 
 struct saver {
-    const struct outputs *outputs; /* with one store */
+    const struct outputs
+        *outputs; /* with one store; or with none, and then only the lines are printed */
     VEC(pid_t) children;
     int last_child; /* if there are any: a pipe that ends when the last of them does */
     unsigned failures;

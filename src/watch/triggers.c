@@ -1,6 +1,6 @@
 #include "watch/triggers.h"
 
-#include "analysis/stalls.h"
+#include "diagnosis/stalls.h"
 #include "util/spell.h"
 
 #include <stdlib.h>
@@ -11,13 +11,13 @@ void triggers_init(struct triggers *triggers, const when_list *conditions,
     *triggers =
         (struct triggers){.conditions = conditions, .processes.value_size = sizeof(uint64_t)};
     classifier_init(&triggers->classifier, conditions, rename);
-    census_init(&triggers->census);
+    counter_init(&triggers->counter);
 }
 
 void triggers_deinit(struct triggers *triggers)
 {
-    classifier_forget(&triggers->classifier);
-    census_deinit(&triggers->census);
+    classifier_deinit(&triggers->classifier);
+    counter_deinit(&triggers->counter);
     detector_deinit(&triggers->detector);
     thread_map_deinit(&triggers->processes);
     free(triggers->alarms.items);
@@ -33,7 +33,7 @@ void triggers_restart(struct triggers *triggers)
     triggers->has_new_target = false;
 }
 
-/* A server can be replaced between two rounds. */
+/* Notices a server that was replaced between two rounds, as none of its processes is left. */
 static void note_processes(struct triggers *triggers, const struct profile *profile,
                            const struct moment *moments, size_t count)
 {
@@ -67,13 +67,13 @@ static void test(struct triggers *triggers, size_t place, uint64_t threads)
 {
     const struct when *when = &triggers->conditions->items[place];
     struct trigger *trigger = &triggers->each[place];
-    int64_t now = triggers->census.to;
+    int64_t now = triggers->counter.to;
     if (when->is_auto) {
         triggers->suspicion = MIN(triggers->suspicion, detector_suspicion(&triggers->detector));
         VEC_FOR (departure, triggers->detector.departures)
             if (!departure->is_over)
                 raise_alarm(triggers, (struct alarm){departure->began, departure->ended, place,
-                                                     departure->number, departure->doing.kind});
+                                                     departure->number, departure->category.kind});
     } else if (threads > when->most) {
         trigger->since = trigger->since ? trigger->since : now;
         trigger->rounds++;
@@ -93,29 +93,34 @@ void triggers_take_round(struct triggers *triggers, const struct profile *profil
     while (first && profile->timeline.items[first - 1].tick == tick)
         first--;
     size_t count = profile->timeline.count - first;
+    memset(triggers->by_activity, 0, sizeof(triggers->by_activity));
+    memset(triggers->by_wait, 0, sizeof(triggers->by_wait));
     if (!count)
         return;
     const struct moment *moments = profile->timeline.items + first;
     note_processes(triggers, profile, moments, count);
-    classifier_learn(&triggers->classifier, profile, catalog, &triggers->census, moments, count);
+    classifier_learn(&triggers->classifier, profile, catalog, &triggers->counter, moments, count);
 
     uint64_t threads[MOST_CONDITIONS] = {0};
-    census_begin(&triggers->census, &profile->ticks.items[tick], NULL);
+    counter_begin(&triggers->counter, &profile->ticks.items[tick], NULL);
     for (const struct moment *moment = moments; moment < moments + count; moment++) {
         struct sample_class class = classifier_class(&triggers->classifier, moment->tally);
-        census_count(&triggers->census, class.doing, profile_tally(profile, moment->tally), moment);
+        counter_add(&triggers->counter, class.category, profile_tally(profile, moment->tally),
+                    moment);
+        triggers->by_activity[class.activity]++;
+        triggers->by_wait[class.wait]++;
         for (size_t i = 0; i < conditions->count; i++)
             threads[i] +=
                 (conditions->items[i].activities >> class.activity | class.matches >> i) & 1;
     }
-    detector_take(&triggers->detector, &triggers->census);
+    detector_take(&triggers->detector, &triggers->counter);
     triggers->alarms.count = 0;
     triggers->suspicion = INT64_MAX;
     for (size_t i = 0; i < conditions->count; i++)
         test(triggers, i, threads[i]);
 }
 
-/* The one that began nearest to the alarm, if it is not the alarm's own; or NULL. */
+/* Returns the alarm's own departure; or else the one that began nearest to it; or NULL. */
 static const struct departure *departure_of(const struct triggers *triggers,
                                             const struct alarm *alarm)
 {
@@ -137,7 +142,7 @@ void triggers_spell_reason(const struct triggers *triggers, const struct alarm *
     const struct trigger *trigger = &triggers->each[alarm->condition];
     const struct departure *departure = departure_of(triggers, alarm);
     if (when->is_auto && departure) {
-        stalls_spell(&triggers->census, departure, text);
+        stalls_spell(&triggers->counter, departure, text);
         return;
     }
     struct spelled threads = spell_amount((double)trigger->threads / (double)trigger->rounds);
@@ -147,5 +152,5 @@ void triggers_spell_reason(const struct triggers *triggers, const struct alarm *
     if (!departure)
         return;
     text_add(text, "; ");
-    stalls_spell(&triggers->census, departure, text);
+    stalls_spell(&triggers->counter, departure, text);
 }

@@ -1,7 +1,7 @@
 /* Looks at each round as it is taken, and says whether any condition holds. */
 #pragma once
 
-#include "analysis/detector.h"
+#include "diagnosis/detector.h"
 #include "watch/classifier.h"
 
 /* What a condition has seen since it began to hold. */
@@ -21,14 +21,15 @@ struct alarm {
 struct triggers {
     const when_list *conditions;
     struct classifier classifier;
-    struct census census;
+    struct thread_counter counter;
     struct detector detector;
     struct trigger each[MOST_CONDITIONS];
     struct thread_map processes; /* for each, the number of the last round that it was in */
     uint64_t rounds_with_target;
 
     /* Of the last round. */
-    VEC(struct alarm) alarms; /* those that are on */
+    uint32_t by_activity[ACTIVITY_COUNT], by_wait[MOST_WAIT_NAMES]; /* its threads */
+    VEC(struct alarm) alarms;                                       /* those that are on */
     int64_t suspicion;   /* the earliest start of an alarm that may be on its way, or INT64_MAX */
     bool has_new_target; /* none of its processes was in the round before */
     pid_t pid;           /* of one of them; the same for as long as that lasts */

@@ -1,89 +1,110 @@
 /*
- * The sampler's thread looks at each round, and hands back when something is to be done: a slice to
- * be put into the ring, a command to be started, a run to be stored. That is done while it is away.
+ * The loop's sink for pmp watch.
+ *
+ * One sampler runs for as long as the target does, and its thread shows each round to the triggers.
+ * That is cheap, as only the stacks that are new get named and judged. Each departure from what is
+ * usual, and each --when condition that holds, is an alarm. The episode gathers alarms into stalls,
+ * and says when those are to be stored.
+ *
+ * The sampler's thread does nothing slow itself. When there is more to do, it pauses the sampler,
+ * and the main thread does it between two rounds:
+ *
+ *  - Every few seconds, the counts so far become a slice in the ring. The sampler's dictionary of
+ *    stacks would grow for ever, so it is replaced at such a moment once it is large.
+ *  - When a stall begins, the command of --exec is started.
+ *  - When the episode is due, a forked child joins the ring's slices into a run, and stores it. A
+ *    thread would not do for that, since the watchdog can fork at any moment.
+ *
+ * The wall clock can be set back or forward at any time. So the times of rounds, and all that
+ * follow from them, are steady times (see clock.h). The ring turns them into wall times as it
+ * stores.
  */
 #include "watch/watch.h"
 
-#include "job/live_run.h"
-#include "target/process_identity.h"
+#include "record/loop.h"
 #include "util/interrupt.h"
 #include "util/message.h"
 #include "watch/episode.h"
 #include "watch/hook.h"
+#include "watch/metrics.h"
 #include "watch/ring.h"
 #include "watch/triggers.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define A_SECOND (SECOND / MICROSECOND)
-/* As a rule, the detector knows of a departure this soon. */
-#define LATEST_NEWS (3 * A_SECOND)
-#define LONGEST_SUSPENSE (60 * A_SECOND)
+/* As a rule, the detector reports a departure within this time of its start. */
+#define DETECTION_DELAY (3 * WALL_SECOND)
+/* How long a run that is due may wait for a stall that seems to be beginning. */
+#define LONGEST_POSTPONEMENT (60 * WALL_SECOND)
+/* A slice is a sixth of --before, so that little more than that is kept; but within these bounds.
+ */
 #define SHORTEST_SLICE (200 * MILLISECOND)
 #define LONGEST_SLICE (5 * SECOND)
-/* How soon to look again for a server that has gone, and how long a command has when pmp must go
- * on. */
-#define RETRY (250 * MILLISECOND)
-#define LAST_PATIENCE SECOND
-/* So many seconds of timelines are never spent on a stall that has stood for long. */
-#define TIMELINES_FOR_NEWS 300
-/* Of the ring, and of a slice. They take 16 bytes each. */
-enum { MOST_SAMPLES = 2000000, MOST_IN_SLICE = MOST_SAMPLES / 4 };
+/* A round stands for the time since the one before, but not for more of a gap than this. */
+#define LONGEST_GAP (5 * SECOND)
+/* How much longer the command of --exec may run once its stall has to be stored. */
+#define HOOK_GRACE SECOND
+/* This many seconds of the allowance for timelines are reserved for stalls that are new. */
+#define TIMELINES_RESERVED 300
+/* These bound the memory, at 16 bytes a sample. Half of the ring is kept free for a stall. */
+enum { MOST_SAMPLES = 2000000, MOST_IN_CALM = MOST_SAMPLES / 2, MOST_IN_SLICE = MOST_SAMPLES / 4 };
 
 struct watcher {
     const struct watch_settings *settings;
-    struct sample_settings *sample;
-    struct sampler *sampler;
+    int64_t interval;
     struct triggers triggers;
     struct ring ring;
     struct episode episode;
     struct hook hook;
-    size_t greeted;       /* so many of its incidents have had their turn with the command */
-    size_t hook_incident; /* its place plus one, until it has its output */
+    struct metrics metrics;
+    size_t stalls_seen;   /* how many of the episode's stalls have had their turn with --exec */
+    size_t hook_incident; /* the index, plus one, of the stall whose command has yet to end */
     struct allowance runs, commands, timelines;
 
-    int64_t now;                       /* the time of the last round, in microseconds since 1970 */
+    int64_t now;                       /* the steady time of the target's last round, or 0 */
     int64_t slice_length, slice_began; /* on the monotonic clock */
     bool slice_is_full, has_warned_of_size;
 };
 
-static atomic_bool is_signalled;
-
-static void note_signal(int number)
+/* SIGUSR1 is blocked in every thread, and is polled for. */
+static bool take_user_signal(void)
 {
-    (void)number;
-    is_signalled = true;
+    sigset_t user_signal = signal_set(SIGUSR1, 0);
+    return sigtimedwait(&user_signal, NULL, &(struct timespec){0}) > 0;
 }
 
-static void heed_signal(struct watcher *self)
+static void note_user_signal(struct watcher *self)
 {
-    if (atomic_exchange(&is_signalled, false))
+    if (take_user_signal())
         episode_note_event(&self->episode, self->now, "SIGUSR1 was sent");
 }
 
-/* A wait is told best within one slice, so none ends in a stall or just after it. */
+/* A wait keeps its waker only within one slice, so no slice ends in a stall or just after it. */
 static bool slice_is_due(const struct watcher *self)
 {
-    bool is_calm =
-        !episode_is_stalled(&self->episode) && self->now > episode_ended(&self->episode) + A_SECOND;
-    return self->slice_is_full || (is_calm && clock_now() + self->sample->interval / 2 >=
-                                                  self->slice_began + self->slice_length);
+    bool is_calm = !episode_is_stalled(&self->episode) &&
+                   self->now > episode_ended(&self->episode) + WALL_SECOND;
+    return self->slice_is_full ||
+           (is_calm && clock_now() + self->interval / 2 >= self->slice_began + self->slice_length);
 }
 
-/* A run waits while another stall may be beginning, as it would take that one's start with it. */
+/* A run waits while another stall may be beginning, as it would take that stall's start with it. */
 static bool run_is_due(const struct watcher *self)
 {
-    int64_t suspense = self->triggers.suspicion == INT64_MAX ? 0 : LONGEST_SUSPENSE;
-    return self->now - suspense >= episode_due(&self->episode, self->settings->after) ||
+    int64_t postponement = self->triggers.suspicion == INT64_MAX ? 0 : LONGEST_POSTPONEMENT;
+    return self->now - postponement >= episode_due(&self->episode, self->settings->after) ||
            (self->episode.notes && self->ring.samples >= MOST_SAMPLES);
 }
 
-static bool look_at_round(void *arg, const struct profile *profile, struct catalog *catalog)
+/* This runs in the sampler's thread. It returns false if the main thread has something to do. */
+static bool take_round(void *arg, const struct profile *profile, struct catalog *catalog)
 {
     struct watcher *self = arg;
+    int64_t before = self->now;
+    if (!self->now)
+        self->slice_began = clock_now();
     self->now = profile->ticks.items[profile->ticks.count - 1].time;
     self->slice_is_full = profile->samples >= MOST_IN_SLICE;
     triggers_take_round(&self->triggers, profile, catalog);
@@ -91,17 +112,25 @@ static bool look_at_round(void *arg, const struct profile *profile, struct catal
     VEC_FOR (alarm, self->triggers.alarms) {
         AUTO_FREE struct text reason = {0};
         triggers_spell_reason(&self->triggers, alarm, &reason);
-        episode_note(&self->episode, alarm, reason.data);
+        episode_note(&self->episode, alarm, reason.data,
+                     counter_kind(&self->triggers.counter, alarm->kind));
     }
-    heed_signal(self);
-    return self->greeted == self->episode.stalls.count && !self->triggers.has_new_target &&
+    note_user_signal(self);
+    int64_t stands_for = before
+                             ? MIN((self->now - before) * MICROSECOND, self->interval + LONGEST_GAP)
+                             : self->interval;
+    metrics_add_round(&self->metrics, &self->triggers, (double)stands_for / SECOND,
+                      episode_is_stalled(&self->episode), self->episode.begun);
+    return self->stalls_seen == self->episode.stalls.count && !self->triggers.has_new_target &&
            !slice_is_due(self) && !run_is_due(self);
 }
 
-static void attend_to_hook(void *arg, const struct progress *progress)
+static void attend(void *arg, const struct progress *progress)
 {
-    (void)progress;
-    hook_attend(&((struct watcher *)arg)->hook);
+    struct watcher *self = arg;
+    hook_attend(&self->hook);
+    if (!progress && take_user_signal())
+        message_warn("SIGUSR1 has no effect, as the target is down");
 }
 
 static void collect_output(struct watcher *self)
@@ -114,10 +143,10 @@ static void collect_output(struct watcher *self)
     self->hook_incident = 0;
 }
 
-static void start_command(struct watcher *self, size_t place)
+static void start_command(struct watcher *self, size_t index)
 {
     struct profile *notes = self->episode.notes;
-    struct incident *stall = &notes->incidents.items[place];
+    struct incident *stall = &notes->incidents.items[index];
     const char *obstacle = self->hook_incident ? "the last one was still running"
                            : allowance_take(&self->commands, self->now, 1, 0)
                                ? NULL
@@ -127,39 +156,41 @@ static void start_command(struct watcher *self, size_t place)
         stall->output = profile_add_string(notes, note);
         return;
     }
-    hook_start(&self->hook, self->settings->command, self->triggers.pid, stall->began,
-               profile_string(notes, stall->reason));
-    self->hook_incident = place + 1;
+    hook_start(&self->hook, self->settings->command, self->triggers.pid,
+               stall->began + ring_wall_offset(&self->ring), profile_string(notes, stall->reason));
+    self->hook_incident = index + 1;
 }
 
-static void greet_stalls(struct watcher *self)
+static void start_commands(struct watcher *self)
 {
     collect_output(self);
-    for (; self->greeted < self->episode.stalls.count; self->greeted++)
+    for (; self->stalls_seen < self->episode.stalls.count; self->stalls_seen++)
         if (self->settings->command)
-            start_command(self, self->greeted);
+            start_command(self, self->stalls_seen);
 }
 
+/* The ring keeps --before ahead of the earliest stall that is known, or that may yet be reported.
+ */
 static void trim_ring(struct watcher *self)
 {
     struct ring *ring = &self->ring;
-    int64_t start = self->episode.notes ? episode_began(&self->episode) : self->now - LATEST_NEWS;
+    int64_t start =
+        self->episode.notes ? episode_began(&self->episode) : self->now - DETECTION_DELAY;
     start = MIN(start, self->triggers.suspicion);
     ring_trim(ring, start - self->settings->before / MICROSECOND);
-    while (!self->episode.notes && ring->samples > MOST_SAMPLES / 2 && ring->slices.count > 1) {
+    while (!self->episode.notes && ring->samples > MOST_IN_CALM && ring->slices.count > 1) {
         if (!self->has_warned_of_size)
             message_warn(
                 "less than --before is kept, as that has over the limit of %d samples; use a longer -i",
-                MOST_SAMPLES / 2);
+                MOST_IN_CALM);
         self->has_warned_of_size = true;
-        ring_trim(ring, ring->slices.items[1]->runs.items[0].started +
-                            ring->slices.items[1]->runs.items[0].elapsed / MICROSECOND);
+        ring_trim(ring, run_end(ring->slices.items[1]->runs.items));
     }
 }
 
-static void cut_slice(struct watcher *self)
+static void end_slice(struct watcher *self, struct sampler *sampler)
 {
-    ring_add(&self->ring, sampler_make_run(self->sampler));
+    ring_add(&self->ring, sampler_make_run(sampler));
     self->slice_began = clock_now();
     self->slice_is_full = false;
     trim_ring(self);
@@ -167,135 +198,117 @@ static void cut_slice(struct watcher *self)
 
 static void store_episode(struct watcher *self)
 {
-    hook_end(&self->hook, LAST_PATIENCE);
+    hook_end(&self->hook, HOOK_GRACE);
     collect_output(self);
     int64_t first =
         self->ring.slices.count ? self->ring.slices.items[0]->runs.items[0].started : self->now;
-    bool with_timeline = allowance_take(&self->timelines, self->now,
-                                        (double)(self->now - first) / SECOND * MICROSECOND,
-                                        episode_has_news(&self->episode) ? 0 : TIMELINES_FOR_NEWS);
+    bool with_timeline =
+        allowance_take(&self->timelines, self->now, (double)(self->now - first) / WALL_SECOND,
+                       episode_has_new_stall(&self->episode) ? 0 : TIMELINES_RESERVED);
     AUTO_PROFILE struct profile *notes = episode_close(&self->episode, first, self->now);
-    self->greeted = self->episode.stalls.count;
+    self->stalls_seen = self->episode.stalls.count;
     ring_store(&self->ring, notes, with_timeline);
 }
 
-/* A run waits for its command and for the store. Stalls that come in quick succession are gathered
- * into fewer runs.
+/*
+ * Unless the ring is full, a run waits for its command, for the store and for its allowance. Stalls
+ * that come in quick succession are thus gathered into fewer runs.
  */
-static void attend(struct watcher *self)
+static void work_in_pause(struct watcher *self, struct sampler *sampler)
 {
-    greet_stalls(self);
+    start_commands(self);
     bool stores = run_is_due(self) && (self->ring.samples >= MOST_SAMPLES ||
                                        (!self->hook_incident && !saver_is_busy(&self->ring.saver) &&
                                         allowance_take(&self->runs, self->now, 1, 0)));
     if (!stores && !slice_is_due(self))
         return;
     bool is_stalled = episode_is_stalled(&self->episode);
-    cut_slice(self);
+    end_slice(self, sampler);
     if (stores)
         store_episode(self);
-    sampler_clear(self->sampler);
-    if (sampler_shed_dictionary(self->sampler, !is_stalled))
+    if (sampler_clear(sampler, !is_stalled))
         classifier_forget(&self->triggers.classifier);
     message_skip_repeats();
 }
 
-/* Returns whether the target has gone, as opposed to the watching being over. */
-static bool watch_target(struct watcher *self, struct error *error)
+/* Stores all that there is of this target. If `event` is not NULL, that is stored as a stall. */
+static void end_target(struct watcher *self, struct sampler *sampler, const char *event)
 {
-    sampler_observe(self->sampler, look_at_round, self);
-    triggers_restart(&self->triggers);
-    self->slice_began = clock_now();
-    self->now = 0;
-    struct sampler_status status;
-    bool has_gone;
-    for (;; attend(self)) {
-        bool ran = sampler_run(self->sampler, attend_to_hook, self, error);
-        status = sampler_status(self->sampler);
-        has_gone = !status.has_targets || self->triggers.has_new_target;
-        if (!ran || has_gone || !status.was_paused)
-            break;
-    }
     if (self->now)
-        heed_signal(self);
-    if (self->now && (has_gone || status.is_stuck))
-        episode_note_end(&self->episode, self->now,
-                         has_gone ? "the target ended"
-                                  : "a read of the target's memory did not return");
+        note_user_signal(self);
+    if (self->now && event)
+        episode_note_end(&self->episode, self->now, event);
     episode_give_up(&self->episode, "it had not ended when pmp did");
-    greet_stalls(self);
-    cut_slice(self);
+    start_commands(self);
+    end_slice(self, sampler);
     if (self->episode.notes)
         store_episode(self);
     ring_drain(&self->ring);
-    if (status.is_stuck) { /* It must not seem to have finished, so that it is started again. */
-        ring_finish(&self->ring);
-        _exit(EXIT_FAILURE);
-    }
-    sampler_destroy(self->sampler);
-    return has_gone;
+    triggers_restart(&self->triggers);
+    metrics_lose_target(&self->metrics);
+    self->now = 0;
 }
 
-static void refuse_signal(void)
+static enum loop_next take_run(void *arg, struct sampler *sampler, struct error *error)
 {
-    if (atomic_exchange(&is_signalled, false))
-        message_warn("SIGUSR1 has no effect, as the target is down");
-}
-
-/* Returns NULL if pmp is to end first. */
-static struct sampler *await_return(struct sample_settings *sample, const identity_list *identities,
-                                    int64_t end)
-{
-    struct process_choice *processes = &sample->capture.processes;
-    for (int64_t pause = 0;
-         processes->binaries.count && !interrupt_requested() && clock_now() + pause < end;) {
-        interrupt_sleep(pause);
-        pause = RETRY;
-        refuse_signal();
-        if (!finder_sees_any(&processes->binaries))
-            continue;
-        identities_drop_ended(identities, &processes->pids);
-        sample->duration = end == INT64_MAX ? 0 : MAX(end - clock_now(), 1);
-        struct error error = {0};
-        struct sampler *sampler = sampler_create(sample, &error);
-        if (sampler)
-            return sampler;
-        error_report_as_warning(&error);
-        message_skip_repeats();
-        pause = 8 * RETRY;
+    (void)error;
+    struct watcher *self = arg;
+    struct sampler_status status = sampler_status(sampler);
+    if (!status.has_targets || self->triggers.has_new_target) {
+        end_target(self, sampler, "the target ended");
+        return LOOP_TARGET_REPLACED;
     }
-    return NULL;
+    if (status.was_paused) {
+        work_in_pause(self, sampler);
+        return LOOP_GO_ON;
+    }
+    end_target(self, sampler,
+               status.is_stuck ? "a read of the target's memory did not return" : NULL);
+    return LOOP_END;
 }
 
 int watch(const struct watch_settings *settings, struct sample_settings *sample,
           const struct outputs *outputs)
 {
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
-              NULL);
-    live_run_prepare(sample);
     sample->is_sliced = sample->recurs = true;
-    int64_t end = sample->duration ? clock_now() + sample->duration : INT64_MAX;
+    sample->epoch = clock_epoch();
     int64_t slice = MIN(MAX(settings->before / 6, SHORTEST_SLICE), LONGEST_SLICE);
-    struct error error = {0};
-    /* Five runs or commands at once, and then one in ten seconds. Ten minutes of timelines an hour.
+    /*
+     * A stall that comes and goes must not flood the store or the host. It gets five runs or
+     * commands at once, and then one in ten seconds; and ten minutes of timelines an hour.
      */
-    struct watcher self = {.settings = settings,
-                           .sample = sample,
-                           .sampler = sampler_create(sample, &error),
-                           .ring = {.saver.outputs = outputs, .every = settings->every},
-                           .runs = {.size = 5, .per_second = 0.1},
-                           .commands = {.size = 5, .per_second = 0.1},
-                           .timelines = {.size = 900, .per_second = 1.0 / 6},
-                           .slice_length = settings->every ? MIN(slice, settings->every) : slice};
-    AUTO_FREE identity_list identities = {0};
-    identities_take(&identities, &sample->capture.processes.pids);
+    struct watcher self = {
+        .settings = settings,
+        .interval = sample->interval,
+        .ring = {.saver.outputs = outputs, .every = settings->every, .epoch = sample->epoch},
+        .runs = {.size = 5, .per_second = 0.1},
+        .commands = {.size = 5, .per_second = 0.1},
+        .timelines = {.size = 900, .per_second = 1.0 / 6},
+        .slice_length = settings->every ? MIN(slice, settings->every) : slice};
+    sigset_t user_signal = signal_set(SIGUSR1, 0);
+    pthread_sigmask(SIG_BLOCK, &user_signal, NULL);
+    loop_prepare(sample);
+    struct error error = {0};
+    struct sampler *sampler = sampler_create(sample, &error);
+    const char *executable = outputs->save.executable;
+    if (!sampler || !metrics_start(&self.metrics, settings->metrics,
+                                   executable ? executable : sampler_program(sampler), &error)) {
+        sampler_destroy(sampler);
+        return error_report(&error);
+    }
+
     triggers_init(&self.triggers, &settings->conditions, outputs->view.rename);
-    if (self.sampler)
-        saver_prepare(&self.ring.saver);
-    while (self.sampler && watch_target(&self, &error))
-        self.sampler = await_return(sample, &identities, end);
+    triggers_restart(&self.triggers);
+    saver_prepare(&self.ring.saver);
+    struct loop loop = {.settings = sample,
+                        .on_loss = LOSS_IS_EXPECTED,
+                        .sink = {{attend, take_round}, take_run, &self}};
+    bool is_stuck = !loop_run(&loop, sampler, &error);
+    bool has_stored = ring_finish(&self.ring);
+    if (is_stuck) /* It must fail, so that its supervisor starts it again. */
+        _exit(EXIT_FAILURE);
+    metrics_finish(&self.metrics);
     triggers_deinit(&self.triggers);
     episode_deinit(&self.episode);
-    bool has_stored = ring_finish(&self.ring);
     return error_report(&error) || !has_stored ? EXIT_FAILURE : EXIT_SUCCESS;
 }

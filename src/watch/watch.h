@@ -1,7 +1,7 @@
 /* pmp watch: samples all the time, and stores the stalls with what came before and after. */
 #pragma once
 
-#include "job/outputs.h"
+#include "output/outputs.h"
 #include "sample/settings.h"
 #include "watch/when.h"
 
@@ -10,6 +10,7 @@ struct watch_settings {
     int64_t before, after;
     int64_t every;       /* or 0 */
     const char *command; /* of --exec, or NULL */
+    const char *metrics; /* the file for those, or NULL */
 };
 
 /* The sample settings are changed on the way. Returns the exit status. */

@@ -54,8 +54,11 @@ static bool read_when(struct when *when, char *text, struct error *error)
     if (!sign)
         return when->is_auto ||
                fail_usage(error, "'%s' is no condition; write " FORMS ", in quotes", when->text);
-    if (parse_count(last, UINT32_MAX, &when->most))
+    /* Threads are whole, so more than 0.9 is the same as more than 0. */
+    double most;
+    if (strchr(last, '%') || !parse_percent(last, &most) || most > UINT32_MAX)
         return fail_usage(error, "'%s' is not a number of threads; write " FORMS, last);
+    when->most = (uint64_t)most;
     *sign = '\0';
     return read_subject(when, trim(text), error);
 }

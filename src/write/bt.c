@@ -34,7 +34,7 @@ static void write_frame(const struct profile *profile, uint32_t id, unsigned num
     fputc('\n', stream);
 }
 
-/* As pt-pmp's own collector marks a round. */
+/* Writes the line with which pt-pmp's collector marks the start of a round. */
 static void write_time(const struct profile *profile, uint32_t round, FILE *stream)
 {
     enum { MICROSECONDS = 1000000 };

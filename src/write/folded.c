@@ -25,8 +25,9 @@ void write_folded(const struct printout *out)
 {
     CLEANUP(stack_lines_deinit) struct stack_lines all;
     stack_lines_init(&all, out, &(struct stack_spelling){';', false, escape, NULL});
-    double scale =
-        out->comparisons && !out->comparisons->by_share ? comparison_scale(out->comparisons) : 1;
+    double scale = out->comparisons && out->comparisons->basis != PER_SAMPLE
+                       ? comparison_scale(out->comparisons)
+                       : 1;
     VEC_FOR (line, all.lines) {
         stack_line_write(&all, line, out->stream);
         if (out->comparisons)

@@ -26,6 +26,7 @@ const struct format formats[] = {
     {.name = "why",
      .write = write_why,
      .likes_timeline = true,
+     .marks_stalls = true,
      .shape = SHAPE_WAITS,
      .uses = FACTS_FOR_ACTIVITIES | FACT_TIDS | FACT_NAMES | FACT_USAGE | FACT_SESSIONS |
              FACT_STATEMENTS | FACT_WAKERS},
@@ -61,8 +62,8 @@ const struct format formats[] = {
      .extensions = {".html"},
      .write = write_html,
      .shape = SHAPE_WAITS,
-     .uses = FACT_ORDER | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS,
-     .uses_if_stored = FACT_SESSIONS | FACT_STATEMENTS,
+     .uses = FACT_ORDER | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS |
+             FACT_SESSIONS | FACT_STATEMENTS,
      .marks_stalls = true,
      .hides_small = true,
      .inverts = true},
@@ -80,8 +81,8 @@ const struct format formats[] = {
      .inverts = true},
     {.name = "sqlite",
      .extensions = {".db", ".sqlite"},
-     .uses =
-         FACT_TIDS | FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM | FACT_WAKERS,
+     .uses = FACT_TIDS | FACT_NAMES | FACTS_FOR_ACTIVITIES | FACT_USAGE | FACT_PROGRAM |
+             FACT_WAKERS | FACT_SESSIONS | FACT_STATEMENTS,
      .is_store = true},
     {0},
 };

@@ -16,6 +16,7 @@ struct format {
     bool likes_timeline; /* it says more with one, but not so much as to be worth a large one */
     bool hides_small, inverts; /* it heeds --min, and --invert */
     bool binary, is_store;
+    bool is_volatile; /* its file is soon written anew, so it is not worth a sync to the disk */
 };
 
 /* Ends with an entry that has no name. The first is the default. */

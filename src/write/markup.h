@@ -16,5 +16,5 @@ uint32_t markup_colour_of_change(double before, double after);
 void markup_text(FILE *stream, const char *text, size_t length);
 /* Writes all of `text` so, as an element with that tag and class. */
 void markup_element(FILE *stream, const char *tag, const char *class, const char *text);
-/* Appends what the profile is of, such as "mariadbd on db1". */
+/* Appends what the profile is of, such as "server on db1". */
 void markup_title(const struct profile *profile, struct text *title);

@@ -28,14 +28,15 @@ struct spelled phrase_duration(int64_t time)
 
 void phrase_ids(struct text *text, const char *noun, const id_list *ids, size_t most_ranges)
 {
-    text_printf(text, "%s%s", noun, plural(ids->count));
+    if (noun)
+        text_printf(text, "%s%s ", noun, plural(ids->count));
     size_t next = 0;
     for (size_t ranges = 0; next < ids->count && ranges < most_ranges; ranges++, next++) {
         size_t first = next;
         while (next + 1 < ids->count && ids->items[next + 1] == ids->items[next] + 1)
             next++;
         next = next == first + 1 ? first : next;
-        text_printf(text, "%s %" PRIu64, first ? "," : "", ids->items[first]);
+        text_printf(text, "%s%" PRIu64, first ? ", " : "", ids->items[first]);
         if (next > first)
             text_printf(text, "-%" PRIu64, ids->items[next]);
     }
@@ -43,21 +44,31 @@ void phrase_ids(struct text *text, const char *noun, const id_list *ids, size_t 
         text_printf(text, " and %zu more", ids->count - next);
 }
 
-void phrase_crowd_ids(struct text *text, const struct crowd *crowd)
+void phrase_waiter_ids(struct text *text, const struct waiter_group *waiters, size_t most_ranges)
 {
-    if (crowd->connections.count)
-        phrase_ids(text, crowd->are_processes ? "pid" : "connection", &crowd->connections,
-                   FEW_RANGES);
-    else if (crowd->threads.count)
-        phrase_ids(text, "thread", &crowd->threads, FEW_RANGES);
+    if (waiters->connections.count)
+        phrase_ids(text, waiters->are_processes ? "pid" : "connection", &waiters->connections,
+                   most_ranges);
+    else if (waiters->threads.count)
+        phrase_ids(text, "thread", &waiters->threads, most_ranges);
+    if (waiters->workers.count)
+        phrase_ids(text, ", with parallel worker", &waiters->workers, most_ranges);
+}
+
+const char *phrase_role(enum holder_role role)
+{
+    return role == HOLDER_SUSPECT ? "suspect" : role == HOLDER_AHEAD ? "behind" : "held by";
 }
 
 void phrase_holder(struct text *text, const struct profile *profile, const struct holder *holder)
 {
     const struct session *session = profile_session(profile, holder->session);
-    if (!session->connection) {
+    if (session->flags & SESSION_IS_PREPARED) {
+        text_add(text, "a prepared transaction, which has no connection");
+    } else if (!session->connection) {
         if (holder->tid && (session->flags & SESSION_IS_PROCESS))
-            text_printf(text, "pid %d", holder->tid);
+            text_printf(text, holder->name && !session->user ? "pid %d (%s)" : "pid %d",
+                        holder->tid, profile_string(profile, holder->name));
         else if (holder->tid)
             text_printf(text, "%s-%d", holder->name ? profile_string(profile, holder->name) : "tid",
                         holder->tid);
@@ -72,27 +83,48 @@ void phrase_holder(struct text *text, const struct profile *profile, const struc
                     profile_string(profile, session->user));
 }
 
-bool phrase_holder_doing(struct text *text, const struct profile *profile,
+static void phrase_place(struct text *text, const struct profile *profile,
+                         const struct holder *holder)
+{
+    AUTO_FREE struct text place = {0};
+    activity_spell_place(profile, &(struct tally){{.state = (uint16_t)holder->state}, holder->node},
+                         &place);
+    text_printf(text, "waits in %s",
+                profile_frame_name(profile, profile_node(profile, holder->node)->frame));
+    if (place.length)
+        text_printf(text, ", under %s", place.data);
+}
+
+bool phrase_holder_state(struct text *text, const struct profile *profile,
                          const struct holder *holder)
 {
     const struct session *session = profile_session(profile, holder->session);
     const struct object *awaits = &holder->awaits;
-    bool is_running = holder->node != NO_NODE && holder->state == STATE_RUNNING;
+    int64_t age = profile_age(profile, holder->session).length;
+    size_t before = text->length;
     bool is_held_up = wait_is_for_lock(awaits->kind) || awaits->kind == WAIT_SERVER_LOCK ||
                       holder->state == STATE_DISK || awaits->kind == WAIT_WRITE;
     if (holder->state == STATE_STOPPED) {
         text_add(text, "is stopped");
-    } else if (is_running) {
+    } else if (holder->node != NO_NODE && holder->state == STATE_RUNNING) {
         text_add(text, "is running");
+    } else if (session->connection && !is_held_up && (session->flags & SESSION_IN_STATEMENT)) {
+        text_add(text, "is in a statement");
     } else if (session->connection && !is_held_up) {
-        text_add(text, session->flags & SESSION_IN_STATEMENT     ? "is in a statement"
-                       : session->flags & SESSION_IN_TRANSACTION ? "is idle in an open transaction"
-                                                                 : "is idle, and keeps its locks");
-    } else if (holder->node != NO_NODE) {
+        text_add(text,
+                 session->flags & SESSION_IN_TRANSACTION ? "is idle in a transaction" : "is idle");
+        if (age >= SECOND)
+            text_printf(text, " for %s", phrase_duration(age).text);
+        text_add(text, session->flags & SESSION_IN_TRANSACTION ? "" : ", and keeps its locks");
+    } else if (holder->node != NO_NODE && !holder->syscall && awaits->kind == WAIT_OTHER) {
+        phrase_place(text, profile, holder);
+    } else if (holder->node != NO_NODE || holder->syscall) {
         text_add(text, "waits for ");
         phrase_object(text, profile, awaits, holder->syscall);
+    } else if (holder->state == STATE_DISK) {
+        text_add(text, "waits for the disk or the kernel");
     }
-    return holder->node != NO_NODE || session->connection;
+    return text->length > before;
 }
 
 void phrase_waker(struct text *text, const struct profile *profile, const struct waker *waker,
@@ -155,16 +187,21 @@ void phrase_cause(struct text *text, const struct profile *profile, uint32_t cau
                   const struct object *object)
 {
     const char *name = profile_string(profile, object->name);
-    const char *table = object->kind == WAIT_SERVER_LOCK ? strstr(name, " on ") : NULL;
+    const char *table = object->kind == WAIT_SERVER_LOCK ? strstr(name, LOCK_SUBJECT) : NULL;
     if (wait_is_for_lock(object->kind) && object->name && object->kind != WAIT_LOCK)
         text_printf(text, "the %s %s", wait_kind_names[object->kind], name);
-    else
-        text_printf(text, "%s%s", profile_string(profile, cause), table ? table : "");
+    else {
+        /* The subject comes before any clause, as in "a table lock on t, which holds up replay". */
+        const char *words = profile_string(profile, cause);
+        int length = (int)strcspn(words, ",");
+        text_printf(text, "%.*s%s%s", length, words, table ? table : "", words + length);
+    }
 }
 
 void phrase_telling_frames(struct text *text, const struct profile *profile, uint32_t node,
                            size_t columns)
 {
+    /* Where no frame tells, it is only the C library's own that are left out. */
     bool any_tells = false;
     for (uint32_t at = node; at != NO_NODE; at = profile_node(profile, at)->parent)
         any_tells |= !activity_name_tells_nothing(
@@ -174,8 +211,10 @@ void phrase_telling_frames(struct text *text, const struct profile *profile, uin
     uint32_t last = INTERN_NONE;
     for (; node != NO_NODE; node = profile_node(profile, node)->parent) {
         uint32_t frame = profile_node(profile, node)->frame;
-        if (frame == last ||
-            (any_tells && activity_name_tells_nothing(profile_frame_name(profile, frame)))) {
+        const char *name = profile_frame_name(profile, frame);
+        if (frame == last || (any_tells ? activity_name_tells_nothing(name)
+                                        : starts_with(name, "__") &&
+                                              profile_node(profile, node)->parent != NO_NODE)) {
             has_gap = true;
             continue;
         }

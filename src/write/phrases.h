@@ -1,22 +1,23 @@
-/* Words about waits and sessions, which `why` and `waits` share. Each function appends to `text`.
- */
+/* The words that the layouts of a diagnosis share. A function with a `text` appends to it. */
 #pragma once
 
-#include "analysis/parties.h"
+#include "diagnosis/diagnosis.h"
 #include "util/spell.h"
 
 /* As in "3 s", "40 ms" or "2.5 h". */
 struct spelled phrase_duration(int64_t time);
 
-/* "connection 4", or "connections 4, 7-9 and 12 more". */
+/* "connection 4", or "connections 4, 7-9 and 12 more". The noun may be NULL. */
 void phrase_ids(struct text *text, const char *noun, const id_list *ids, size_t most_ranges);
 enum { FEW_RANGES = 6 };
-/* Its connections, or else its threads; nothing if it has neither. */
-void phrase_crowd_ids(struct text *text, const struct crowd *crowd);
+/* Their connections, or else their threads; nothing if they have neither. */
+void phrase_waiter_ids(struct text *text, const struct waiter_group *waiters, size_t most_ranges);
+/* "held by", "behind" or "suspect". */
+const char *phrase_role(enum holder_role role);
 /* "connection 15 (app@localhost)", or "worker-812". */
 void phrase_holder(struct text *text, const struct profile *profile, const struct holder *holder);
-/* "is idle in an open transaction", or "waits for fsync /a/b". Returns false if that is unknown. */
-bool phrase_holder_doing(struct text *text, const struct profile *profile,
+/* "is idle in a transaction", or "waits for fsync /a/b". Returns false if that is unknown. */
+bool phrase_holder_state(struct text *text, const struct profile *profile,
                          const struct holder *holder);
 /* "connection 15 (app@localhost)", or "a timeout". `count` is how many such threads there were. */
 void phrase_waker(struct text *text, const struct profile *profile, const struct waker *waker,

@@ -2,36 +2,10 @@
 #include "write/writers.h"
 
 #include "util/clock.h"
+#include "util/pprof_fields.h"
 
 #include <stdlib.h>
 #include <zlib.h>
-
-/* The numbers of the fields that are used. */
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION,
-    PROFILE_PERIOD_TYPE,
-    PROFILE_PERIOD,
-    PROFILE_DEFAULT_TYPE = 14,
-};
-enum { TYPE_NAME = 1, TYPE_UNIT }; /* and a label's key and text */
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_LIMIT = 3,
-    MAPPING_FILE = 5,
-    MAPPING_BUILD_ID,
-    MAPPING_HAS_FUNCTIONS
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
 struct encoder {
     const struct profile *profile;
@@ -78,7 +52,7 @@ static void put_pair(struct encoder *encoder, struct text *out, unsigned field, 
     put_message(out, field, &pair);
 }
 
-/* A run's time ends with its last round, which stands for one more interval. */
+/* A run ends at its last round, but that round stands for an interval too, so one is added. */
 static void put_times(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
@@ -94,7 +68,7 @@ static void put_times(struct encoder *encoder)
     encoder->period = intervals > 0 && !(profile_lacks(profile) & FACT_ROUNDS)
                           ? (int64_t)(elapsed / intervals)
                           : 0;
-    if (first == INT64_MAX) /* a server would file it under 1970 */
+    if (first == INT64_MAX) /* with no time, a profile server would file it under 1970 */
         first = last = clock_wall();
     put_number(&encoder->out, PROFILE_TIME, (uint64_t)first * MICROSECOND);
     put_number(&encoder->out, PROFILE_DURATION,
@@ -127,11 +101,11 @@ static void put_sample(struct encoder *encoder, const struct labelled_stack *sta
         put_number(&sample, SAMPLE_VALUES,
                    MIN(count, (uint64_t)(INT64_MAX / encoder->period)) * (uint64_t)encoder->period);
     if (stack->state)
-        put_pair(encoder, &sample, SAMPLE_LABEL, "state", state_names[stack->state]);
+        put_pair(encoder, &sample, SAMPLE_LABEL, LABEL_STATE, state_names[stack->state]);
     if (stack->activity)
-        put_pair(encoder, &sample, SAMPLE_LABEL, "activity", activity_names[stack->activity]);
+        put_pair(encoder, &sample, SAMPLE_LABEL, LABEL_ACTIVITY, activity_names[stack->activity]);
     if (stack->name)
-        put_pair(encoder, &sample, SAMPLE_LABEL, "thread_name",
+        put_pair(encoder, &sample, SAMPLE_LABEL, LABEL_THREAD,
                  profile_string(profile, stack->name));
     put_message(&encoder->out, PROFILE_SAMPLE, &sample);
 }
@@ -178,7 +152,7 @@ static uint32_t function_of(struct encoder *encoder, const struct frame *frame)
 static void put_locations(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
-    /* The first mapping is taken for the program. */
+    /* pprof takes the first mapping for the program, so that one is added first. */
     for (uint32_t id = 0; id < profile->frames.count && profile->runs.count; id++)
         if (profile_frame(profile, id)->build_id &&
             profile_frame(profile, id)->build_id == profile->runs.items[0].build_id)
@@ -197,8 +171,10 @@ static void put_locations(struct encoder *encoder)
     }
 }
 
-/* Each starts at 0, so addresses are the file's own. Having functions keeps readers from naming
- * them anew. */
+/*
+ * Each mapping starts at 0, so an address is an offset in its file. MAPPING_HAS_FUNCTIONS keeps
+ * pprof from looking the names up again.
+ */
 static void put_mappings(struct encoder *encoder)
 {
     AUTO_FREE struct text message = {0};

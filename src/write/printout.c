@@ -5,6 +5,19 @@
 
 enum { SHORTEST_NAME = 8 };
 
+void printout_open_text(struct printout *out, struct text *text)
+{
+    out->stream = open_memstream(&text->data, &text->length);
+    if (!out->stream)
+        out_of_memory();
+}
+
+void printout_close_text(struct printout *out)
+{
+    if (fclose(out->stream) != 0)
+        out_of_memory();
+}
+
 void printout_styled(const struct printout *out, const char *style, const char *format, ...)
 {
     if (style && out->terminal.colour)
@@ -28,6 +41,13 @@ void printout_share(const struct printout *out, uint64_t count)
     double share = 100.0 * (double)count / (double)out->profile->samples;
     const char *style = share >= 20 ? "31" : share >= 5 ? "33" : count ? NULL : STYLE_FAINT;
     printout_styled(out, style, "%5.1f%%", share);
+}
+
+int printout_row_length(const char *text, size_t columns)
+{
+    size_t length = terminal_bytes_within(text, MAX(columns, SHORTEST_NAME));
+    const char *gap = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+    return (int)(gap && gap > text + strspn(text, " ") ? (size_t)(gap - text) : length);
 }
 
 int printout_count_width(const struct printout *out)

@@ -1,9 +1,9 @@
 /* What a writer is to write, and on what. */
 #pragma once
 
-#include "analysis/comparison.h"
-#include "analysis/loads.h"
-#include "analysis/matches.h"
+#include "compare/comparison.h"
+#include "diagnosis/loads.h"
+#include "profile/matches.h"
 #include "terminal/terminal.h"
 #include "util/json.h"
 
@@ -24,9 +24,15 @@ struct printout {
     const struct load *loads;           /* for a list of runs */
     const struct timing_result *timing; /* for the table of pmp time */
     const struct text *text;            /* for output that is laid out already */
-    uint64_t least;                     /* nodes with fewer samples are hidden */
-    size_t most_rows;                   /* of stacks or functions; 0 for all */
-    bool inverted;                      /* callers are under their callees */
+    /* For each of the profile's incidents, a view of just that period; or NULL, as the array can
+     * be. */
+    struct profile *const *stalls;
+    bool as_json;     /* for a diagnosis or a difference */
+    double fail_over; /* the percentage over which a rise is a regression; or 0 or less */
+    bool *saw_stall;  /* if not NULL, a diagnosis of a stall sets it */
+    uint64_t least;   /* nodes with fewer samples are hidden */
+    size_t most_rows; /* of stacks or functions; 0 for all */
+    bool inverted;    /* callers are under their callees */
     struct origin origin;
     uint64_t idle[SIDES]; /* the samples of idle threads that a difference leaves out */
 
@@ -37,6 +43,10 @@ struct printout {
 #define STYLE_HEADING "1"
 #define STYLE_FAINT "2"
 
+/* Has `out` write into an empty text, which is complete after printout_close_text(). */
+void printout_open_text(struct printout *out, struct text *text);
+void printout_close_text(struct printout *out);
+
 /* `style` is an ANSI attribute, or NULL. It has an effect only where colour is wanted. */
 void printout_styled(const struct printout *out, const char *style, const char *format, ...)
     PRINTF_LIKE(3, 4);
@@ -46,6 +56,8 @@ void printout_text(const struct printout *out);
 void printout_share(const struct printout *out, uint64_t count);
 /* Writes `name`, without its middle if it would not fit the terminal after `used` columns. */
 void printout_name(const struct printout *out, const char *style, const char *name, size_t used);
+/* How many bytes of `text` go on a row of that many columns, if it is broken between words. */
+int printout_row_length(const char *text, size_t columns);
 /* The columns that a count needs here. */
 int printout_count_width(const struct printout *out);
 

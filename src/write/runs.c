@@ -1,7 +1,7 @@
 /* Lists of runs, and of the functions that a search found in them. */
 #include "write/writers.h"
 
-#include "analysis/loads.h"
+#include "diagnosis/loads.h"
 #include "util/spell.h"
 #include "write/table.h"
 

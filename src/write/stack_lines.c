@@ -63,7 +63,7 @@ static void merge_equal(struct stack_lines *lines)
     lines->lines.count = kept;
 }
 
-/* Makes one piece of the line that was added last. */
+/* Replaces the pieces of the line that was added last by one piece, as mend_line() spells it. */
 static void mend(struct stack_lines *lines, struct stack_line *line,
                  const struct stack_spelling *spelling)
 {

@@ -9,15 +9,15 @@
 struct stack_spelling {
     char separator;
     bool innermost_first;
-    /* Makes a frame safe beside the separator. Returns whether that also takes `mend_line`. */
+    /* Makes a frame safe beside the separator. Returns true if its lines need `mend_line`. */
     bool (*escape)(struct text *frame);
-    /* Is given a line with a line break between its frames, and puts in the separators. */
+    /* Gets a whole line with newlines between its frames, and replaces those by separators. */
     void (*mend_line)(struct text *line);
 };
 
 struct stack_line {
     size_t first, length; /* its part of `piece_ids` */
-    uint64_t count, base; /* the latter in a difference */
+    uint64_t count, base; /* `base` is the count before, in a difference */
 };
 
 struct stack_lines {

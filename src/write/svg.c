@@ -12,10 +12,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* In pixels. Labels are cut for that width, until the script knows better. */
+/* In pixels. Labels are cut to fit WIDTH, until the script fits them to the real window. */
 enum { WIDTH = 1200, ROW = 17, FOOTER = 44, PADDING = 3 };
-#define LETTER 7.25
-#define THINNEST 0.05
+#define LETTER 7.25   /* the width of a letter of the font */
+#define THINNEST 0.05 /* a narrower box could not be seen, so it is left out of the file */
 
 struct box {
     const struct tree_node *node;
@@ -26,9 +26,9 @@ struct box {
 struct drawing {
     const struct printout *out;
     struct tree tree;
-    uint64_t *parts; /* for each node: its samples that wait; or in a difference, its base's */
+    uint64_t *parts; /* for each node, its waiting samples; in a difference, those of the base */
     VEC(struct box) boxes;
-    struct intern undrawn; /* the frames that boxes too small to draw have */
+    struct intern undrawn; /* the frames of the boxes that are too small to draw */
     size_t top, rows;
     double scale; /* what a sample of the base counts for */
     bool has_kernel;
@@ -106,7 +106,7 @@ static void lay_out(struct drawing *drawing)
         VEC_PUSH(drawing->boxes, box);
         drawing->rows = MAX(drawing->rows, box.depth + 1);
         sort_children(drawing, box.node);
-        /* Its own samples are at its left edge if they run. */
+        /* The node's own running samples take the left edge, so its callees start after them. */
         uint64_t waiting = part_of(drawing, box.node);
         for (size_t i = 0; i < box.node->child_count; i++)
             waiting -= part_of(drawing, box.node->children[i]);
@@ -136,8 +136,11 @@ static void write_label(FILE *stream, const char *label, double width)
     fputs(shown < length ? ".." : "", stream);
 }
 
-/* A search must count what is too small to draw. So this lists each such node under `node`, before
- * all that it calls: how far under it is, its place among the undrawn frames, and its size. */
+/*
+ * The page's search must also count the boxes that are too small to draw. This lists those under
+ * `node`, each before its callees, as three numbers: its depth below `node`, the place of its frame
+ * in `undrawn`, and its size.
+ */
 static void write_undrawn(struct drawing *drawing, const struct tree_node *node)
 {
     FILE *stream = drawing->out->stream;
@@ -194,7 +197,7 @@ static void spell_change(const struct drawing *drawing, const struct tree_node *
     double before = (double)base * drawing->scale;
     double change = (new ? (double)new *comparison_unit(comparison, NEW) : 0) -
                     (base ? (double)base * comparison_unit(comparison, BASE) : 0);
-    change *= comparison->by_share ? 100 : 1;
+    change *= comparison->basis == PER_SAMPLE ? 100 : 1;
     text_printf(figures, "%" PRIu64 " sample%s, before %.*f", new, plural(new),
                 drawing->scale == 1 ? 0 : 1, before);
     if (fabs(change) < 1e-9) {
@@ -202,14 +205,15 @@ static void spell_change(const struct drawing *drawing, const struct tree_node *
         return;
     }
     int digits = fabs(change) < 0.005 ? 4 : fabs(change) < 0.95 ? 2 : 1;
-    text_printf(figures, "; %+.*f %s, ", digits, change,
-                comparison->by_share ? "points" : "threads");
-    if (base && new)
-        text_printf(figures, "%+.0f%%", 100 * ((double)new / before - 1));
-    else
-        text_add(figures, base ? "gone" : "new");
+    AUTO_FREE char *ratio = base && new ? xasprintf("%+.0f%%", 100 * ((double)new / before - 1))
+                                        : xstrdup(base ? "gone" : "new");
+    text_printf(figures, "; %+.*f %s, %s", digits, change,
+                comparison->basis == PER_SAMPLE ? "points"
+                : comparison->basis == PER_RUN  ? "s a run"
+                                                : "threads",
+                ratio);
     if (digits < 4)
-        text_printf(number, "%+.*f ", digits, change);
+        text_printf(number, "%+.*f (%s) ", digits, change, ratio);
 }
 
 static void write_box(struct drawing *drawing, const struct box *box)

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* In pixels. TITLE, LINE and KEYS are the heights of the title, of a note and of the legend. */
 enum { MARGIN = 10, TITLE = 26, LINE = 17, KEYS = 30, KEY_WIDTH = 72 };
 
 static void spell_idle(const struct printout *out, struct text *lines)
@@ -13,15 +14,16 @@ static void spell_idle(const struct printout *out, struct text *lines)
     const struct comparison *comparison = out->comparisons;
     struct spelled amounts[SIDES];
     for (enum side side = BASE; side < SIDES; side++)
-        amounts[side] = spell_amount((double)out->idle[side] /
-                                     (double)(comparison->by_share ? 1 : comparison->rounds[side]));
+        amounts[side] =
+            spell_amount((double)out->idle[side] /
+                         (double)(comparison->basis == PER_SAMPLE ? 1 : comparison->rounds[side]));
     text_printf(lines, "Idle %s are left out: %s before, %s after. --activity idle shows them.\n",
-                comparison->by_share ? "samples" : "threads",
+                comparison->basis == PER_SAMPLE ? "samples" : "threads",
                 out->idle[BASE] ? amounts[BASE].text : "0",
                 out->idle[NEW] ? amounts[NEW].text : "0");
 }
 
-/* Each ends with a newline. */
+/* Appends the notes under the title. Each ends with a newline. */
 static void spell_notes(const struct printout *out, struct text *lines)
 {
     const struct profile *profile = out->profile;
@@ -30,8 +32,9 @@ static void spell_notes(const struct printout *out, struct text *lines)
         text_printf(lines, "A box is as wide as both sides together.%s\n",
                     comparison_scale(comparison) == 1 ? "" : " Counts before are scaled.");
         text_printf(lines, "Its number is the change in %s.\n",
-                    comparison->by_share ? "its share of the samples, in points"
-                                         : "the threads that are there, on average");
+                    comparison->basis == PER_SAMPLE ? "its share of the samples, in points"
+                    : comparison->basis == PER_RUN  ? "thread-seconds a run"
+                                                    : "the threads that are there, on average");
         if (out->idle[BASE] || out->idle[NEW])
             spell_idle(out, lines);
     } else {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-/* One longer cell pushes the rest of its own row along, and not of all. */
+/* A cell that is wider than this shifts only the rest of its own row, and widens no column. */
 enum { WIDEST_COLUMN = 60 };
 
 void table_init(struct table *table, const char *sides, const char *heading)
@@ -45,7 +45,7 @@ void table_write(const struct table *table, const struct printout *out)
     size_t whole = 0;
     for (size_t i = 0; i < columns; i++)
         whole += widths[i] + 2;
-    /* Numbers cannot be cut to fit, so they move closer. */
+    /* A last column of numbers cannot be cut to fit the terminal, so the gaps shrink instead. */
     bool is_tight =
         table->sides[columns - 1] == '>' && out->terminal.width && whole - 2 > out->terminal.width;
     for (size_t i = 0; i < table->cells.count; i++) {

@@ -4,11 +4,11 @@
 #include "write/printout.h"
 
 struct table {
-    const char *sides; /* for each column, < or > for the side that its cells keep to */
+    const char *sides; /* for each column, < to align it left or > to align it right */
     VEC(char *) cells; /* row by row; the first row is the heading */
 };
 
-/* The heading's cells are parted by |. */
+/* The heading's cells are separated by |. */
 void table_init(struct table *table, const char *sides, const char *heading);
 void table_deinit(struct table *table);
 /* Adds the next cell. An empty one is shown as -, so that a line splits into the same fields. */

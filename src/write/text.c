@@ -7,12 +7,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* It stands for the comma between two frames until the line is whole, as no name can hold it. */
-#define JOINT '\n'
+/* Until a line is complete, this stands for the comma between two frames. No name can hold it. */
+#define FRAME_BREAK '\n'
 
 /*
- * A comma stays only inside brackets that close, so that a reader can tell it from a joint. Returns
- * whether a bracket is left open.
+ * A comma in a name stays only inside a pair of brackets, where a reader can tell it from one that
+ * separates frames. Returns whether a bracket is left open.
  */
 static bool escape(struct text *frame)
 {
@@ -29,7 +29,8 @@ static bool escape(struct text *frame)
     return left_open;
 }
 
-/* A bracket that one name opens and a later one closes would hide the joints between them. */
+/* A bracket that one name opens and a later one closes would hide the commas between their
+ * frames, so such a bracket is escaped. */
 static void join(struct text *line)
 {
     struct text joined = {0};
@@ -37,13 +38,13 @@ static void join(struct text *line)
     for (const char *c = line->data; *c;) {
         size_t group = bracket_group_length(line->data, c);
         size_t length = group ? group : 1 + strcspn(c + 1, "\n([{<");
-        if (*c == JOINT)
+        if (*c == FRAME_BREAK)
             text_add_char(&joined, ',');
-        else if (group && memchr(c, JOINT, group))
+        else if (group && memchr(c, FRAME_BREAK, group))
             text_printf(&joined, "\\x%02x", *c);
         else
             text_append(&joined, c, length);
-        c += *c == JOINT || memchr(c, JOINT, length) ? 1 : length;
+        c += *c == FRAME_BREAK || memchr(c, FRAME_BREAK, length) ? 1 : length;
     }
     free(line->data);
     *line = joined;

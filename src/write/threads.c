@@ -8,7 +8,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BAR_WIDTH = 40, FEWEST_TO_JUDGE = 5 };
+enum { BAR_WIDTH = 40 };
+/* A thread is starved if it was queued for one part in so many of the time, and for one in so many
+ * of the time that it had a CPU. A busy host gives every thread a little less than that. */
+enum { QUEUED_OF_WATCHED = 10, QUEUED_OF_ON_CPU = 4 };
+/* It takes so many samples to say that a thread was always runnable. */
+enum { FEWEST_TO_JUDGE = 5 };
 
 struct row {
     struct thread_id id;
@@ -53,15 +58,16 @@ static void gather(const struct profile *profile, row_list *rows)
     VEC_SORT(*rows, compare_rows);
 }
 
-/* Starved: it queued for a tenth of the time, and for a fifth of the time that it wanted to run. */
 static const char *verdict_on(const struct row *row)
 {
     const struct usage *usage = &row->usage;
-    /* The kernel counts a wait only when it ends, so the worst go by their state. */
+    /* The kernel counts a wait for a CPU only when it ends, and so misses the worst. Those show as
+     * threads that are always runnable, and yet had a CPU for under a quarter of the time. */
     if (row->samples >= FEWEST_TO_JUDGE && row->by_state[STATE_RUNNING] == row->samples &&
         usage->on_cpu < usage->watched / 4)
         return "starved";
-    if (usage->queued >= usage->watched / 10 && usage->queued >= usage->on_cpu / 4)
+    if (usage->queued >= usage->watched / QUEUED_OF_WATCHED &&
+        usage->queued >= usage->on_cpu / QUEUED_OF_ON_CPU)
         return "starved";
     return usage->on_cpu >= usage->watched / 2 ? "busy" : "";
 }
@@ -93,7 +99,8 @@ static void add_row(struct table *table, const struct profile *profile, const st
     table_add(table, "%s", verdict_on(row));
 }
 
-/* Where some threads have single delays, those that have only means are left out. */
+/* This counts each wait for a CPU if BPF captured the run, and otherwise each thread's mean between
+ * two rounds. The two do not add up, so of runs of both kinds it shows only the former. */
 static void write_histogram(const struct printout *out, const row_list *rows)
 {
     uint64_t counts[DELAY_BUCKETS] = {0}, most = 0, watched = 0;

@@ -9,7 +9,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LEVEL_WIDTH = 3, MOST_LEVELS = 40, FEWEST_LEVELS = 2, ROOM_FOR_NAME = 32, SHORTEST_RUN = 3 };
+enum {
+    LEVEL_WIDTH = 3,    /* the columns of one level of indentation */
+    MOST_LEVELS = 40,   /* the levels that are drawn in a file or a pipe */
+    FEWEST_LEVELS = 2,  /* and those that even the narrowest terminal gets */
+    ROOM_FOR_NAME = 32, /* the columns that indentation leaves for a name at a terminal */
+    SHORTEST_RUN = 3,   /* a recursion of this depth or more is shown as one line */
+};
 
 /* A node with several branches, of which `next` is yet to be shown. */
 struct fork {

@@ -1,23 +1,23 @@
-/* What threads wait for, and who holds it. */
-#include "write/writers.h"
+#include "write/waits.h"
 
-#include "analysis/findings.h"
-#include "analysis/wakers.h"
+#include "diagnosis/diagnose.h"
+#include "diagnosis/waiters.h"
 #include "write/phrases.h"
+#include "write/writers.h"
 
 #include <inttypes.h>
 
-enum { MOST_STACKS = 3, MOST_HOLDINGS = 8, MOST_FINDINGS = 40, MOST_LINES = 3, INDENT = 11 };
+enum { MOST_STACKS = 3, MOST_HOLDINGS = 8, MOST_OBJECTS = 40, MOST_LINES = 3, INDENT = 11 };
 enum { MOST_RANGES = 64, MOST_WAKERS = 4 };
 
-static const char *heading_of(const struct finding *finding)
+static const char *heading_of(const struct object_waits *waits)
 {
     static const char *const headings[ACTIVITY_COUNT] = {[ACTIVITY_LOCK] = "Locks",
                                                          [ACTIVITY_DISK] = "Disk",
                                                          [ACTIVITY_NETWORK] = "Network",
                                                          [ACTIVITY_WAIT] = "Other waits",
                                                          [ACTIVITY_IDLE] = "Idle"};
-    return finding->is_deadlock ? "Deadlock" : headings[finding->activity];
+    return waits->is_deadlock ? "Deadlock" : headings[waits->activity];
 }
 
 /* Innermost first. At a terminal it is wrapped between frames, and a long one is cut short. */
@@ -51,26 +51,24 @@ static void write_indented(const struct printout *out, const char *line)
     fputc('\n', out->stream);
 }
 
-static void write_waiters(const struct printout *out, const struct finding *finding)
+static void write_waiters(const struct printout *out, const struct object_waits *waits)
 {
-    CLEANUP(parties_deinit) struct parties parties;
-    parties_init(&parties, out->profile, finding->tallies.items, finding->tallies.count);
     AUTO_FREE id_list threads = {0};
     AUTO_FREE struct text line = {0};
     size_t statements = 0;
-    VEC_FOR (crowd, parties.crowds) {
-        VEC_FOR (thread, crowd->threads)
+    VEC_FOR (group, waits->waiters) {
+        VEC_FOR (thread, group->threads)
             id_list_add(&threads, *thread);
-        if (!crowd->statement || statements++ >= MOST_STACKS)
+        if (!group->statement || statements++ >= MOST_STACKS)
             continue;
         text_cut(&line, 0);
-        phrase_crowd_ids(&line, crowd);
+        phrase_waiter_ids(&line, group, FEW_RANGES);
         fprintf(out->stream, "  %s:\n", line.data);
-        write_indented(out, profile_string(out->profile, crowd->statement));
+        write_indented(out, profile_string(out->profile, group->statement));
     }
     text_cut(&line, 0);
     phrase_ids(&line, "thread", &threads, MOST_RANGES);
-    if (threads.count && finding->cause)
+    if (threads.count && waits->cause)
         fprintf(out->stream, "  %s\n", line.data);
 }
 
@@ -113,7 +111,7 @@ static void write_holding(const struct printout *out, const struct holding *hold
         text_printf(&text, " and %u more in turn", holding->threads - 1);
     if (session->connection) {
         text_add(&text, " ");
-        phrase_holder_doing(&text, profile, holder);
+        phrase_holder_state(&text, profile, holder);
     } else if (holder->node == NO_NODE)
         text_add(&text, ", not sampled while it held it");
     else
@@ -139,19 +137,19 @@ static void write_rest(const struct printout *out, size_t count, size_t shown, c
                         what, plural(count - shown));
 }
 
-static void write_holdings(const struct printout *out, const struct finding *finding)
+static void write_holdings(const struct printout *out, const struct object_waits *waits)
 {
-    write_queue(out, &finding->object);
-    bool joins = finding->object.kind == WAIT_JOIN;
-    size_t shown = joins && !finding->is_deadlock ? 1 : MOST_HOLDINGS;
+    write_queue(out, &waits->object);
+    bool joins = waits->object.kind == WAIT_JOIN;
+    size_t shown = joins && !waits->is_deadlock ? 1 : MOST_HOLDINGS;
     fputs(joins ? "  for the thread:\n"
-          : finding->holdings.items[0].holder.role == HOLDER_SUSPECT
+          : waits->holdings.items[0].holder.role == HOLDER_SUSPECT
               ? "  the lock does not name its holder; with the samples that waited meanwhile:\n"
               : "  held by, with the samples that waited meanwhile:\n",
           out->stream);
-    for (size_t i = 0; i < MIN(finding->holdings.count, shown); i++)
-        write_holding(out, &finding->holdings.items[i]);
-    write_rest(out, finding->holdings.count, shown, "stack");
+    for (size_t i = 0; i < MIN(waits->holdings.count, shown); i++)
+        write_holding(out, &waits->holdings.items[i]);
+    write_rest(out, waits->holdings.count, shown, "stack");
 }
 
 static void write_waker_details(const struct printout *out, const struct waker *waker)
@@ -189,80 +187,94 @@ static void write_waker(const struct printout *out, const struct waker_group *gr
     write_waker_details(out, &waking->start);
 }
 
-static void write_wakers(const struct printout *out, const struct finding *finding)
+static void write_wakers(const struct printout *out, const struct object_waits *waits)
 {
-    AUTO_FREE waker_list wakers = wakers_gather(out->profile, finding->tallies.items,
-                                                finding->tallies.count, WAKERS_BY_PLACE);
-    if (wakers.count)
+    if (waits->wakers.count)
         fputs("  woken by, with the samples of the waits that were ended:\n", out->stream);
-    for (size_t i = 0; i < MIN(wakers.count, MOST_WAKERS); i++)
-        write_waker(out, &wakers.items[i]);
-    write_rest(out, wakers.count, MOST_WAKERS, "waker");
+    for (size_t i = 0; i < MIN(waits->wakers.count, MOST_WAKERS); i++)
+        write_waker(out, &waits->wakers.items[i]);
+    write_rest(out, waits->wakers.count, MOST_WAKERS, "waker");
 }
 
-static void write_finding(const struct printout *out, const struct finding *finding)
+static void write_object(const struct printout *out, const struct object_waits *waits)
 {
     const struct profile *profile = out->profile;
     AUTO_FREE struct text title = {0};
-    if (finding->has_many_files) {
-        text_printf(&title, "%s ", profile_string(profile, finding->syscall));
-        file_family(profile_string(profile, finding->object.name), &title);
+    if (waits->has_many_files) {
+        text_printf(&title, "%s ", profile_string(profile, waits->syscall));
+        file_family(profile_string(profile, waits->object.name), &title);
     } else {
-        phrase_object(&title, profile, &finding->object, finding->syscall);
+        phrase_object(&title, profile, &waits->object, waits->syscall);
     }
-    if (finding->cause && !finding->object.name && !wait_is_for_lock(finding->object.kind))
-        text_printf(&title, ", for %s", profile_string(profile, finding->cause));
-    if (finding->state == STATE_DISK || finding->state == STATE_STOPPED)
-        text_printf(&title, " (%s)", state_names[finding->state]);
+    if (waits->cause && !waits->object.name && !wait_is_for_lock(waits->object.kind))
+        text_printf(&title, ", for %s", profile_string(profile, waits->cause));
+    if (waits->state == STATE_DISK || waits->state == STATE_STOPPED)
+        text_printf(&title, " (%s)", state_names[waits->state]);
     fputc('\n', out->stream);
-    printout_styled(out, finding->cause ? STYLE_HEADING : NULL, "%s", title.data);
+    printout_styled(out, waits->cause ? STYLE_HEADING : NULL, "%s", title.data);
     fprintf(out->stream, ": %.*f thread%s, %" PRIu64 " sample%s\n",
-            finding->samples * 10 < profile->rounds ? 3 : 1,
-            (double)finding->samples / (double)MAX(profile->rounds, 1),
-            finding->samples == profile->rounds ? "" : "s", finding->samples,
-            plural(finding->samples));
-    for (size_t i = 0; i < MIN(finding->stacks.count, MOST_STACKS); i++) {
-        fprintf(out->stream, "  %7" PRIu64 "  ", finding->stacks.items[i].samples);
-        write_stack(out, finding->stacks.items[i].node);
+            waits->samples * 10 < profile->rounds ? 3 : 1,
+            (double)waits->samples / (double)MAX(profile->rounds, 1),
+            waits->samples == profile->rounds ? "" : "s", waits->samples, plural(waits->samples));
+    for (size_t i = 0; i < MIN(waits->stacks.count, MOST_STACKS); i++) {
+        fprintf(out->stream, "  %7" PRIu64 "  ", waits->stacks.items[i].samples);
+        write_stack(out, waits->stacks.items[i].node);
     }
-    write_rest(out, finding->stacks.count, MOST_STACKS, "stack");
-    write_waiters(out, finding);
+    write_rest(out, waits->stacks.count, MOST_STACKS, "stack");
+    write_waiters(out, waits);
     /* What is known comes before what is suspected. */
     bool has_suspects =
-        finding->holdings.count && finding->holdings.items[0].holder.role == HOLDER_SUSPECT;
+        waits->holdings.count && waits->holdings.items[0].holder.role == HOLDER_SUSPECT;
     if (has_suspects)
-        write_wakers(out, finding);
-    if (finding->holdings.count)
-        write_holdings(out, finding);
+        write_wakers(out, waits);
+    if (waits->holdings.count)
+        write_holdings(out, waits);
     if (!has_suspects)
-        write_wakers(out, finding);
+        write_wakers(out, waits);
+}
+
+static void write_section(const struct printout *out, const struct diagnosis *diagnosis,
+                          const struct object_waits *first)
+{
+    const char *heading = heading_of(first);
+    printout_styled(out, first->is_deadlock ? "1;31" : "1;36", "== %s ==", heading);
+    fputc('\n', out->stream);
+    size_t shown = 0, left_out = 0;
+    uint64_t rest = 0;
+    VEC_FOR (waits, diagnosis->objects) {
+        if (heading_of(waits) != heading)
+            continue;
+        if (first->is_deadlock || (shown < MOST_OBJECTS && waits->samples >= out->least)) {
+            write_object(out, waits);
+            shown++;
+        } else {
+            left_out++;
+            rest += waits->samples;
+        }
+    }
+    if (rest)
+        fprintf(out->stream, "\n%zu smaller one%s: %" PRIu64 " sample%s\n", left_out,
+                plural(left_out), rest, plural(rest));
+}
+
+void waits_write(const struct printout *out, const struct diagnosis *diagnosis)
+{
+    if (!diagnosis->objects.count)
+        fputs("No thread was waiting.\n", out->stream);
+    unsigned written = 0;
+    VEC_FOR (waits, diagnosis->objects) {
+        unsigned section = 1U << (waits->is_deadlock ? ACTIVITY_COUNT : waits->activity);
+        if (written & section)
+            continue;
+        fputs(written ? "\n" : "", out->stream);
+        write_section(out, diagnosis, waits);
+        written |= section;
+    }
 }
 
 void write_waits(const struct printout *out)
 {
-    CLEANUP(findings_deinit) finding_list findings;
-    findings_init(&findings, out->profile);
-    if (!findings.count)
-        fputs("No thread was waiting.\n", out->stream);
-    for (size_t first = 0, end = 0; first < findings.count; first = end) {
-        const char *heading = heading_of(&findings.items[first]);
-        bool is_deadlock = findings.items[first].is_deadlock;
-        size_t shown = 0;
-        fputs(first ? "\n" : "", out->stream);
-        printout_styled(out, is_deadlock ? "1;31" : "1;36", "== %s ==", heading);
-        fputc('\n', out->stream);
-        uint64_t rest = 0;
-        for (; end < findings.count && heading_of(&findings.items[end]) == heading; end++) {
-            const struct finding *finding = &findings.items[end];
-            if (is_deadlock || (shown < MOST_FINDINGS && finding->samples >= out->least)) {
-                write_finding(out, finding);
-                shown++;
-            } else {
-                rest += finding->samples;
-            }
-        }
-        if (rest)
-            fprintf(out->stream, "\n%zu smaller one%s: %" PRIu64 " sample%s\n", end - first - shown,
-                    plural(end - first - shown), rest, plural(rest));
-    }
+    CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnose(out->profile);
+    diagnose_objects(&diagnosis);
+    waits_write(out, &diagnosis);
 }

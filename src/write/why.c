@@ -1,36 +1,27 @@
-/* One screen on what is wrong, and who is to blame. Its first line is the main finding. */
-#include "write/writers.h"
+#include "write/why.h"
 
-#include "analysis/cpu_use.h"
-#include "write/remarks.h"
+#include "runtimes/runtime.h"
+#include "write/phrases.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-/* So that all fits 24 lines, a finding that begins further down has only its first. */
-enum { LAST_DETAILED_LINE = 13, MOST_FINDINGS = 4 };
+/* So that all fits 24 lines, a finding that begins further down has only its headline. */
+enum { LAST_DETAILED_LINE = 13, MOST_STALLS = 4, MOST_DEADLOCKED_LOCKS = 4 };
+enum { MOST_OTHERS = 3, OTHERS_STACK_COLUMNS = 40 };
 
-/* A waker is worth naming if the waits that it ended had this share of the samples. With the larger
- * share, there is no more need for suspects. */
-#define NOTABLE_SHARE 0.2
-#define DECISIVE_SHARE 0.5
-
-struct report {
-    const struct printout *out;
+struct layout {
+    const struct diagnosis *diagnosis;
     const struct profile *profile;
-    struct troubles troubles;
-    struct cpu_use cpu;
-    int64_t elapsed;        /* of all runs, or 0 if that is not known */
-    bool has_rounds;        /* otherwise it can count only samples, and not threads */
-    bool lacks_holder;      /* a finding about a lock could name nobody */
-    size_t findings, lines; /* written so far */
+    struct why_lines *lines;
+    size_t headlines;
+    size_t most_rows;  /* of one sort, under the last headline */
+    bool lacks_holder; /* a lock has been shown with no holder */
 };
 
-static const struct trouble *end_of_chain(const struct report *report, const struct trouble *root)
+static bool has_room(const struct layout *layout)
 {
-    const struct trouble *end = root + 1, *list = report->troubles.list.items;
-    while (end < list + report->troubles.list.count && end->behind != NO_TROUBLE)
-        end++;
-    return end;
+    return layout->lines->list.count < why_room_for(layout->lines, LAST_DETAILED_LINE);
 }
 
 static bool is_one(double threads)
@@ -38,33 +29,30 @@ static bool is_one(double threads)
     return strcmp(spell_amount(threads).text, "1") == 0;
 }
 
-/* As in "6 of 7 active threads". */
-static void spell_subject(const struct report *report, const struct extent *extent,
-                          struct text *text)
+static const char *unit_of(const struct diagnosis *diagnosis)
 {
-    text_printf(text, "%s of %s active %s%s", spell_amount(extent->threads).text,
-                spell_amount(extent->active).text, report->has_rounds ? "thread" : "sample",
-                is_one(extent->active) ? "" : "s");
+    return diagnosis->limits & LIMIT_NO_ROUNDS ? "sample" : "thread";
 }
 
-static void spell_period(const struct report *report, const struct extent *extent,
+/* As in "6 of 7 active threads". */
+static void spell_subject(const struct diagnosis *diagnosis, double threads, double active,
+                          struct text *text)
+{
+    text_printf(text, "%s of %s active %s%s", spell_amount(threads).text, spell_amount(active).text,
+                unit_of(diagnosis), is_one(active) ? "" : "s");
+}
+
+static void spell_period(const struct diagnosis *diagnosis, const struct extent *extent,
                          struct text *text)
 {
-    const struct profile *profile = report->profile;
-    if (profile->rounds < 2 || !report->has_rounds)
+    if (diagnosis->rounds < 2)
         return;
-    /* Their times overlap, so the sum is no length of anything. */
-    if (profile_run_count(profile) > 1 && profile->runs.items[0].id &&
-        !profile_only_host(profile)) {
+    AUTO_FREE char *all = diagnosis->elapsed ? xstrdup(phrase_duration(diagnosis->elapsed).text)
+                                             : xasprintf("%" PRIu64 " rounds", diagnosis->rounds);
+    if (diagnosis->limits & LIMIT_SEVERAL_HOSTS)
         text_printf(text, ", on average over %zu runs of several hosts",
-                    profile_run_count(profile));
-        return;
-    }
-    AUTO_FREE char *all = report->elapsed
-                              ? xstrdup(phrase_duration(report->elapsed).text)
-                              : xasprintf("%llu rounds", (unsigned long long)profile->rounds);
-    double share = (double)extent->rounds / (double)profile->rounds;
-    if (extent->is_standstill)
+                    profile_run_count(diagnosis->profile));
+    else if (extent->is_standstill)
         text_printf(text, " for the whole %s", all);
     else if (extent->is_whole)
         text_printf(text, ", on average over %s", all);
@@ -73,402 +61,349 @@ static void spell_period(const struct report *report, const struct extent *exten
     else if (extent->time)
         text_printf(text, " for about %s of the %s", phrase_duration(extent->time).text, all);
     else
-        text_printf(text, " in %.0f%% of the %s", 100 * share, all);
+        text_printf(text, " in %.0f%% of the %s",
+                    100 * ((double)extent->rounds / (double)diagnosis->rounds), all);
 }
 
-/* Returns whether there is room for its details. */
-static bool write_headline(struct report *report, const char *sentence)
+bool why_has_headline(const struct diagnosis *diagnosis, const struct finding *finding)
 {
-    bool has_room = report->lines < LAST_DETAILED_LINE;
-    if (report->findings++ && has_room) {
-        fputc('\n', report->out->stream);
-        report->lines++;
-    }
-    printout_styled(report->out, STYLE_HEADING, "%s.", sentence);
-    fputc('\n', report->out->stream);
-    report->lines +=
-        1 + (report->out->terminal.width ? strlen(sentence) / report->out->terminal.width : 0);
-    return has_room;
+    return finding->is_stall ||
+           (finding->may_hide_stall && diagnosis->basis == BASIS_UNKNOWN_WAITS);
 }
 
-static struct remarks remarks_for(struct report *report, const struct extent *extent)
+/* Returns whether there is room for details under it. */
+static bool add_headline(struct layout *layout, const struct finding *finding, const char *sentence)
 {
-    return (struct remarks){report->out, extent->rounds, report->findings == 1 ? 2 : 1,
-                            &report->lines};
+    bool is_detailed = has_room(layout);
+    layout->most_rows = why_room_for(layout->lines, layout->headlines ? 1 : 2);
+    if (layout->headlines++ && is_detailed)
+        why_add(layout->lines, LINE_GAP, NULL, "%s", "");
+    why_add(layout->lines, LINE_HEADLINE, NULL, "%s.", sentence);
+    layout->lines->list.items[layout->lines->list.count - 1].finding = finding;
+    return is_detailed;
 }
 
-static void spell_cause(const struct profile *profile, const struct trouble *trouble,
-                        const struct parties *parties, struct text *text)
+static void add_followers(struct layout *layout, const struct finding *root)
 {
-    struct object object = trouble->object;
-    if (parties->is_server_lock && parties->names.count == 1)
-        object = (struct object){.kind = WAIT_SERVER_LOCK, .name = parties->names.items[0]};
-    phrase_cause(text, profile, trouble->cause, &object);
-}
-
-static void remark_on_followers(const struct report *report, const struct remarks *remarks,
-                                const struct trouble *root)
-{
-    const struct trouble *end = MIN(end_of_chain(report, root), root + 1 + remarks->most_rows);
-    for (const struct trouble *trouble = root + 1; trouble < end; trouble++) {
+    const struct diagnosis *diagnosis = layout->diagnosis;
+    size_t first = (size_t)(root - diagnosis->findings.items) + 1,
+           end = MIN(first + layout->most_rows, diagnosis->findings.count);
+    for (size_t i = first; i < end && diagnosis->findings.items[i].behind != NO_FINDING; i++) {
+        const struct finding *follower = &diagnosis->findings.items[i];
         AUTO_FREE struct text cause = {0};
-        CLEANUP(parties_deinit) struct parties parties;
-        parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
-        spell_cause(report->profile, trouble, &parties, &cause);
-        remark(remarks, "held up", "%s more wait for %s:",
-               spell_amount((double)trouble->own.samples / (double)remarks->rounds).text,
-               cause.data);
-        remark_on_crowds(&(struct remarks){remarks->out, remarks->rounds, 1, remarks->lines}, "",
-                         &parties);
+        phrase_cause(&cause, layout->profile, follower->cause, &follower->object);
+        why_add(layout->lines, LINE_DETAIL, "held up", "%s more wait for %s:",
+                spell_amount((double)follower->own.samples / (double)root->extent.rounds).text,
+                cause.data);
+        why_add_waiters(layout->lines, "", &follower->waiters, root->extent.rounds,
+                        why_room_for(layout->lines, 1));
+        if (follower->is_server_lock && !root->holders.count)
+            why_add_holders(layout->lines, diagnosis, follower, why_room_for(layout->lines, 1));
     }
 }
 
-/* One connection or thread if there is such a one, or else one place. It may be all zeros. */
-static struct waker_group find_main_waker(const struct profile *profile,
-                                          const struct trouble *trouble,
-                                          enum waker_grouping *grouping)
+static void add_holders_and_waker(struct layout *layout, const struct finding *finding)
 {
-    static const enum waker_grouping groupings[] = {WAKERS_BY_ORIGIN, WAKERS_BY_PLACE};
-    struct waker_group best = {0};
-    double samples = (double)trouble->own.samples;
-    for (size_t i = 0;
-         i < COUNT_OF(groupings) && (double)best.sum.samples < DECISIVE_SHARE * samples; i++) {
-        AUTO_FREE waker_list wakers =
-            wakers_gather(profile, trouble->tallies.items, trouble->tallies.count, groupings[i]);
-        if (wakers.count && wakers.items->sum.samples > best.sum.samples &&
-            (double)wakers.items->sum.samples >= NOTABLE_SHARE * samples) {
-            best = *wakers.items;
-            *grouping = groupings[i];
-        }
+    bool is_detailed = has_room(layout);
+    why_add_holders(layout->lines, layout->diagnosis, finding, layout->most_rows);
+    if (finding->lacks_holder && !finding->waker_is_decisive) {
+        why_add(layout->lines, LINE_DETAIL, "holder", "not known");
+        layout->lacks_holder = true;
     }
-    return best;
+    /* Far down the screen, a waker is shown only where it takes the place of that line. */
+    if (finding->waker.sum.waits && (finding->waker.waking.waker.tid || !finding->holders.count) &&
+        (is_detailed || (finding->lacks_holder && finding->waker_is_decisive)))
+        why_add_waker(layout->lines, finding, is_detailed);
 }
 
-/* Such a one only passed the lock on, in a chain whose start was not seen. */
-static bool is_among_waiters(const struct profile *profile, const struct parties *parties,
-                             const struct waker *waker)
+static void add_evidence(struct layout *layout, const struct finding *finding)
 {
-    uint64_t connection = profile_session(profile, waker->session)->connection;
-    VEC_FOR (crowd, parties->crowds)
-        if (connection ? VEC_FIND(crowd->connections, connection)
-                       : VEC_FIND(crowd->threads, (uint64_t)waker->tid))
-            return true;
-    return false;
+    struct why_lines *lines = layout->lines;
+    uint32_t requests = finding->requests;
+    if (finding->evidence & EVIDENCE_UNREAD)
+        why_add(lines, LINE_DETAIL, "unread", "%u request%s: %s", requests, plural(requests),
+                finding->extent.threads > 1 ? "the pool of threads is used up"
+                                            : "no thread is free to read");
+    else if (requests && (finding->evidence & EVIDENCE_UNANSWERED))
+        why_add(lines, LINE_DETAIL, "", "it has left %u request%s unanswered", requests,
+                plural(requests));
+    if (finding->evidence & EVIDENCE_NO_WAKER)
+        why_add(lines, LINE_DETAIL, "evidence",
+                "a deadlock: all threads wait for each other, with no timeout");
+    if (finding->is_unusual)
+        why_add(lines, LINE_DETAIL, "evidence", "that is far more than is usual for this server");
+    if (finding->remark)
+        why_add(lines, LINE_DETAIL, "spent on", "%s", finding->remark);
 }
 
-static void remark_on_blame(struct report *report, const struct remarks *remarks,
-                            const struct trouble *trouble, const struct parties *parties)
+static void add_waiting(struct layout *layout, const struct finding *finding)
 {
-    enum waker_grouping grouping = WAKERS_BY_ORIGIN;
-    struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
-    bool is_decisive = waker.waking.waker.tid &&
-                       !is_among_waiters(report->profile, parties, waking_origin(&waker.waking)) &&
-                       (double)waker.sum.samples >= DECISIVE_SHARE * (double)trouble->own.samples;
-    bool has_room = report->lines < LAST_DETAILED_LINE;
-    bool lacks_holder = trouble->activity == ACTIVITY_LOCK &&
-                        !remark_on_holders(remarks, parties, trouble->own.samples, !is_decisive);
-    if (lacks_holder && !is_decisive) {
-        remark(remarks, "holder", "not known");
-        report->lacks_holder = true;
-    }
-    /* Far down the screen, a waker gets only the line that it has saved. */
-    if (waker.sum.waits && (has_room || (lacks_holder && is_decisive)))
-        remark_on_waker(remarks, &waker, grouping, has_room);
-}
-
-static void write_waiting(struct report *report, const struct trouble *trouble)
-{
-    const struct profile *profile = report->profile;
-    struct extent extent = troubles_measure_closely(&report->troubles, trouble, false);
-    CLEANUP(parties_deinit) struct parties parties;
-    parties_init(&parties, profile, trouble->tallies.items, trouble->tallies.count);
-    const struct context *first = &profile_tally(profile, trouble->tallies.items[0])->context;
+    const struct extent *extent = &finding->extent;
     AUTO_FREE struct text sentence = {0};
-    spell_subject(report, &extent, &sentence);
-    text_add(&sentence, profile->rounds < 2 || !report->has_rounds
-                            ? is_one(extent.threads) ? " waits for " : " wait for "
-                        : !extent.is_standstill  ? " waited for "
-                        : is_one(extent.threads) ? " has waited for "
-                                                 : " have waited for ");
-    spell_cause(profile, trouble, &parties, &sentence);
-    if (profile_wait(profile, first->wait)->object.kind == WAIT_SYNC)
-        text_printf(&sentence, " (%s)", profile_string(profile, first->syscall));
-    spell_period(report, &extent, &sentence);
-    if (!write_headline(report, sentence.data))
+    text_add(&sentence, !finding->is_stall && !layout->headlines ? "Cannot tell: " : "");
+    spell_subject(layout->diagnosis, extent->threads, extent->active, &sentence);
+    if (layout->diagnosis->rounds < 2)
+        text_add(&sentence, is_one(extent->threads) ? " waits for " : " wait for ");
+    else if (extent->is_standstill)
+        text_add(&sentence, is_one(extent->threads) ? " has waited for " : " have waited for ");
+    else
+        text_add(&sentence, " waited for ");
+    if (finding->cause)
+        phrase_cause(&sentence, layout->profile, finding->cause, &finding->object);
+    else
+        text_add(&sentence, "something that pmp does not know");
+    if (finding->call)
+        text_printf(&sentence, " (%s)", profile_string(layout->profile, finding->call));
+    if (strchr(profile_string(layout->profile, finding->cause), ',') && !finding->call &&
+        extent->is_standstill && layout->diagnosis->rounds > 1)
+        text_add_char(&sentence, ',');
+    spell_period(layout->diagnosis, extent, &sentence);
+    if (!add_headline(layout, finding, sentence.data))
         return;
 
-    struct remarks remarks = remarks_for(report, &extent);
-    remark_on_crowds(&remarks, "waiting", &parties);
-    if (trouble->activity != ACTIVITY_LOCK &&
-        wait_is_for_io(profile_wait(profile, first->wait)->object.kind) &&
-        first->state != STATE_STOPPED)
-        remark_on_names(&remarks, trouble->activity == ACTIVITY_NETWORK ? "peer" : "file",
-                        &parties);
-    if (parties.is_server_lock && parties.names.count > 1)
-        remark_on_names(&remarks, "lock", &parties);
-    remark_on_blame(report, &remarks, trouble, &parties);
-    remark_on_followers(report, &remarks, trouble);
-    remark_on_stack(&remarks, "stack", parties.node);
+    struct why_lines *lines = layout->lines;
+    why_add_waiters(lines, "waiting", &finding->waiters, extent->rounds, layout->most_rows);
+    if (finding->is_io)
+        why_add_names(lines, finding->activity == ACTIVITY_NETWORK ? "peer" : "file", finding,
+                      layout->most_rows);
+    if (finding->is_server_lock && finding->names.count > 1 && !finding->object.name)
+        why_add_names(lines, "lock", finding, layout->most_rows);
+    add_evidence(layout, finding);
+    if (finding->is_stall || finding->waker.sum.waits)
+        add_holders_and_waker(layout, finding);
+    add_followers(layout, finding);
+    why_add_stack(lines, "stack", finding->node);
 }
 
-static void write_deadlock(struct report *report, const struct trouble *trouble)
+static void add_deadlock(struct layout *layout, const struct finding *finding)
 {
-    const struct profile *profile = report->profile;
-    struct extent extent = troubles_measure(&report->troubles, &trouble->held_up);
-    AUTO_FREE struct text sentence = {0}, line = {0};
+    AUTO_FREE struct text sentence = {0};
     text_add(&sentence, "A deadlock holds ");
-    spell_subject(report, &extent, &sentence);
+    spell_subject(layout->diagnosis, finding->extent.threads, finding->extent.active, &sentence);
     text_add(&sentence, ", and will not end by itself");
-    write_headline(report, sentence.data);
-    struct remarks remarks = remarks_for(report, &extent);
-    CLEANUP(intern_deinit) struct intern seen = {0};
-    VEC_FOR (tally, trouble->tallies) {
-        const struct wait *wait =
-            profile_wait(profile, profile_tally(profile, *tally)->context.wait);
-        bool is_new;
-        intern_slot(&seen, &wait->object, sizeof(wait->object), &is_new);
-        if (!is_new || seen.count > MOST_FINDINGS)
-            continue;
-        text_cut(&line, 0);
-        phrase_object(&line, profile, &wait->object, NO_STRING);
-        remark(&remarks, "lock", "%s", line.data);
-        text_cut(&line, 0);
-        phrase_holder(&line, profile, &wait->holder);
-        text_add(&line, ", which ");
-        phrase_holder_doing(&line, profile, &wait->holder);
-        remark(&remarks, "held by", "%s", line.data);
-        remark_on_stack(&remarks, "", wait->holder.node);
+    add_headline(layout, finding, sentence.data);
+    size_t shown = MIN(finding->deadlock.count, why_room_for(layout->lines, MOST_DEADLOCKED_LOCKS));
+    for (size_t i = 0; i < shown; i++) {
+        const struct wait *wait = &finding->deadlock.items[i];
+        AUTO_FREE struct text lock = {0}, holder = {0};
+        phrase_object(&lock, layout->profile, &wait->object, NO_STRING);
+        why_add(layout->lines, LINE_DETAIL, "lock", "%s", lock.data);
+        phrase_holder(&holder, layout->profile, &wait->holder);
+        text_add(&holder, ", which ");
+        phrase_holder_state(&holder, layout->profile, &wait->holder);
+        why_add(layout->lines, LINE_BLAME, phrase_role(HOLDER_KNOWN), "%s", holder.data);
+        why_add_stack(layout->lines, "", wait->holder.node);
     }
-    if (seen.count > MOST_FINDINGS)
-        remark(&remarks, "", "and %u more locks; see -f waits", seen.count - MOST_FINDINGS);
-    remark_on_followers(report, &remarks, trouble);
+    if (finding->deadlock.count > shown)
+        why_add(layout->lines, LINE_DETAIL, "", "and %zu more locks; see -f waits",
+                finding->deadlock.count - shown);
+    add_followers(layout, finding);
 }
 
-static void spell_running(const struct report *report, struct extent extent, struct text *sentence)
+static void add_running(struct layout *layout, const struct finding *finding)
 {
-    const struct cpu_use *cpu = &report->cpu;
-    const struct profile *profile = report->profile;
-    bool leads_with_queue =
-        cpu->quota > 0 || (cpu->is_starved && (!cpu->hot_statement ||
-                                               extent.threads * (1 - cpu->queued_share) < 0.45));
-    extent.threads *= leads_with_queue ? cpu->queued_share : cpu->hot_share;
-    spell_subject(report, &extent, sentence);
-    if (cpu->quota > 0)
-        text_printf(sentence, " waited for a CPU, throttled by a cgroup's quota of %g CPU%s",
+    const struct profile *profile = layout->profile;
+    const struct cpu_use *cpu = &finding->cpu;
+    const struct extent *extent = &finding->extent;
+    bool lacks_cpu = cpu->cause == CPU_THROTTLED || cpu->cause == CPU_STARVED;
+    AUTO_FREE struct text sentence = {0};
+    spell_subject(layout->diagnosis,
+                  extent->threads * (lacks_cpu                   ? cpu->queued_share
+                                     : cpu->cause == CPU_UNUSUAL ? 1
+                                                                 : cpu->hot_share),
+                  extent->active, &sentence);
+    if (cpu->cause == CPU_THROTTLED)
+        text_printf(&sentence, " waited for a CPU, throttled by a cgroup's quota of %g CPU%s",
                     cpu->quota, cpu->quota == 1 ? "" : "s");
-    else if (leads_with_queue)
-        text_add(sentence, " waited for a CPU");
-    else if (cpu->hot_statement)
-        text_add(sentence, " used CPU for one statement");
+    else if (cpu->cause == CPU_STARVED)
+        text_add(&sentence, " waited for a CPU");
+    else if (cpu->cause == CPU_UNUSUAL)
+        text_add(&sentence, " used CPU");
+    else if (cpu->cause == CPU_HOT_STATEMENT)
+        text_add(&sentence, " used CPU for one statement");
     else
-        text_printf(sentence, " %s in %s",
+        text_printf(&sentence, " %s in %s",
                     profile_lacks(profile) & FACT_STATES ? "ran" : "used CPU",
                     profile_frame_name(profile, profile_node(profile, cpu->hot_node)->frame));
-    spell_period(report, &extent, sentence);
-    if (cpu->is_starved && !leads_with_queue)
-        text_printf(sentence, ", and waited for a CPU %.0f%% of that time",
+    spell_period(layout->diagnosis, extent, &sentence);
+    if (cpu->is_starved && !lacks_cpu)
+        text_printf(&sentence, ", and waited for a CPU %.0f%% of that time",
                     100 * cpu->queued_share);
-    if (cpu->hot_statement && leads_with_queue)
-        text_add(sentence, "; most run one statement");
-}
-
-static void write_running(struct report *report, const struct trouble *trouble)
-{
-    const struct cpu_use *cpu = &report->cpu;
-    struct extent extent = troubles_measure_closely(&report->troubles, trouble, true);
-    CLEANUP(parties_deinit) struct parties parties;
-    parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
-    AUTO_FREE struct text sentence = {0};
-    spell_running(report, extent, &sentence);
-    if (!write_headline(report, sentence.data))
+    if (cpu->hot_statement && lacks_cpu)
+        text_add(&sentence, "; most run one statement");
+    if (!add_headline(layout, finding, sentence.data))
         return;
 
-    struct remarks remarks = remarks_for(report, &extent);
-    remark_on_crowds(&remarks, "running", &parties);
+    struct why_lines *lines = layout->lines;
+    why_add_waiters(lines, "running", &finding->waiters, extent->rounds, layout->most_rows);
     if (cpu->quota > 0)
-        remark(&remarks, "quota", "used up in %.0f%% of its periods", 100 * cpu->throttled_share);
+        why_add(lines, LINE_DETAIL, "quota", "used up in %.0f%% of its periods",
+                100 * cpu->throttled_share);
     if (cpu->quota > 0 || cpu->is_starved)
-        remark(&remarks, "CPUs", "these threads got %s, and could have used %s",
-               spell_amount(extent.threads * (1 - cpu->queued_share)).text,
-               spell_amount(extent.threads).text);
-    if (cpu->hot_node != NO_NODE)
-        remark_on_stack(&remarks, "stack", cpu->hot_node);
+        why_add(lines, LINE_DETAIL, "CPUs", "these threads got %s, and could have used %s",
+                spell_amount(extent->threads * (1 - cpu->queued_share)).text,
+                spell_amount(extent->threads).text);
+    add_evidence(layout, finding);
+    why_add_stack(lines, "stack", cpu->hot_node);
 }
 
-static bool is_stall(const struct report *report, const struct trouble *trouble)
+static void spell_other(const struct profile *profile, const struct finding *finding,
+                        struct text *text)
 {
-    return trouble->activity == ACTIVITY_RUNNING ? cpu_use_is_stall(&report->cpu)
-                                                 : troubles_is_stall(&report->troubles, trouble);
+    if (finding->class == CLASS_RUNNING) {
+        text_printf(text, "running%s%s", finding->remark ? ", for " : "",
+                    finding->remark ? finding->remark : "");
+    } else if (finding->cause) {
+        text_add(text, "waiting for ");
+        phrase_cause(text, profile, finding->cause, &finding->object);
+    } else if (finding->waiters.count == 1 && finding->waiters.items->statement) {
+        text_printf(text, "asleep in %s",
+                    profile_string(profile, finding->waiters.items->statement));
+    } else {
+        text_add(text, finding->class == CLASS_EXPECTED ? "at rest in " : "asleep in ");
+        phrase_telling_frames(text, profile, finding->node, OTHERS_STACK_COLUMNS);
+    }
 }
 
-static double mean(const struct report *report, uint64_t samples)
+/* Adds a row each for the largest findings that have no headline. */
+static void add_others(struct layout *layout)
 {
-    return (double)samples / (double)(report->has_rounds ? report->profile->rounds : 1);
-}
-
-static void write_calm(struct report *report)
-{
-    uint64_t active = report->troubles.active.samples, unexplained = 0;
-    VEC_FOR (trouble, report->troubles.list)
-        if (!trouble->cause && trouble->activity != ACTIVITY_RUNNING)
-            unexplained += trouble->own.samples;
-    AUTO_FREE char *sentence =
-        mean(report, active) < 0.05 ? xstrdup("No stall: the threads are idle")
-        : mean(report, unexplained) >= 0.5
-            ? xstrdup("No stall found: no lock, disk, client or CPU is seen to hold threads up")
-        : report->profile->rounds < 2
-            ? xstrdup("No stall found: threads are at work, and none is seen to be held up")
-            : xstrdup("No stall: threads are at work, and nothing holds them up for long");
-    write_headline(report, sentence);
-}
-
-/* Those that are neither idle nor part of a finding. */
-static void write_others(struct report *report, const struct trouble *first_unwritten)
-{
-    struct remarks remarks = {report->out, report->has_rounds ? report->profile->rounds : 1, 1,
-                              &report->lines};
-    size_t rows = 0, most = report->lines > LAST_DETAILED_LINE ? 1 : 3;
-    bool follows_waker = false;
-    VEC_FOR (trouble, report->troubles.list) {
-        double threads = mean(report, trouble->held_up.samples);
-        if (trouble->behind != NO_TROUBLE || threads < 0.05 ||
-            (trouble < first_unwritten && is_stall(report, trouble)) || rows++ >= most)
+    size_t rows = why_room_for(layout->lines,
+                               layout->lines->list.count > LAST_DETAILED_LINE ? 1 : MOST_OTHERS),
+           stalls = 0;
+    const char *label = "also";
+    VEC_FOR (finding, layout->diagnosis->findings) {
+        double threads = diagnosis_threads(layout->diagnosis, finding->total.samples);
+        if ((why_has_headline(layout->diagnosis, finding) &&
+             stalls++ < why_room_for(layout->lines, MOST_STALLS)) ||
+            finding->behind != NO_FINDING || threads < DIAGNOSIS_LEAST_THREADS || !rows)
             continue;
-        CLEANUP(parties_deinit) struct parties parties;
-        parties_init(&parties, report->profile, trouble->tallies.items, trouble->tallies.count);
+        rows--;
         AUTO_FREE struct text what = {0};
-        if (trouble->activity == ACTIVITY_RUNNING) {
-            text_add(&what, "running");
-        } else if (trouble->cause) {
-            text_add(&what, "waiting for ");
-            spell_cause(report->profile, trouble, &parties, &what);
-        } else if (parties.crowds.count == 1 && parties.crowds.items[0].statement) {
-            text_printf(&what, "asleep in %s",
-                        profile_string(report->profile, parties.crowds.items[0].statement));
-        } else {
-            text_add(&what, "asleep, perhaps idle, as in ");
-            phrase_telling_frames(&what, report->profile, parties.node, 40);
-        }
-        remark(&remarks, rows == 1 || follows_waker ? "also" : "", "%s x  %s",
-               spell_amount(threads).text, what.data);
-        enum waker_grouping grouping = WAKERS_BY_ORIGIN;
-        struct waker_group waker = find_main_waker(report->profile, trouble, &grouping);
-        follows_waker = waker.waking.waker.tid && report->lines < LAST_DETAILED_LINE;
-        if (follows_waker)
-            remark_on_waker(&remarks, &waker, grouping, false);
+        spell_other(layout->profile, finding, &what);
+        why_add(layout->lines, LINE_DETAIL, label, "%s x  %s", spell_amount(threads).text,
+                what.data);
+        bool has_waker = finding->waker.waking.waker.tid && has_room(layout);
+        if (has_waker)
+            why_add_waker(layout->lines, finding, false);
+        label = has_waker ? "also" : "";
     }
 }
 
-static void write_idle(const struct report *report)
+static void add_idle(struct layout *layout)
 {
-    const struct profile *profile = report->profile;
-    uint64_t samples[2] = {0};
-    bool has_connections = false;
-    for (uint32_t id = 0; id < profile->tallies.count; id++) {
-        const struct context *context = &profile_tally(profile, id)->context;
-        bool is_connection = profile_session(profile, context->session)->connection != 0;
-        has_connections |= is_connection;
-        if (context->activity == ACTIVITY_IDLE)
-            samples[is_connection] += profile_count(profile, id);
-    }
-    unsigned long long others = (unsigned long long)(mean(report, samples[0]) + 0.5),
-                       connections = (unsigned long long)(mean(report, samples[1]) + 0.5);
-    FILE *stream = report->out->stream;
+    const struct diagnosis *diagnosis = layout->diagnosis;
+    const struct idle_connections *idle = &diagnosis->idle_connections;
+    uint64_t connections = (uint64_t)(idle->all + 0.5),
+             open = (uint64_t)(idle->in_transaction + 0.5),
+             others = (uint64_t)(diagnosis->idle_threads + 0.5);
+    AUTO_FREE struct text who = {0};
     if (connections)
-        fprintf(stream, "%llu connection%s%s", connections, plural(connections),
-                others ? " and " : "");
+        text_printf(&who, "%" PRIu64 " connection%s%s", connections, plural(connections),
+                    others ? " and " : "");
     if (others)
-        fprintf(stream, "%llu %s%s%s", others, has_connections ? "helper " : "",
-                report->has_rounds ? "thread" : "sample", plural(others));
-    if (connections + others)
-        fprintf(stream, " %s idle.\n", connections + others == 1 ? "is" : "are");
+        text_printf(&who, "%" PRIu64 " %s%s%s", others, diagnosis->has_connections ? "helper " : "",
+                    unit_of(diagnosis), plural(others));
+    if (who.length)
+        why_add(layout->lines, LINE_NOTE, NULL, "%s %s idle.", who.data,
+                connections + others == 1 ? "is" : "are");
+    if ((idle->limit || open > 1) && idle->user)
+        why_add(layout->lines, LINE_NOTE, NULL, "Of those connections, %.0f are of %s.",
+                idle->of_user, profile_string(layout->profile, idle->user));
+    if (open && (diagnosis->verdict != VERDICT_STALL || open > 1))
+        why_add(layout->lines, LINE_NOTE, NULL,
+                "%" PRIu64 " %s idle in a transaction, the oldest for at least %s.", open,
+                open == 1 ? "is" : "are", phrase_duration(idle->oldest).text);
+    if (idle->limit)
+        why_add(layout->lines, LINE_NOTE, NULL,
+                "The connections are at or near their limit: max_connections is %" PRIu64 ".",
+                idle->limit);
+    if (idle->newcomers)
+        why_add(layout->lines, LINE_NOTE, NULL,
+                "At least %" PRIu64 " new connections came and went.", idle->newcomers);
 }
 
-static void write_limit(const struct report *report, const char *sentence)
+static void add_limits(struct layout *layout)
 {
-    printout_styled(report->out, STYLE_FAINT, "%s", sentence);
-    fputc('\n', report->out->stream);
+    const struct diagnosis *diagnosis = layout->diagnosis;
+    const struct runtime *runtime = diagnosis->limiting_runtime;
+    unsigned limits = diagnosis->limits;
+    const struct {
+        bool applies;
+        const char *sentence;
+    } sentences[] = {
+        {limits & LIMIT_NO_ROUNDS,
+         "This source has only sums: it cannot tell how many threads, or for how long."},
+        {limits & LIMIT_ONE_ROUND,
+         "This is a single moment: it cannot tell for how long anything has lasted."},
+        {limits & LIMIT_SEVERAL_RUNS,
+         "These are means over several runs, which can hide a short stall."},
+        {diagnosis->basis == BASIS_UNSEEN_WORK,
+         "Root can read a running thread with no stop. Others can add --stop running, which may cut its system call short."},
+        {runtime && (runtime->hides_tasks || diagnosis->verdict != VERDICT_CALM),
+         runtime ? runtime->diagnosis_limit : NULL},
+        {limits & LIMIT_ONLY_STACKS,
+         "It has only stacks: it cannot tell statements, files or a lock's holder."},
+        {layout->lacks_holder && (limits & LIMIT_ONLY_COUNTS),
+         "Holders and connections stay on the hosts: ask a host's own store for those."},
+        {layout->lacks_holder && (limits & LIMIT_NO_SESSIONS),
+         "It cannot tell statements or connections: this run was recorded without them."}};
+    for (size_t i = 0; i < COUNT_OF(sentences); i++)
+        if (sentences[i].applies)
+            why_add(layout->lines, LINE_LIMIT, NULL, "%s", sentences[i].sentence);
 }
 
-static bool has_goroutines(const struct profile *profile)
+static struct why_lines lay_out(const struct diagnosis *diagnosis, struct why_lines lines)
 {
-    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
-        if (strcmp(profile_frame_name(profile, frame), "runtime.sysmon") == 0)
-            return true;
-    return false;
-}
-
-static void write_limits(const struct report *report)
-{
-    const struct profile *profile = report->profile;
-    const struct run *run = profile->runs.items;
-    if (!report->has_rounds)
-        write_limit(report,
-                    "This source has only sums: it cannot tell how many threads, or for how long.");
-    else if (profile->rounds == 1)
-        write_limit(report,
-                    "This is a single moment: it cannot tell for how long anything has lasted.");
-    else if (profile_run_count(profile) > 1 && run->id)
-        write_limit(report, "These are means over several runs, which can hide a short stall.");
-    if (has_goroutines(profile))
-        write_limit(report,
-                    "A goroutine that waits has no thread: it cannot tell whether any is stuck.");
-    if (profile_lacks(profile) & FACT_WAITS)
-        write_limit(report,
-                    "It has only stacks: it cannot tell statements, files or a lock's holder.");
-    else if (run && run->is_from_fleet && report->lacks_holder)
-        write_limit(report,
-                    "Holders and connections stay on the hosts: ask a host's own store for those.");
-    else if (run && run->id && profile->sessions.count == 1 && report->lacks_holder)
-        write_limit(report,
-                    "It cannot tell statements or connections: record with --queries for those.");
-}
-
-static bool has_only_calls(const struct profile *profile)
-{
-    VEC_FOR (run, profile->runs)
-        if (strcmp(profile_string(profile, run->settings), RUN_OF_SLOW_CALLS) != 0)
-            return false;
-    return profile->runs.count > 0;
-}
-
-void write_why(const struct printout *out)
-{
-    const struct profile *profile = out->profile;
-    if (has_only_calls(profile)) {
-        fprintf(out->stream,
-                "%llu slow call%s, one a sample.\n"
-                "Their stacks show who made them, and not whether they ran or waited.\n",
-                (unsigned long long)profile->samples, plural(profile->samples));
-        return;
+    static const char *const without_stall[] = {
+        [BASIS_IDLE] = "No stall: the threads are idle",
+        [BASIS_AT_WORK] = "No stall: threads are at work, and nothing holds them up for long",
+        [BASIS_UNKNOWN_WAITS] =
+            "Cannot tell: the threads sleep most of the time, for no known cause",
+        [BASIS_UNREAD] = "Cannot tell: the threads seem to rest, and yet requests go unread",
+        [BASIS_UNSEEN_WORK] = "Cannot tell: threads run, but their stacks were not read",
+        [BASIS_HIDDEN_TASKS] =
+            "Cannot tell: no thread is held up, but the program's tasks are not threads",
+        [BASIS_ONE_ROUND] = "Cannot tell: threads are at work, but were seen only once"};
+    const struct profile *profile = diagnosis->profile;
+    lines.profile = profile;
+    if (diagnosis->basis == BASIS_SLOW_CALLS) {
+        why_add(&lines, LINE_NOTE, NULL,
+                "Cannot tell: these are %" PRIu64 " slow call%s, one a sample.", profile->samples,
+                plural(profile->samples));
+        why_add(&lines, LINE_NOTE, NULL,
+                "Their stacks show who made them, and not whether they ran or waited.");
+        return lines;
     }
-    struct report report = {.out = out,
-                            .profile = profile,
-                            .has_rounds =
-                                profile->rounds && !(profile_lacks(profile) & FACT_ROUNDS)};
-    VEC_FOR (run, profile->runs)
-        report.elapsed += MIN(run->elapsed, INT64_MAX - report.elapsed);
-    troubles_init(&report.troubles, profile);
-    const struct trouble *unwritten = report.troubles.list.items;
-    VEC_FOR (trouble, report.troubles.list) {
-        if (trouble->activity == ACTIVITY_RUNNING)
-            report.cpu = cpu_use_examine(&report.troubles, trouble);
-        if (report.findings == MOST_FINDINGS)
+    struct layout layout = {.diagnosis = diagnosis, .profile = profile, .lines = &lines};
+    bool has_headline = false;
+    VEC_FOR (finding, diagnosis->findings)
+        has_headline |= why_has_headline(diagnosis, finding);
+    if (!has_headline)
+        add_headline(&layout, NULL, without_stall[diagnosis->basis]);
+    VEC_FOR (finding, diagnosis->findings) {
+        if (!why_has_headline(diagnosis, finding) ||
+            layout.headlines == why_room_for(&lines, MOST_STALLS))
             continue;
-        unwritten = trouble + 1;
-        if (trouble->behind != NO_TROUBLE || !is_stall(&report, trouble))
-            continue;
-        if (trouble->is_deadlock)
-            write_deadlock(&report, trouble);
-        else if (trouble->activity == ACTIVITY_RUNNING)
-            write_running(&report, trouble);
+        if (finding->class == CLASS_DEADLOCK)
+            add_deadlock(&layout, finding);
+        else if (finding->class == CLASS_RUNNING)
+            add_running(&layout, finding);
         else
-            write_waiting(&report, trouble);
+            add_waiting(&layout, finding);
     }
-    if (!report.findings)
-        write_calm(&report);
-    write_others(&report, unwritten);
-    write_idle(&report);
-    write_limits(&report);
-    troubles_deinit(&report.troubles);
+    add_others(&layout);
+    add_idle(&layout);
+    add_limits(&layout);
+    return lines;
+}
+
+struct why_lines why_lay_out(const struct diagnosis *diagnosis, size_t width, bool wraps)
+{
+    return lay_out(diagnosis, (struct why_lines){.width = width, .wraps = wraps && width});
+}
+
+struct why_lines why_lay_out_in_full(const struct diagnosis *diagnosis)
+{
+    return lay_out(diagnosis, (struct why_lines){.width = INT32_MAX, .is_full = true});
 }

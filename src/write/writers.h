@@ -24,3 +24,5 @@ void write_changes(const struct printout *out);
 void write_regressions(const struct printout *out);
 void write_runs(const struct printout *out);
 void write_matches(const struct printout *out);
+
+void write_changes_json(const struct printout *out);

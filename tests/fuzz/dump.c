@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct profile *profile = profile_create(true);
     AUTO_ERROR struct error error = {0};
     struct dump_settings settings = {true, size % 7 ? NULL : "cycles", size % 11 == 0};
-    if (dump_read(as_file(data, size), "input", profile, &settings, &error)) {
+    struct stream *stream = stream_open(as_file(data, size));
+    if (dump_read(stream, "input", profile, &settings, &error)) {
         const struct format *format = formats;
         for (size_t skip = size % 13; skip > 0 && format[1].write; skip--)
             format++;
@@ -28,6 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fclose(out.stream);
         profile_destroy(viewed);
     }
+    stream_close(stream);
     profile_destroy(profile);
     return 0;
 }

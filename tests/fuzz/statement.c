@@ -5,13 +5,16 @@
  */
 #include "fuzz.h"
 
-#include "runtime/statement_shape.h"
+#include "servers/server.h"
+#include "sql/shape.h"
 
 #include <ctype.h>
 
+extern const struct server_type mysql_server, postgres_server;
+
 enum charset { UTF8, LATIN1, SJIS, GBK };
 
-struct server {
+struct reading {
     bool is_postgres, has_escapes, has_ansi_quotes, has_brackets, has_dollar_quotes;
     bool runs_comments; /* those that begin with a ! */
     enum charset charset;
@@ -20,12 +23,12 @@ struct server {
     bool is_in_comment; /* one that it runs */
 };
 
-static bool is_at(const struct server *server, size_t at, const char *text)
+static bool is_at(const struct reading *server, size_t at, const char *text)
 {
     return strncmp((const char *)server->text + at, text, strlen(text)) == 0;
 }
 
-static size_t next_character(const struct server *server, size_t at)
+static size_t next_character(const struct reading *server, size_t at)
 {
     unsigned char first = server->text[at], second = server->text[at + 1];
     bool leads =
@@ -34,21 +37,21 @@ static size_t next_character(const struct server *server, size_t at)
     return at + 1 + (leads && second >= 0x40 && second != 0x7f && second != 0xff);
 }
 
-static bool is_in_name(const struct server *server, size_t at)
+static bool is_in_name(const struct reading *server, size_t at)
 {
     unsigned char c = server->text[at];
     return isalnum(c) || c == '_' || c == '$' ||
            (c >= 0x80 && (c != 0xa0 || server->charset != LATIN1));
 }
 
-static size_t end_of_name(const struct server *server, size_t at, int stop)
+static size_t end_of_name(const struct reading *server, size_t at, int stop)
 {
     while (is_in_name(server, at) && server->text[at] != stop)
         at = next_character(server, at);
     return at;
 }
 
-static size_t end_of_quotes(const struct server *server, size_t at, int quote, bool has_escapes)
+static size_t end_of_quotes(const struct reading *server, size_t at, int quote, bool has_escapes)
 {
     for (at++; at < server->size;)
         if (server->text[at] == quote && server->text[at + 1] != quote)
@@ -60,13 +63,13 @@ static size_t end_of_quotes(const struct server *server, size_t at, int quote, b
     return server->size;
 }
 
-static size_t end_of_line(const struct server *server, size_t at)
+static size_t end_of_line(const struct reading *server, size_t at)
 {
     return at + strcspn((const char *)server->text + at, server->is_postgres ? "\r\n" : "\n");
 }
 
 /* PostgreSQL joins strings that have only blanks and a line's end between them. */
-static size_t end_of_string(const struct server *server, size_t at, bool has_escapes)
+static size_t end_of_string(const struct reading *server, size_t at, bool has_escapes)
 {
     for (;;) {
         size_t end = at = end_of_quotes(server, at, '\'', has_escapes);
@@ -80,7 +83,7 @@ static size_t end_of_string(const struct server *server, size_t at, bool has_esc
     }
 }
 
-static size_t end_of_comment(const struct server *server, size_t at, size_t deepest)
+static size_t end_of_comment(const struct reading *server, size_t at, size_t deepest)
 {
     for (size_t depth = 0; at < server->size;) {
         bool opens = depth < deepest && is_at(server, at, "/*"), closes = is_at(server, at, "*/");
@@ -92,13 +95,13 @@ static size_t end_of_comment(const struct server *server, size_t at, size_t deep
     return at;
 }
 
-static size_t end_of_digits(const struct server *server, size_t at)
+static size_t end_of_digits(const struct reading *server, size_t at)
 {
     return at + strspn((const char *)server->text + at, "0123456789");
 }
 
 /* Returns `start` if there is no number. */
-static size_t end_of_number(const struct server *server, size_t start)
+static size_t end_of_number(const struct reading *server, size_t start)
 {
     const unsigned char *text = server->text;
     size_t whole = end_of_digits(server, start), at = whole;
@@ -114,7 +117,7 @@ static size_t end_of_number(const struct server *server, size_t start)
     return at == whole && !server->is_postgres && is_in_name(server, at) ? start : at;
 }
 
-static size_t end_of_dollar_quotes(const struct server *server, size_t start)
+static size_t end_of_dollar_quotes(const struct reading *server, size_t start)
 {
     size_t at = end_of_name(server, start + 1, '$');
     if (server->text[at++] != '$' || (server->is_postgres && isdigit(server->text[start + 1])))
@@ -125,7 +128,7 @@ static size_t end_of_dollar_quotes(const struct server *server, size_t start)
 }
 
 /* The end of the literal or comment that begins here, or `at` if none does. */
-static size_t end_of_secret(struct server *server, size_t at)
+static size_t end_of_secret(struct reading *server, size_t at)
 {
     unsigned char c = server->text[at];
     if (is_at(server, at, "/*!") && !server->is_postgres) {
@@ -154,12 +157,14 @@ static size_t end_of_secret(struct server *server, size_t at)
         return end_of_string(server, at + 1, true);
     if (server->is_postgres && strchr("bx", tolower(c)) && server->text[at + 1] == '\'')
         return end_of_string(server, at + 1, false);
+    if (server->is_postgres && tolower(c) == 'u' && is_at(server, at + 1, "&'"))
+        return end_of_string(server, at + 2, false);
     if (c == '$' && server->has_dollar_quotes)
         return end_of_dollar_quotes(server, at);
     return end_of_number(server, at);
 }
 
-static size_t end_of_other_token(const struct server *server, size_t at)
+static size_t end_of_other_token(const struct reading *server, size_t at)
 {
     unsigned char c = server->text[at];
     if ((c == '`' && !server->is_postgres) || c == '"' || (c == '[' && server->has_brackets))
@@ -176,7 +181,7 @@ static size_t end_of_other_token(const struct server *server, size_t at)
 }
 
 /* Writes the text with no Z or 7 but those that are secret. */
-static void keep_secrets(struct server *server, char *marked)
+static void keep_secrets(struct reading *server, char *marked)
 {
     memcpy(marked, server->text, server->size);
     for (size_t at = 0; at < server->size && server->text[at];) {
@@ -195,7 +200,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     uint8_t way = data[0], cut = data[1];
     AUTO_FREE unsigned char *text = memcpy(xcalloc(size, 1), data + 2, size - 2);
-    struct server server = {
+    struct reading server = {
         .is_postgres = way & 1, .has_escapes = way & 2, .text = text, .size = size - 2};
     server.has_ansi_quotes = server.is_postgres || (way & 4);
     server.has_dollar_quotes = server.is_postgres || (way & 8);
@@ -211,9 +216,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t kept = server.size - MIN(server.size, cut);
     AUTO_FREE char *bytes = memcpy(xmalloc(kept), marked, kept);
     for (int is_told = 0; is_told < 2; is_told++) {
-        struct statement statement = {bytes, kept, kept < server.size,
-                                      server.is_postgres ? DIALECT_POSTGRES : DIALECT_MYSQL,
-                                      ESCAPES_UNKNOWN};
+        struct statement statement = {
+            bytes, kept, kept < server.size,
+            server.is_postgres ? &postgres_server.dialect : &mysql_server.dialect, ESCAPES_UNKNOWN};
         if (is_told)
             statement.backslashes = server.has_escapes ? ESCAPES_ON : ESCAPES_OFF;
         AUTO_FREE struct text shape = {0};

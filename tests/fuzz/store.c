@@ -4,6 +4,8 @@
 
 #include "store/store.h"
 
+#include <sqlite3.h>
+
 /* Each four bytes choose a column, a row and a value. */
 static void damage(sqlite3 *db, const uint8_t *data, size_t size)
 {

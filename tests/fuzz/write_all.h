@@ -2,7 +2,7 @@
 #pragma once
 
 #include "activity/judge.h"
-#include "analysis/compare.h"
+#include "compare/compare.h"
 #include "symbol/names.h"
 #include "write/format.h"
 
@@ -18,5 +18,5 @@ static inline void write_all(const struct profile *profile)
     }
     CLEANUP(comparison_deinit) struct comparison comparison;
     comparison_init(&comparison, (const struct profile *[]){profile, profile},
-                    (const char *[]){"a", "b"});
+                    (const char *[]){"a", "b"}, PER_CHOICE);
 }

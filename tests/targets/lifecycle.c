@@ -186,7 +186,7 @@ int main(int argc, char **argv)
         sigset_t set = only_signal(SIGUSR1);
         while (sigwaitinfo(&set, NULL) != SIGUSR1)
             continue;
-        pthread_exit(NULL);
+        syscall(SYS_exit, 0); /* pthread_exit() would also load a library and run in it */
     }
     struct io_uring_params ring = {.flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 100000};
     if (is("io_uring") && syscall(SYS_io_uring_setup, 4, &ring) < 0)

@@ -2,6 +2,8 @@
 
 lose: the first answer is lost.  cut: half of the body goes through, then "cut" is printed.
 mute: nothing is ever answered.  junk: every answer is a 200 of other bytes.
+empty: every answer is an empty 200.  swallow: only the inserts of runs get that.
+proxy: no fault; "proxy" is printed for each request, which may name a whole URL.
 """
 
 import http.client
@@ -27,15 +29,23 @@ class Relay(http.server.BaseHTTPRequestHandler):
         if fault == "mute" or (fault == "cut" and inserts_runs):
             print(fault, flush=True)
             threading.Event().wait()
+        if fault == "empty" or (fault == "swallow" and inserts_runs):
+            self.answer(200, b"")
+            return
+        if fault == "proxy":
+            print(fault, flush=True)
         server = http.client.HTTPConnection("127.0.0.1", server_port)
-        server.request("POST", self.path, body)
+        server.request("POST", self.path[self.path.index("/?") :], body)
         reply = server.getresponse()
         answer = b"<html>Please log in</html>" if fault == "junk" else reply.read()
         if fault == "lose" and inserts_runs and not lost.is_set():
             lost.set()
             print("lost", flush=True)
             return
-        self.send_response(reply.status)
+        self.answer(reply.status, answer)
+
+    def answer(self, status, answer):
+        self.send_response(status)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
         self.wfile.write(answer)

@@ -64,6 +64,21 @@ FUNCTION void recursive(int depth)
     sink++;
 }
 
+// At the bottom it makes short calls of itself for a second.
+FUNCTION void descend(int depth)
+{
+    if (depth > 0)
+        descend(depth - 1);
+    for (int64_t end = depth ? 0 : nanoseconds() + 1000000000; end && nanoseconds() < end;)
+        descend(-1);
+    sink++;
+}
+
+static void deep()
+{
+    descend(3000);
+}
+
 FUNCTION void thrower(int throws)
 {
     if (throws)
@@ -346,6 +361,19 @@ static void again()
         execv("/proc/self/exe", arguments);
 }
 
+// Starts the program again, from another thread than the main one. It then waits to play `shapes`.
+static void thread_exec()
+{
+    start(
+        [](void *) -> void * {
+            execl("/proc/self/exe", arguments[0], "wait", "shapes", nullptr);
+            abort();
+        },
+        nullptr);
+    while (forever)
+        pause();
+}
+
 static void loads()
 {
     void *library = dlopen("./other.so", RTLD_NOW);
@@ -380,7 +408,8 @@ int main(int argc, char **argv)
     } scenes[] = {{"shapes", shapes},   {"lengths", lengths}, {"outliers", outliers},
                   {"threads", threads}, {"cost", cost},       {"coroutines", coroutines},
                   {"hot", hot},         {"forks", forks},     {"edges", edges},
-                  {"again", again},     {"loads", loads}};
+                  {"again", again},     {"loads", loads},     {"thread_exec", thread_exec},
+                  {"deep", deep}};
     arguments = argv;
     int waits = argc > 2 && !strcmp(argv[1], "wait");
     for (const auto &one : scenes)

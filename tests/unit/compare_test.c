@@ -1,7 +1,8 @@
 /* The regression finder, on seeded servers whose truth is known. */
 #include "unit.h"
 
-#include "analysis/compare.h"
+#include "compare/compare.h"
+#include "compare/verdict.h"
 
 enum { STEPS = 40, WORKERS = 8, DEAR_STEP = 2, ROUNDS = 400 };
 
@@ -74,7 +75,7 @@ static void compare(struct comparison *comparison, struct server base, struct se
     AUTO_PROFILE struct profile *before = simulate(&base);
     AUTO_PROFILE struct profile *after = simulate(&new);
     comparison_init(comparison, (const struct profile *[]){before, after},
-                    (const char *[]){"base", "new"});
+                    (const char *[]){"base", "new"}, PER_CHOICE);
 }
 
 TEST(like_pairs_raise_few_alarms)
@@ -99,7 +100,7 @@ TEST(the_dearer_step_ranks_first)
         CLEANUP(comparison_deinit) struct comparison comparison;
         compare(&comparison, (struct server){1, 1, 0, pair % 2, 0},
                 (struct server){1, 3, pair < 10 ? 0 : 300, pair % 2, 0});
-        assert_true(comparison_exceeds(&comparison, 50));
+        assert_int_equal(comparison_judge(&comparison, 50).verdict, GATE_REGRESSION);
         assert_string_equal(profile_frame_name(comparison.both, comparison.changes.items[0].frame),
                             "step2");
     }
@@ -117,7 +118,7 @@ TEST(a_stall_is_listed_apart)
 {
     CLEANUP(comparison_deinit) struct comparison comparison;
     compare(&comparison, (struct server){1, 1, 300, true, 0}, (struct server){1, 1, 300, true, 7});
-    assert_false(comparison_exceeds(&comparison, 0));
+    assert_int_equal(comparison_judge(&comparison, 0).verdict, GATE_UNKNOWN);
     assert_true(comparison.unproven.count > 0);
     const struct change *first = &comparison.unproven.items[0];
     assert_string_equal(profile_frame_name(comparison.both, first->frame), "lock");

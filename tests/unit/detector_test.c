@@ -1,7 +1,7 @@
 /* The default trigger, on seeded loads whose stalls are known. */
 #include "unit.h"
 
-#include "analysis/detector.h"
+#include "diagnosis/detector.h"
 #include "watch/episode.h"
 
 enum { CLIENTS = 32, A_SECOND = 10 /* rounds */, A_MINUTE = 60 * A_SECOND };
@@ -13,9 +13,9 @@ struct load {
 
 struct rig {
     struct profile *profile;
-    struct census census;
+    struct thread_counter counter;
     struct detector detector;
-    struct doing commit, lock;
+    struct category commit, lock;
     int64_t interval; /* in microseconds */
     int64_t rounds, departing_rounds, departures;
     bool is_departing;
@@ -27,14 +27,14 @@ static int set_up(void **state)
     struct rig *rig = *state = xcalloc(1, sizeof(*rig));
     rig->profile = profile_create(false);
     rig->interval = 100000;
-    census_init(&rig->census);
+    counter_init(&rig->counter);
     struct tally tally = {
         {.state = STATE_SLEEPING},
         profile_add_node(rig->profile, NO_NODE, profile_add_label(rig->profile, "wait"))};
-    rig->commit = census_classify(&rig->census, rig->profile, &tally,
-                                  (struct verdict){ACTIVITY_DISK, "a commit"});
-    rig->lock = census_classify(&rig->census, rig->profile, &tally,
-                                (struct verdict){ACTIVITY_LOCK, "a lock"});
+    rig->commit = counter_classify(&rig->counter, rig->profile, &tally,
+                                   (struct verdict){ACTIVITY_DISK, .cause = "a commit"});
+    rig->lock = counter_classify(&rig->counter, rig->profile, &tally,
+                                 (struct verdict){ACTIVITY_LOCK, .cause = "a lock"});
     return 0;
 }
 
@@ -42,7 +42,7 @@ static int tear_down(void **state)
 {
     struct rig *rig = *state;
     detector_deinit(&rig->detector);
-    census_deinit(&rig->census);
+    counter_deinit(&rig->counter);
     profile_destroy(rig->profile);
     free(rig);
     return 0;
@@ -56,22 +56,23 @@ static int64_t time_of(const struct rig *rig, int64_t round)
 static void run(struct rig *rig, int64_t rounds, struct load load)
 {
     for (; rounds > 0; rounds--) {
-        census_begin(&rig->census, &(struct tick){time_of(rig, rig->rounds++), 1, 0}, NULL);
+        counter_begin(&rig->counter, &(struct tick){time_of(rig, rig->rounds++), 1, 0}, NULL);
         /* A group commit takes most clients with it. */
         unsigned committing = random_below(2 * load.committing + 1);
         for (unsigned client = 0; client < CLIENTS; client++) {
             bool is_stuck = client < load.stuck;
-            struct doing doing = is_stuck                 ? rig->lock
-                                 : client >= load.clients ? (struct doing){KIND_IDLE, 0}
-                                 : load.committing >= 100 || random_below(100) < committing
-                                     ? rig->commit
-                                     : (struct doing){KIND_RUNNING, 0};
-            census_count(&rig->census, doing, &(struct tally){.context.tid = (int32_t)client + 1},
-                         &(struct moment){.count = 1,
-                                          .cpu = !is_stuck || (rig->interval < 1000000 &&
-                                                               rig->rounds % A_SECOND == 0)});
+            struct category category = is_stuck                 ? rig->lock
+                                       : client >= load.clients ? (struct category){KIND_IDLE, 0}
+                                       : load.committing >= 100 || random_below(100) < committing
+                                           ? rig->commit
+                                           : (struct category){KIND_RUNNING, 0};
+            counter_add(&rig->counter, category,
+                        &(struct tally){.context.tid = (int32_t)client + 1},
+                        &(struct moment){.count = 1,
+                                         .cpu = !is_stuck || (rig->interval < 1000000 &&
+                                                              rig->rounds % A_SECOND == 0)});
         }
-        rig->is_departing = detector_take(&rig->detector, &rig->census);
+        rig->is_departing = detector_take(&rig->detector, &rig->counter);
         rig->departing_rounds += rig->is_departing;
         rig->departures = (int64_t)rig->detector.last_number;
         VEC_FOR (departure, rig->detector.departures) {
@@ -112,7 +113,7 @@ static void each_short_stall_is_found_with_its_times(void **state)
         run(rig, 2L * A_SECOND, steady);
         const struct departure *found = &rig->last;
         assert_int_equal(rig->departures, stall);
-        assert_int_equal(found->doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
+        assert_int_equal(found->category.kind, is_lock ? rig->lock.kind : rig->commit.kind);
         assert_in_range(found->began, time_of(rig, began - 5), time_of(rig, began + 4));
         assert_in_range(found->ended, time_of(rig, began + 19), time_of(rig, began + 26));
     }
@@ -186,7 +187,7 @@ static void plant_beside_standing_wait(struct rig *rig)
         run(rig, 2L * A_SECOND, standing);
         assert_int_equal(rig->departures, 1 + stall);
         assert_true(rig->last.is_over);
-        assert_int_equal(rig->last.doing.kind, is_lock ? rig->lock.kind : rig->commit.kind);
+        assert_int_equal(rig->last.category.kind, is_lock ? rig->lock.kind : rig->commit.kind);
         assert_in_range(rig->last.began, time_of(rig, began - 5), time_of(rig, began + 4));
         assert_in_range(rig->last.ended, time_of(rig, began + 19), time_of(rig, began + 26));
     }
@@ -253,9 +254,10 @@ static void nor_is_the_end_of_one_from_the_start(void **state)
 static void note_round(struct episode *episode, int64_t now, const struct alarm *alarm)
 {
     episode_begin_round(episode, now);
-    episode_note(episode, &(struct alarm){.began = 1, .ended = now, .departure = 1}, "standing");
+    episode_note(episode, &(struct alarm){.began = 1, .ended = now, .departure = 1}, "standing",
+                 "");
     if (alarm)
-        episode_note(episode, alarm, "outage");
+        episode_note(episode, alarm, "outage", "");
 }
 
 TEST(a_stall_is_news_and_whole_beside_one_that_has_stood_for_hours)
@@ -265,11 +267,11 @@ TEST(a_stall_is_news_and_whole_beside_one_that_has_stood_for_hours)
     note_round(&episode, hour, NULL);
     profile_destroy(episode_close(&episode, 1, hour));
     note_round(&episode, hour + second, NULL);
-    assert_false(episode_has_news(&episode));
+    assert_false(episode_has_new_stall(&episode));
     int64_t now = hour + 61 * second;
     note_round(&episode, now,
                &(struct alarm){.began = now - 2 * second, .ended = now, .departure = 2});
-    assert_true(episode_has_news(&episode));
+    assert_true(episode_has_new_stall(&episode));
     assert_true(episode_due(&episode, 0) > now);
 }
 

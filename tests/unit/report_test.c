@@ -2,6 +2,7 @@
 #include "activity/judge.h"
 #include "unit.h"
 
+#include "activity/judge.h"
 #include "profile/graph.h"
 #include "profile/tree.h"
 #include "read/dump.h"
@@ -80,8 +81,10 @@ static void check_round_trip(const char *name)
         AUTO_FREE char *first = spell(original, &view, format);
         int fd = memfd_create("dump", 0);
         assert_int_equal(pwrite(fd, first, strlen(first), 0), strlen(first));
-        assert_true(dump_read(fd, name, read, &(struct dump_settings){.keep_ids = true},
+        struct stream *stream = stream_open(fd);
+        assert_true(dump_read(stream, name, read, &(struct dump_settings){.keep_ids = true},
                               &(struct error){0}));
+        stream_close(stream);
         AUTO_FREE char *second = spell(read, &view, format);
         assert_string_equal(first, second);
         assert_int_equal(read->samples, original->samples);
@@ -148,9 +151,12 @@ TEST(focus_and_ignore_share_out_the_total)
         struct profile *rest =
             view_apply(&(struct view){.ignore = &pattern}, profile, SHAPE_STACKS);
         assert_int_equal(kept->samples + rest->samples, profile->samples);
-        AUTO_PROFILE struct profile *labelled = view_apply(
-            &(struct view){.focus = &pattern, .lines = true, .by = {BY_THREAD}, .by_count = 1},
-            profile, SHAPE_FUNCTIONS);
+        AUTO_PROFILE struct profile *labelled = view_apply(&(struct view){.focus = &pattern,
+                                                                          .judge = activity_judge,
+                                                                          .lines = true,
+                                                                          .by = {BY_THREAD},
+                                                                          .by_count = 1},
+                                                           profile, SHAPE_FUNCTIONS);
         assert_int_equal(labelled->samples, kept->samples);
         profile_destroy(kept);
         profile_destroy(rest);

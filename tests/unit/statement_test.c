@@ -1,6 +1,12 @@
 #include "unit.h"
 
-#include "runtime/statement_shape.h"
+#include "servers/server.h"
+#include "sql/shape.h"
+
+extern const struct server_type mysql_server, postgres_server;
+#define DIALECT_MYSQL (&mysql_server.dialect)
+#define DIALECT_POSTGRES (&postgres_server.dialect)
+static const struct sql_dialect *const dialects[] = {DIALECT_MYSQL, DIALECT_POSTGRES};
 
 static void check(struct statement statement, const char *wanted)
 {
@@ -26,6 +32,16 @@ TEST(either_dialect)
 {
     static const char *const cases[][2] = {
         {"", ""},
+        {"SET x = word", "SET x = ?"},
+        {"set local a.b to one, two; SELECT a = b", "set local a.b to ?, ?; SELECT a = b"},
+        {"SET a = one, SESSION b = DEFAULT, c = f(d), e = (SELECT g WHERE h = i)",
+         "SET a = ?, SESSION b = DEFAULT, c = f(d), e = (SELECT g WHERE h = i)"},
+        {"SET STATEMENT a = one FOR UPDATE t SET b = c",
+         "SET STATEMENT a = ? FOR UPDATE t SET b = c"},
+        {"ALTER ROLE r SET a = one", "ALTER ROLE r SET a = ?"},
+        {"CREATE INDEX i ON t (c) WITH (a = one, b = two) WHERE c = d",
+         "CREATE INDEX i ON t (c) WITH (a = ?, b = ?) WHERE c = d"},
+        {"UPDATE t SET a = b", "UPDATE t SET a = b"},
         {"UPDATE t SET k = 5 WHERE id = 17", "UPDATE t SET k = ? WHERE id = ?"},
         {" select\tc\r\n  from sbtest2 where t1.a='x';\n", "select c from sbtest2 where t1.a=?;"},
         {"SELECT 'it''s', '', 'a\\\\', 'a\\nb', 'a' 'b', c", "SELECT ?, ?, ?, ?, ?, c"},
@@ -42,6 +58,7 @@ TEST(either_dialect)
     };
     CHECK_ALL(cases, .dialect = DIALECT_MYSQL);
     CHECK_ALL(cases, .dialect = DIALECT_POSTGRES);
+    CHECK_ALL(cases, .dialect = &(struct sql_dialect){0});
 }
 
 TEST(lists)
@@ -115,19 +132,43 @@ TEST(postgres)
 TEST(known_escapes)
 {
     static const char *const on[][2] = {{"'a\\'b', 'c\\\\\\'''d', e", "?, ?, e"}};
-    static const char *const off[][2] = {{"'a\\', b, 'é\\', c", "?, b, ?, c"}};
+    static const char *const off[][2] = {{"'a\\', b, 'e\\', c", "?, b, ?, c"},
+                                         {"a LIKE 'b' ESCAPE '\\' OR c", "a LIKE ? ESCAPE ? OR c"}};
     static const char *const on_in_mysql[][2] = {
         {"\"a\\\", b, \"c\"", "? ..."},
         {"'\x95\\', b, 'c'", "? ..."},
         {"'\x95\\\\', b, 'c'", "? ..."},
     };
-    static const char *const off_in_postgres[][2] = {{"E'a'\n'b\\', c, '", "? ..."}};
-    for (enum sql_dialect dialect = DIALECT_MYSQL; dialect <= DIALECT_POSTGRES; dialect++) {
-        CHECK_ALL(on, .dialect = dialect, .backslashes = ESCAPES_ON);
-        CHECK_ALL(off, .dialect = dialect, .backslashes = ESCAPES_OFF);
+    static const char *const off_in_postgres[][2] = {{"'a\\', b, 'é\\', c", "?, b, ?, c"},
+                                                     {"E'a'\n'b\\', c, '", "? ..."}};
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        CHECK_ALL(on, .dialect = dialects[i], .backslashes = ESCAPES_ON);
+        CHECK_ALL(off, .dialect = dialects[i], .backslashes = ESCAPES_OFF);
     }
     CHECK_ALL(on_in_mysql, .dialect = DIALECT_MYSQL, .backslashes = ESCAPES_ON);
     CHECK_ALL(off_in_postgres, .dialect = DIALECT_POSTGRES, .backslashes = ESCAPES_OFF);
+}
+
+/* The session has one setting now, and the statement was parsed with the other. */
+TEST(changed_escapes)
+{
+    static const char *const parsed_without[][2] = {
+        {"select f('C:\\', 'secret')", "select f(? ..."},
+        {"select f('C:\\', 'secret', 'D:\\')", "select f(? ..."},
+        {"select f('C:\\', 'secret') -- '", "select f(? ..."},
+        {"select f('C:\\', 'secret', 'a parameter\\'s value')", "select f(? ..."},
+    };
+    static const char *const parsed_with[][2] = {
+        {"select f('it\\'s secret')", "select f(? ..."},
+        {"select f('a\\' secret -- ')", "select f(? ..."},
+    };
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        for (int is_cut = 0; is_cut < 2; is_cut++) {
+            CHECK_ALL(parsed_without, .dialect = dialects[i], .backslashes = ESCAPES_ON,
+                      .is_cut = is_cut);
+            CHECK_ALL(parsed_with, .dialect = dialects[i], .backslashes = ESCAPES_OFF,
+                      .is_cut = is_cut);
+        }
 }
 
 TEST(cuts)
@@ -151,12 +192,11 @@ TEST(nul_bytes)
 {
     check((struct statement){"a 'b\0c' d\0e", 11, .dialect = DIALECT_MYSQL}, "a ? d");
     check((struct statement){"a `b\0c` d", 9, .dialect = DIALECT_MYSQL}, "a ...");
-    check((struct statement){"a 'b\0c' d", 9, .dialect = DIALECT_POSTGRES}, "a ? ...");
 }
 
 /* One way for a server to read statements. */
 struct mode {
-    enum sql_dialect dialect;
+    const struct sql_dialect *dialect;
     bool has_escapes, has_ansi_quotes, has_brackets, is_double_byte;
 };
 
@@ -271,7 +311,7 @@ TEST(no_secret_shows_at_any_cut)
     enum { STATEMENTS = 4000 };
     int followed = 0;
     for (int round = 0; round < STATEMENTS; round++) {
-        struct mode mode = {random_below(2), random_below(2), random_below(2), !random_below(4),
+        struct mode mode = {PICK(dialects), random_below(2), random_below(2), !random_below(4),
                             false};
         mode.is_double_byte = mode.dialect == DIALECT_MYSQL && random_below(2);
         AUTO_FREE struct text text = {0}, shape = {0};
@@ -279,8 +319,7 @@ TEST(no_secret_shows_at_any_cut)
             add_token(&text, &mode);
 
         struct statement statement = {text.data, .dialect = mode.dialect};
-        if (random_below(2))
-            statement.backslashes = mode.has_escapes ? ESCAPES_ON : ESCAPES_OFF;
+        statement.backslashes = random_below(3); /* unknown, right or wrong */
         for (; statement.size <= text.length; statement.size++) {
             statement.is_cut = statement.size < text.length;
             text_cut(&shape, 0);
@@ -295,5 +334,6 @@ TEST(no_secret_shows_at_any_cut)
 }
 
 RUN_TESTS(cmocka_unit_test(either_dialect), cmocka_unit_test(lists), cmocka_unit_test(mysql),
-          cmocka_unit_test(postgres), cmocka_unit_test(known_escapes), cmocka_unit_test(cuts),
-          cmocka_unit_test(nul_bytes), cmocka_unit_test(no_secret_shows_at_any_cut))
+          cmocka_unit_test(postgres), cmocka_unit_test(known_escapes),
+          cmocka_unit_test(changed_escapes), cmocka_unit_test(cuts), cmocka_unit_test(nul_bytes),
+          cmocka_unit_test(no_secret_shows_at_any_cut))

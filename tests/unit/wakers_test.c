@@ -3,10 +3,11 @@
 #include "made_up.h"
 
 #include "activity/judge.h"
+#include "diagnosis/span.h"
 #include "profile/derive.h"
-#include "profile/subset.h"
 #include "sample/profile_sink.h"
 #include "sample/round.h"
+#include "store/sqlite/db.h"
 #include "store/store.h"
 #include "util/clock.h"
 #include "write/format.h"
@@ -358,8 +359,9 @@ static struct profile *play_commit(void)
     play(10, "rLLs");
     struct session_copy *session = xmalloc(sizeof(*session));
     *session = (struct session_copy){
-        .connection = 15, .user = "app@localhost", .in_statement = true, .text = "COMMIT"};
-    session->statement = (struct statement){.bytes = session->text, .size = strlen(session->text)};
+        .connection = 15, .user = "app@localhost", .text_address = 1, .text = "COMMIT"};
+    session->statement = (struct statement){
+        .bytes = session->text, .size = strlen(session->text), .dialect = &(struct sql_dialect){0}};
     wake(B, A, 50, 1050)->waker->stack->session = session;
     wake(C, B, 50, 1060);
     stage.delays = 7;
@@ -379,7 +381,7 @@ static struct verdict *judge_as_locks(const struct profile *profile)
     struct verdict *verdicts = activity_judge(profile);
     for (uint32_t id = 0; id < profile->tallies.count; id++)
         if (profile_tally(profile, id)->context.wait)
-            verdicts[id] = (struct verdict){ACTIVITY_LOCK, "a row lock"};
+            verdicts[id] = (struct verdict){ACTIVITY_LOCK, .cause = "a row lock"};
     return verdicts;
 }
 
@@ -400,7 +402,7 @@ static void names_the_commit(const struct profile *profile)
 {
     says(
         profile, "why",
-        "  woken by   connection 15 (app@localhost) directly or through a chain, 2 times, after 1 s on average\n"
+        "  blocked by connection 15 (app@localhost) directly or through a chain; it let go 2 times, after 1 s on average\n"
         "             COMMIT\n");
     says(profile, "waits",
          "       10  B-1002, after 1 s\n           leaf,plain,root\n"
@@ -415,14 +417,17 @@ TEST(a_chain_whose_start_was_missed_names_no_holder)
     wake(D, C, 50, 1060);
     play(1, "rrrr");
     AUTO_PROFILE struct profile *run = profile_sink_make_run(&stage.sink, &stage.made.catalog);
-    says(run, "why", "  holder     not known\n  woken by   B-1002 ");
+    says(run, "why", "  holder     not known\n  blocked by B-1002 ");
 }
 
 TEST(views_keep_the_wakers_of_the_samples_that_they_keep)
 {
     AUTO_PROFILE struct profile *run = play_commit();
     names_the_commit(run);
-    AUTO_PROFILE struct profile *part = profile_of_runs_with(run, FACT_WAITS);
+    CLEANUP(tick_index_deinit) struct tick_index index;
+    tick_index_init(&index, run);
+    AUTO_PROFILE struct profile *part =
+        span_extract(&index, &(struct span){0, SIZE_MAX, .facts = FACT_WAITS}, NULL);
     check(part, COMMIT_WAKINGS);
     AUTO_PROFILE struct profile *viewed =
         view_apply(&(struct view){.tids = &(pid_t){C}, .tid_count = 1}, run, SHAPE_STACKS);
@@ -452,8 +457,8 @@ TEST(a_store_gives_the_wakers_back_until_they_are_pruned)
     store_open(&store, stage.path, STORE_WRITE, &error);
     assert_true(store_append(&store, run));
     run->runs.items[0].id = 1;
-    store_replace(&store, run);
-    store_sweep(&store);
+    store.kind->replace(&store, run);
+    store.kind->sweep(&store);
     const unsigned details[] = {LOAD_ALL, LOAD_ALL & ~LOAD_IDS};
     for (size_t i = 0; i < COUNT_OF(details); i++) {
         AUTO_PROFILE struct profile *loaded = load(&store, details[i]);
@@ -494,7 +499,7 @@ TEST(a_damaged_waking_is_refused_or_harmless)
         if (!store.failed) {
             says(sums, "waits", "woken by");
             says(traces, "why", "a row lock");
-            says(traces, "html", "\"wakings\"");
+            says(traces, "html", "a row lock");
         }
     }
     assert_in_range(refused, 20, 40);

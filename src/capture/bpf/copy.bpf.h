@@ -75,16 +75,16 @@ enum { MOST_STACK = 256 << 10, BLIND_STACK = 64 << 10, DESCRIPTOR = 0x900, LONGE
     } name SEC(".maps")
 
 typedef char page_bytes[COPIED_PAGE];
-MAP(ledgers, BPF_MAP_TYPE_ARRAY, 1, BPF_F_MMAPABLE, __u32, struct ledger);
+MAP(shared_areas, BPF_MAP_TYPE_ARRAY, 1, BPF_F_MMAPABLE, __u32, struct shared_area);
 MAP(pages, BPF_MAP_TYPE_ARRAY, ALL_PAGES, BPF_F_MMAPABLE, __u32, page_bytes);
-MAP(thread_wishes, BPF_MAP_TYPE_HASH, 4096, BPF_F_NO_PREALLOC, __u32, struct wishes);
-MAP(process_wishes, BPF_MAP_TYPE_HASH, 16384, BPF_F_NO_PREALLOC, __u32, struct process_wishes);
+MAP(thread_requests, BPF_MAP_TYPE_HASH, 4096, BPF_F_NO_PREALLOC, __u32, struct page_request);
+MAP(process_requests, BPF_MAP_TYPE_HASH, 16384, BPF_F_NO_PREALLOC, __u32, struct process_request);
 
 #define INLINE static __always_inline
 
-INLINE struct ledger *find_ledger(void)
+INLINE struct shared_area *find_shared(void)
 {
-    return bpf_map_lookup_elem(&ledgers, &(__u32){0});
+    return bpf_map_lookup_elem(&shared_areas, &(__u32){0});
 }
 
 INLINE __u64 departures_of(const struct task_struct *task)
@@ -93,51 +93,53 @@ INLINE __u64 departures_of(const struct task_struct *task)
            *(volatile const unsigned long *)&task->nivcsw;
 }
 
-INLINE void sight(struct sighting *sighting, const struct task_struct *task, __u32 tid, __u32 pid)
+INLINE void read_status(struct thread_status *status, const struct task_struct *task, __u32 tid,
+                        __u32 pid)
 {
-    *sighting = (struct sighting){.tid = tid,
-                                  .pid = pid,
-                                  .departures = departures_of(task),
-                                  .run_time = task->se.sum_exec_runtime,
-                                  .state = task->__state,
-                                  .cpu = task->thread_info.cpu,
-                                  .flags = (task->flags & PF_EXITING ? SIGHTED_EXITING : 0) |
-                                           (task->flags & PF_IO_WORKER ? SIGHTED_IO_WORKER : 0)};
-    sighting->slices = sighting->departures;
+    *status = (struct thread_status){.tid = tid,
+                                     .pid = pid,
+                                     .departures = departures_of(task),
+                                     .run_time = task->se.sum_exec_runtime,
+                                     .state = task->__state,
+                                     .cpu = task->thread_info.cpu,
+                                     .flags = (task->flags & PF_EXITING ? STATUS_EXITING : 0) |
+                                              (task->flags & PF_IO_WORKER ? STATUS_IO_WORKER : 0)};
+    status->slices = status->departures;
     if (bpf_core_field_exists(task->sched_info)) {
-        sighting->wait_time = task->sched_info.run_delay;
-        sighting->slices = task->sched_info.pcount;
+        status->wait_time = task->sched_info.run_delay;
+        status->slices = task->sched_info.pcount;
     }
     const volatile __u64 *name = (const void *)task->comm;
     __u64 words[] = {name[0], name[1]};
-    __builtin_memcpy(sighting->name, words, sizeof(words));
+    __builtin_memcpy(status->name, words, sizeof(words));
 }
 
 /* One record that is being written. */
 struct job {
-    struct ledger *ledger;
+    struct shared_area *shared;
     struct record *record;
     struct task_struct *task;
-    const struct wishes *list; /* of the pages to copy, or NULL for those from `start` on */
+    const struct page_request *list; /* of the pages to copy, or NULL for those from `start` on */
     __u64 start;
-    __u32 bank, most_pages;
+    __u32 buffer, most_pages;
 };
 
-/* Returns the record's place plus one, or 0. It may use `share` quarters of the bank. */
-INLINE __u32 begin_job(struct job *job, struct ledger *ledger, __u32 bank, __u32 share)
+/* Returns the record's place plus one, or 0. It may use `share` quarters of the buffer. */
+INLINE __u32 begin_job(struct job *job, struct shared_area *shared, __u32 buffer, __u32 share)
 {
-    if (bank >= BANKS || ledger->control.used[bank].records >= BANK_RECORDS / 4 * share)
+    if (buffer >= BUFFERS || shared->control.used[buffer].records >= BUFFER_RECORDS / 4 * share)
         return 0;
-    __u32 number = __sync_fetch_and_add(&ledger->control.used[bank].records, 1);
-    __u64 place = (__u64)bank * BANK_RECORDS + number;
+    __u32 number = __sync_fetch_and_add(&shared->control.used[buffer].records, 1);
+    __u64 place = (__u64)buffer * BUFFER_RECORDS + number;
     asm volatile("" : "+r"(place)); /* so that the verifier sees the bound of this very number */
-    if (number >= BANK_RECORDS || place >= (__u64)BANKS * BANK_RECORDS)
+    if (number >= BUFFER_RECORDS || place >= (__u64)BUFFERS * BUFFER_RECORDS)
         return 0;
-    struct record *record = &ledger->records[place];
-    *job = (struct job){.ledger = ledger,
+    struct record *record = &shared->records[place];
+    *job = (struct job){.shared = shared,
                         .record = record,
-                        .bank = bank,
-                        .most_pages = (bank == BANK_RETRY ? RETRY_PAGES : BANK_PAGES) / 4 * share};
+                        .buffer = buffer,
+                        .most_pages =
+                            (buffer == RETRY_BUFFER ? RETRY_PAGES : BUFFER_PAGES) / 4 * share};
     record->last_page = record->kernel_frames = record->is_incomplete = 0;
     record->time = bpf_ktime_get_ns();
     return place + 1;
@@ -150,30 +152,27 @@ INLINE void finish_job(const struct job *job, enum record_kind kind)
 
 INLINE void *take_page(struct job *job, __u32 *place)
 {
-    __u64 bank = job->bank;
-    asm volatile("" : "+r"(bank));
-    if (bank >= BANKS)
+    __u64 buffer = job->buffer;
+    asm volatile("" : "+r"(buffer));
+    if (buffer >= BUFFERS)
         return NULL;
-    __u32 *used = &job->ledger->control.used[bank].pages;
-    __u32 number = *used < job->most_pages ? __sync_fetch_and_add(used, 1) : BANK_PAGES;
-    *place = bank * BANK_PAGES + number;
+    __u32 *used = &job->shared->control.used[buffer].pages;
+    __u32 number = *used < job->most_pages ? __sync_fetch_and_add(used, 1) : BUFFER_PAGES;
+    *place = buffer * BUFFER_PAGES + number;
     void *page = number < job->most_pages ? bpf_map_lookup_elem(&pages, place) : NULL;
     job->record->is_incomplete |= !page;
     return page;
 }
 
-/* What cannot be read is left as zeros. Only the iterator may sleep, and only it reads others. */
-INLINE void read_user(const struct job *job, void *bytes, __u32 size, __u64 address, bool is_other)
+INLINE long read_user(const struct job *job, void *bytes, __u32 size, __u64 address, bool is_other)
 {
-    if (is_other)
-        bpf_copy_from_user_task(bytes, size, (void *)address, job->task, 0);
-    else
-        bpf_probe_read_user(bytes, size, (void *)address);
+    return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, job->task, 0)
+                    : bpf_probe_read_user(bytes, size, (void *)address);
 }
 
 INLINE long copy_page(__u32 index, struct job *job, bool is_other)
 {
-    __u64 address = job->list ? job->list->pages[index % MOST_WISHED_PAGES]
+    __u64 address = job->list ? job->list->pages[index % MOST_REQUESTED_PAGES]
                               : job->start + (__u64)index * COPIED_PAGE;
     __u32 place = 0;
     void *page = take_page(job, &place);
@@ -181,8 +180,9 @@ INLINE long copy_page(__u32 index, struct job *job, bool is_other)
     asm volatile("" : "+r"(label));
     if (!page || label >= ALL_PAGES)
         return 1;
-    read_user(job, page, COPIED_PAGE, address, is_other);
-    job->ledger->labels[label] =
+    if (read_user(job, page, COPIED_PAGE, address, is_other))
+        return 0;
+    job->shared->labels[label] =
         (struct page_label){.address = address, .previous = job->record->last_page};
     job->record->last_page = place + 1;
     return 0;
@@ -198,7 +198,7 @@ static long copy_others_page(__u32 index, void *job)
     return copy_page(index, job, true);
 }
 
-INLINE void copy_list(struct job *job, const struct wishes *list, bool is_other)
+INLINE void copy_list(struct job *job, const struct page_request *list, bool is_other)
 {
     job->list = list;
     bpf_loop(list->count, is_other ? copy_others_page : copy_own_page, job, 0);
@@ -212,19 +212,19 @@ INLINE void copy_range(struct job *job, __u64 start, __u64 size, bool is_other)
     bpf_loop(count, is_other ? copy_others_page : copy_own_page, job, 0);
 }
 
-INLINE void copy_session(struct job *job, const struct process_wishes *wishes, bool is_other)
+INLINE void copy_session(struct job *job, const struct process_request *request, bool is_other)
 {
     __u64 session = 0, text = 0,
-          slot = wishes->slot ? job->record->thread_pointer + wishes->slot : 0;
+          slot = request->slot ? job->record->thread_pointer + request->slot : 0;
     if (slot) {
         copy_range(job, slot, sizeof(session), is_other);
         read_user(job, &session, sizeof(session), slot, is_other);
-        copy_range(job, session, wishes->size, is_other);
+        copy_range(job, session, request->size, is_other);
     }
-    if (wishes->text && (session || !slot))
-        read_user(job, &text, sizeof(text), session + wishes->text, is_other);
+    if (request->text && (session || !slot))
+        read_user(job, &text, sizeof(text), session + request->text, is_other);
     copy_range(job, text, LONGEST_TEXT, is_other);
-    copy_range(job, job->record->title, wishes->has_title ? 256 : 0, is_other);
+    copy_range(job, job->record->title, request->has_title ? 256 : 0, is_other);
 }
 
 /* A thread's descriptor lies at the end of its stack. The first thread's ends at the arguments. */
@@ -247,7 +247,7 @@ INLINE void copy_thread(struct job *job, void *context, struct task_struct *task
                         __u32 pid, bool is_other)
 {
     struct record *record = job->record;
-    const struct wishes *own = bpf_map_lookup_elem(&thread_wishes, &tid);
+    const struct page_request *own = bpf_map_lookup_elem(&thread_requests, &tid);
     if ((own && own->is_unwanted) || (task->flags & PF_IO_WORKER)) {
         record->is_incomplete = true;
         return;
@@ -263,13 +263,13 @@ INLINE void copy_thread(struct job *job, void *context, struct task_struct *task
     copy_range(job, record->stack_start, record->stack_end - record->stack_start, is_other);
     if (own)
         copy_list(job, own, is_other);
-    const struct process_wishes *wishes = bpf_map_lookup_elem(&process_wishes, &pid);
-    if (wishes) {
-        copy_list(job, &wishes->pages, is_other);
-        copy_session(job, wishes, is_other);
+    const struct process_request *request = bpf_map_lookup_elem(&process_requests, &pid);
+    if (request) {
+        copy_list(job, &request->pages, is_other);
+        copy_session(job, request, is_other);
     }
     __u32 place = 0;
-    void *page = job->ledger->control.wants_kernel ? take_page(job, &place) : NULL;
+    void *page = job->shared->control.wants_kernel ? take_page(job, &place) : NULL;
     if (page) {
         long size = is_other ? bpf_get_task_stack(task, page, MOST_KERNEL_FRAMES * sizeof(__u64), 0)
                              : bpf_get_stack(context, page, MOST_KERNEL_FRAMES * sizeof(__u64), 0);

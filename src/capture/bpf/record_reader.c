@@ -5,22 +5,21 @@
 
 #include <stdlib.h>
 
-/* The process as the record has it. What that lacks is read from the process as it is now. */
+/* A target that reads the copied pages first, and the live process for any other address. */
 struct copied_target {
     struct target target;
     const struct target *live;
     struct record_reading *reading;
+    bool has_holes;
 };
 
-#define FOR_PAGES(place, reading)                                                                  \
-    for (uint32_t(place) = (reading)->record->last_page; (place);                                  \
-         (place) = (reading)->side->ledger->labels[(place)-1].previous)
-
+/* The copy of the page that has that address, or NULL. A record's pages are a list, last first. */
 static const unsigned char *find_page(const struct record_reading *reading, uint64_t address)
 {
-    FOR_PAGES(place, reading)
-    if (reading->side->ledger->labels[place - 1].address == address - address % COPIED_PAGE)
-        return reading->side->pages + (size_t)(place - 1) * COPIED_PAGE;
+    const struct page_label *labels = reading->bpf->shared->labels;
+    for (uint32_t place = reading->record->last_page; place; place = labels[place - 1].previous)
+        if (labels[place - 1].address == address - address % COPIED_PAGE)
+            return reading->bpf->pages + (size_t)(place - 1) * COPIED_PAGE;
     return NULL;
 }
 
@@ -44,20 +43,20 @@ static ssize_t read_any(const struct target *target, uint64_t address, void *buf
     return done ? (ssize_t)done : target_read(copied->live, address, buffer, size);
 }
 
-/* PostgreSQL writes a new one for each statement. */
+/* A server that writes its own titles changes them with each statement, so the copy counts. */
 static void read_title(const struct target *target, char *title, size_t size)
 {
     const struct copied_target *copied = (const struct copied_target *)target;
     uint64_t address = copied->reading->record->title;
-    if (server_kind(&copied->reading->process->server) != SERVER_POSTGRES ||
-        !find_page(copied->reading, address) || !target_string(target, address, title, size) ||
-        !starts_with(title, "postgres: "))
+    if (!find_page(copied->reading, address) || !target_string(target, address, title, size) ||
+        !server_wrote_title(&copied->reading->process->server, title))
         copied->live->ops->read_title(copied->live, title, size);
     for (size_t length = strlen(title); length && title[length - 1] == ' ';)
         title[--length] = '\0';
 }
 
-/* A stack is never read from the live process, where it has changed. */
+/* Whatever lies beyond the kernel's guess at the stack is added to the request for the next copy.
+ * What is too large for that, or could not be read in an interrupt, is read afterwards. */
 static ssize_t read_stack(void *arg, uint64_t address, void *buffer, size_t size)
 {
     struct copied_target *copied = arg;
@@ -65,13 +64,31 @@ static ssize_t read_stack(void *arg, uint64_t address, void *buffer, size_t size
     size_t done = read_pages(reading, address, buffer, size);
     bool is_guessed =
         address >= reading->record->stack_start && address < reading->record->stack_end;
-    /* Before any walk, the copier asks for all that could be stack. */
+    while (is_guessed && !reading->is_retry && done < size &&
+           address + done < reading->record->stack_end) {
+        size_t hole = MIN(size - done, COPIED_PAGE - (address + done) % COPIED_PAGE);
+        memset((char *)buffer + done, 0, hole);
+        done += hole + read_pages(reading, address + done + hole, (char *)buffer + done + hole,
+                                  size - done - hole);
+        copied->has_holes = true;
+    }
+    /* Before the first walk, the copier asks for more than it needs, so a short read is no loss. */
     if (is_guessed && !reading->is_retry && !reading->hints.top)
         return (ssize_t)done;
     uint64_t from = is_guessed ? reading->record->stack_end : address;
-    if (from < address + size && !wishes_add(&reading->wishes, from, address + size - from))
-        reading->is_too_large = done < size;
-    reading->lacks_pages |= done < size;
+    struct page_request request = reading->request;
+    bool fits = from >= address + size || page_request_add(&request, from, address + size - from);
+    if (fits)
+        reading->request = request;
+    if (done == size)
+        return (ssize_t)done;
+    if (fits && address + done >= from &&
+        target_read(copied->live, address + done, &(char){0}, 1) == 1)
+        reading->lacks_pages = true;
+    if (reading->outer)
+        done += outer_stack_read_after(reading->outer, &reading->process->space.maps, copied->live,
+                                       (struct stack_part){address, size, buffer}, done,
+                                       &reading->lacks_pages);
     return (ssize_t)done;
 }
 
@@ -86,7 +103,8 @@ static void note_held_locks(const struct record_reading *reading,
     }
 }
 
-/* As /proc spells it: without the scheduler, and without the interrupt or hook that made the copy.
+/* The kernel's stack as /proc spells it: without the scheduler's frames, and without the interrupt
+ * or hook that made the copy.
  */
 static char *spell_kernel_stack(const struct record_reading *reading)
 {
@@ -94,8 +112,8 @@ static char *spell_kernel_stack(const struct record_reading *reading)
     struct text text = {0};
     for (uint32_t i = 0; i < record->kernel_frames; i++) {
         const uint64_t *frames =
-            (const void *)(reading->side->pages + (size_t)(record->kernel_page - 1) * COPIED_PAGE);
-        const char *name = bpf_side_name_address(reading->side, frames[i]);
+            (const void *)(reading->bpf->pages + (size_t)(record->kernel_page - 1) * COPIED_PAGE);
+        const char *name = bpf_module_name_address(reading->bpf, frames[i]);
         if (starts_with(name, "asm_sysvec_call_function") || starts_with(name, "__schedule+") ||
             starts_with(name, "try_to_wake_up+"))
             text_cut(&text, 0);
@@ -123,21 +141,20 @@ struct captured_stack *record_read(struct record_reading *reading)
     stack->call = stack->seen.number;
     stack->is_newborn = restart_is_birth(&stack->seen, result);
 
-    /* The libraries are compared with the copy, too. */
+    /* The check that libraries are still in place must read the copied pages too. */
     process->space.target = &copied.target;
     stack_copier_fill(&(struct stack_copier){&process->space, read_stack, &copied, reading->buffer},
                       stack);
     process->space.target = live;
+    stack->has_holes = copied.has_holes;
     stack->checked.resolved = MIN(stack->checked.resolved, reading->resolved);
     stack_copier_keep(stack);
 
     if (reading->locks)
         note_held_locks(reading, reading->locks, &stack->held);
     if (settings->sessions || settings->titles) {
-        struct server server = process->server;
-        server.program.target = &copied.target;
         stack->session = xmalloc(sizeof(*stack->session));
-        server_read_session(&server, &copied.target, reading->record->thread_pointer,
+        server_read_session(&process->server, &copied.target, reading->record->thread_pointer,
                             capture_session_request(settings), stack->session);
     }
     stack->kernel = spell_kernel_stack(reading);

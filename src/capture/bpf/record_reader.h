@@ -1,11 +1,11 @@
-/* Makes a captured stack of the pages that the kernel copied, with the code that reads a live one.
- */
+/* Turns the pages that the kernel copied into a captured stack, as if it were read live. */
 #pragma once
 
-#include "capture/bpf/wishes.h"
+#include "capture/bpf/page_requests.h"
+#include "capture/outer_stack.h"
 
 struct record_reading {
-    const struct bpf_side *side;
+    const struct bpf_module *bpf;
     const struct capture_settings *settings;
     struct process *process;
     const struct record *record;
@@ -13,13 +13,15 @@ struct record_reading {
     struct stack_hints hints;
     unsigned generation, resolved;      /* of the process's space, before the copy */
     const struct lock_addresses *locks; /* whose holders were copied; or NULL */
+    struct outer_stack *outer;          /* or NULL, if nothing may be read afterwards */
     bool is_retry;
     pid_t inner_tid; /* as locks record it; or 0 */
 
-    /* What came of it. */
-    struct wishes wishes; /* the pages that the copy took, beyond those that the kernel guesses */
-    bool lacks_pages, is_too_large;
+    /* record_read() fills in the rest. */
+    /* The pages that the stack needs, beyond those that the kernel copies unasked. */
+    struct page_request request;
+    bool lacks_pages; /* and another copy could have them */
 };
 
-/* Returns a new stack, which is short of any pages that were lacking. */
+/* Returns a new stack, which ends at the first page that was not copied. */
 struct captured_stack *record_read(struct record_reading *reading);

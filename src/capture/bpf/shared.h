@@ -6,10 +6,9 @@
 /* The kernel's pt_regs, in words, and where that has the registers that are looked at. */
 #if defined __aarch64__ || defined FOR_aarch64
 enum { SAVED_REGISTERS = 36, SAVED_SP = 31, SAVED_PC = 32, SAVED_CALL = 35 };
-enum { SAVED_GOROUTINE = 28, SAVED_LINK = 30 };
+enum { SAVED_LINK = 30 };
 #else
 enum { SAVED_REGISTERS = 21, SAVED_SP = 19, SAVED_PC = 16, SAVED_CALL = 15 };
-enum { SAVED_GOROUTINE = 1 };
 #endif
 
 enum {
@@ -17,28 +16,35 @@ enum {
     MOST_CPUS = 4096,
 
     MEASURED_DELAYS = 24,
-    MOST_WISHED_PAGES = 64,
+    MOST_REQUESTED_PAGES = 64,
     MOST_KERNEL_FRAMES = 96,
+    MOST_MOVES = 1024,
 };
 
 /*
- * Copies go into banks. Rounds use the first two by turns, so that wakers can be written to the one
- * while the other is read. The third is for a single thread that is captured again.
+ * Copies go into buffers. Rounds use the first two by turns, so that wakers can be written to the
+ * one while the other is read. The third is for a single thread that is captured again.
  */
-enum { BANK_RETRY = 2, BANKS = 3, BANK_PAGES = 1024, BANK_RECORDS = 1024, RETRY_PAGES = 512 };
-enum { ALL_PAGES = BANK_RETRY * BANK_PAGES + RETRY_PAGES };
+enum {
+    RETRY_BUFFER = 2,
+    BUFFERS = 3,
+    BUFFER_PAGES = 1024,
+    BUFFER_RECORDS = 1024,
+    RETRY_PAGES = 512
+};
+enum { ALL_PAGES = RETRY_BUFFER * BUFFER_PAGES + RETRY_PAGES };
 
-enum sighting_flags {
-    SIGHTED_ON_CPU = 1,
-    SIGHTED_DISPLACED = 2,  /* pmp has taken its CPU */
-    SIGHTED_WOKEN_LATE = 4, /* it was woken on pmp's CPU, after pmp had got that */
-    SIGHTED_EXITING = 8,
-    SIGHTED_IO_WORKER = 16,
-    SIGHTED_DELAYS = 32, /* from the iterator, a struct delays follows */
+enum status_flags {
+    STATUS_ON_CPU = 1,
+    STATUS_DISPLACED = 2,  /* pmp has taken its CPU */
+    STATUS_WOKEN_LATE = 4, /* it was woken on pmp's CPU, after pmp had got that */
+    STATUS_EXITING = 8,
+    STATUS_IO_WORKER = 16,
+    STATUS_DELAYS = 32, /* from the iterator, a struct delays follows */
 };
 
 /* What the scheduler says of a thread. */
-struct sighting {
+struct thread_status {
     __u32 tid, pid;
     __u64 departures;                  /* how often it has left a CPU */
     __u64 run_time, wait_time, slices; /* as in its schedstat */
@@ -56,18 +62,18 @@ struct delays {
 
 enum record_kind {
     RECORD_UNFINISHED,
-    RECORD_LISTED, /* the iterator's; a sighting leads to it */
+    RECORD_LISTED, /* the iterator's; a status leads to it */
     RECORD_COPY,   /* of a thread that was on a CPU, or left one */
-    RECORD_WOKEN,  /* has only the sighting */
-    RECORD_WAKING, /* the sighting and the copy are the waker's, if that is a thread */
+    RECORD_WOKEN,  /* has only the status */
+    RECORD_WAKING, /* the status and the copy are the waker's, if that is a thread */
 };
 
 struct record {
-    struct sighting thread;
+    struct thread_status thread;
     __u32 kind;
     __u32 last_page; /* pages are given by their places, plus one */
     __u32 kernel_page, kernel_frames;
-    __u32 is_incomplete; /* its bank was full */
+    __u32 is_incomplete; /* its buffer was full */
     __u32 sleeper_tid, sleeper_pid, waker_kind;
     __u64 time, slept, began_earlier;
     __u64 thread_pointer, title;
@@ -81,14 +87,14 @@ struct page_label {
 };
 
 /* Pages to copy with each stack. */
-struct wishes {
+struct page_request {
     __u32 count;
     __u32 is_unwanted; /* for a thread: nothing of it is to be copied */
-    __u64 pages[MOST_WISHED_PAGES];
+    __u64 pages[MOST_REQUESTED_PAGES];
 };
 
-struct process_wishes {
-    struct wishes pages;
+struct process_request {
+    struct page_request pages;
     /* The way to a session. A thread-local variable at `slot` points to `size` bytes, which have
      * the statement's address at `text`. With no slot, `text` is itself an address. */
     __s64 slot;
@@ -96,15 +102,19 @@ struct process_wishes {
     __u64 has_title;
 };
 
-struct bank_use {
+struct buffer_use {
     __u32 pages, records; /* how many have been asked for, which can be more than there are */
 };
 
 struct control {
-    __u32 is_armed, bank, waker_bank;
+    __u32 is_armed, buffer, waker_buffer;
     __u32 only_tid; /* if not 0, no other is copied, and this one even if it has not moved */
     __u32 wants_kernel, wants_wakers, wants_delays, unused;
-    struct bank_use used[BANKS];
+    struct buffer_use used[BUFFERS];
+    /* A ring of the threads that have moved since they were last listed, with 0 for a new one. An
+     * entry has its own number in the upper half, which shows if it is overwritten, or not yet
+     * written. */
+    __u64 move_count, moves[MOST_MOVES];
     __u8 armed[MOST_CPUS];
     /* For the naming of one kernel address. */
     __u64 kernel_address;
@@ -112,8 +122,8 @@ struct control {
 };
 
 /* All of the shared memory but the pages. */
-struct ledger {
+struct shared_area {
     struct control control;
-    struct record records[BANKS * BANK_RECORDS];
+    struct record records[BUFFERS * BUFFER_RECORDS];
     struct page_label labels[ALL_PAGES];
 };

@@ -1,6 +1,5 @@
 /*
- * The capturer for live processes. It takes threads from a BPF cut where it can. Otherwise it reads
- * sleepers through /proc, and stops with ptrace only the threads that the stop policy names.
+ * The capturer for live processes. It chooses one of the methods of live/method.h for a run.
  *
  * Its rounds must run in a thread that can be replaced. A thread that enters state D on its way to
  * a stop cannot be detached, and if it stays there, only the exit of its tracer frees it.
@@ -11,9 +10,13 @@
 #include "capture/settings.h"
 #include "util/error.h"
 
+/* Chooses the method and gets it ready, which can be slow. It touches no process and no signal, so
+ * it can come before a command is started. Fails if the settings name one that cannot be had. */
+struct capturer *live_capturer_create(const struct capture_settings *settings, bool is_single_round,
+                                      struct error *error);
 /* Fails if there is nothing to sample. Every thread of pmp must have SIGCHLD blocked. */
-struct capturer *live_capturer_create(const struct capture_settings *settings,
-                                      struct catalog *catalog, struct error *error);
+bool live_capturer_attach(struct capturer *capturer, const struct process_choice *processes,
+                          struct catalog *catalog, struct error *error);
 void live_capturer_destroy(struct capturer *capturer);
 
 /* Each thread that runs rounds calls these first and last. */

@@ -9,10 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* For so long after its tick, a round keeps the priority that it began with. */
+#define FRESH_ROUND (500 * MICROSECOND)
+/* How much unused CPU time pmp can save up for a burst of work. */
 #define MOST_CREDIT (50 * MILLISECOND)
 /* A longer wait in one round shows that no CPU was idle. */
 #define LONG_WAIT (300 * MICROSECOND)
-enum { CROWDED_ROUNDS = 256 };
+enum { OVERLOADED_ROUNDS = 256 };
 
 /* The kernel's struct sched_attr, which glibc declares only since 2.41. */
 struct scheduling {
@@ -75,9 +78,9 @@ void priority_note_round(struct priority *priority, uint64_t queued)
     int64_t credit = priority->credit + (wall - priority->wall) / 2 - (cpu - priority->cpu);
     priority->credit = MAX(MIN(credit, MOST_CREDIT), -MOST_CREDIT);
     if (queued > priority->queued + LONG_WAIT)
-        priority->crowded_rounds = CROWDED_ROUNDS;
-    else if (priority->crowded_rounds)
-        priority->crowded_rounds--;
+        priority->overloaded_rounds = OVERLOADED_ROUNDS;
+    else if (priority->overloaded_rounds)
+        priority->overloaded_rounds--;
     priority->wall = wall;
     priority->cpu = cpu;
     priority->queued = queued;
@@ -90,5 +93,16 @@ bool priority_is_frugal(const struct priority *priority)
 
 bool priority_suits_tick(const struct priority *priority)
 {
-    return priority_is_frugal(priority) && (priority->has_one_cpu || priority->crowded_rounds);
+    return priority_is_frugal(priority) && (priority->has_one_cpu || priority->overloaded_rounds);
+}
+
+bool priority_tick_is_fresh(int64_t began)
+{
+    return clock_now() - began < FRESH_ROUND;
+}
+
+void priority_relax(struct priority *priority, int64_t began)
+{
+    if (priority->raised && !(priority_suits_tick(priority) && priority_tick_is_fresh(began)))
+        priority_raise(priority, false);
 }

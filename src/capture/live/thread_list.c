@@ -24,7 +24,9 @@ struct thread_list *thread_list_create(struct live_process *process)
 static void thread_destroy(struct thread *thread)
 {
     task_close(&thread->task);
-    free(thread->riders.items);
+    perf_event_close(&thread->event);
+    outer_stack_deinit(&thread->outer);
+    free(thread->deferred_turns.items);
     free(thread);
 }
 
@@ -120,12 +122,15 @@ static size_t remove_dead_threads(struct thread_list *list, uint64_t oldest_roun
     return living;
 }
 
-bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round)
+/* Returns false if there is nothing to sample now. */
+static bool catch_up(struct thread_list *list, uint64_t oldest_round)
 {
     struct live_process *process = list->process;
+    list->has_dead |= list->saw_death;
     list->was_listed = list->saw_death = false;
     list->freeze = FREEZE_UNKNOWN;
-    size_t living = remove_dead_threads(list, oldest_round);
+    size_t living = list->has_dead ? remove_dead_threads(list, oldest_round) : list->threads.count;
+    list->has_dead = living < list->threads.count;
 
     /* The directory's link count is two more than the threads, and far cheaper than a listing. */
     struct stat info;
@@ -139,6 +144,43 @@ bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round)
     else if (error && error != -EAGAIN && error != -ESRCH)
         live_process_abandon(process, ACCESS_INSPECT, error);
     return !error && !process->is_gone;
+}
+
+/* So that even the first round reads the holders of the contended locks with its stacks. */
+static void find_contended_locks(const struct thread_list *list)
+{
+    struct process *process = &list->process->process;
+    VEC_FOR (entry, list->threads) {
+        struct system_call call;
+        struct lock lock = {0};
+        if (task_read_call(&entry->thread->task, &call) == 0 && call.number == SYS_futex)
+            lock = lock_identify(process->space.target, &call);
+        if (lock.type != LOCK_NONE)
+            process_note_contention(process, &lock);
+    }
+}
+
+void thread_list_begin_round(struct thread_list *list, const struct capture_settings *settings,
+                             uint64_t round, uint64_t oldest_round)
+{
+    struct process *process = &list->process->process;
+    if (list->process->is_gone || !catch_up(list, oldest_round))
+        return;
+    if (settings->waits || settings->sessions)
+        process_find_server(process);
+    if (settings->waits && process->contended.round == 1)
+        find_contended_locks(list);
+    list->process->last_round = round;
+}
+
+bool thread_join_round(struct thread *thread, uint64_t round,
+                       const struct capture_settings *settings)
+{
+    if (thread->round.number == round || thread->is_gone)
+        return false;
+    thread->round = (__typeof__(thread->round)){.number = round};
+    thread->is_unwanted = settings->tids.count && !pid_list_has(&settings->tids, thread->task.tid);
+    return true;
 }
 
 void thread_list_check_tracer(struct thread_list *list)
@@ -184,6 +226,10 @@ bool thread_is_wanted(const struct thread *thread, const struct capture_settings
     AUTO_FREE struct text shown = {0};
     if (thread->is_unwanted || !settings->thread_pattern)
         return !thread->is_unwanted;
+    /* A runtime may yet give it a name, and then the view decides. */
+    struct process *process = &thread->list->process->process;
+    if (strcmp(thread->name, process->name) == 0 && process_names_threads(process))
+        return true;
     text_add_clean(&shown, thread->name);
     return regexec(settings->thread_pattern, shown.data, 0, NULL, 0) == 0;
 }

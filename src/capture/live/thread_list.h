@@ -1,9 +1,12 @@
 /* The threads of one process, with all that this capturer remembers of them. */
 #pragma once
 
+#include "capture/outer_stack.h"
+#include "capture/perf/event.h"
 #include "capture/process_set.h"
 
-struct rider {
+/* A turn that came up while the thread was still on its way to the stop of an earlier one. */
+struct deferred_turn {
     uint64_t round;
     int64_t time;
     bool is_in_disk_wait; /* it has gone there on its way, and stops only afterwards */
@@ -21,6 +24,15 @@ struct thread {
     bool is_screened; /* under its present name, it is known to be wanted and to have a stack */
     bool needs_stat;  /* a reading without its `stat` has proved not to be enough */
     struct stack_hints hints;
+    struct outer_stack outer;
+    struct perf_event event;
+    /* For sparing it: whether a stop has cut its call short, and its clock ticks when they were
+     * last judged. */
+    bool was_cut, is_mostly_in_kernel;
+    struct {
+        uint64_t user, kernel;
+        int64_t read_at;
+    } ticks;
     unsigned transfer_rounds; /* for how many more it may be in a transfer; see thread_reader.c */
 
     /* Its last copy, if it was asleep then. Otherwise the counters are not valid. */
@@ -31,7 +43,7 @@ struct thread {
     } asleep;
 
     uint64_t lively_until; /* the last round in which it counts as one that has lately run */
-    uint64_t busy_until;   /* the same, for having been stopped */
+    uint64_t busy_until;   /* the same, for having been copied as it ran */
     bool has_had_turn;
     /* As it stood in a stop that took it out of a sleep, until it is seen to have gone back. */
     struct task_counters woken;
@@ -41,13 +53,14 @@ struct thread {
     /* While it is on its way to a stop: the turns that have come up since, which wait for that too.
      */
     bool is_awaited;
-    VEC(struct rider) riders;
+    VEC(struct deferred_turn) deferred_turns;
 
     struct {
         uint64_t number;               /* of the round that it was last queued in */
         unsigned refusals;             /* how often the kernel would not stop it */
         bool cannot_stop;              /* it is not to be asked again */
         struct task_counters counters; /* of a busy thread, from before any other was stopped */
+        bool is_on_other_cpu;          /* than pmp at that time, so pmp has not displaced it */
     } round;
 };
 
@@ -60,6 +73,7 @@ struct thread_list {
     struct live_process *process;     /* borrowed */
     VEC(struct thread_entry) threads; /* by id */
     bool was_listed, saw_death;       /* in this round */
+    bool has_dead;                    /* among its threads, from an earlier one */
     enum {
         FREEZE_UNKNOWN,
         FREEZE_NOT_SEEN,
@@ -80,10 +94,14 @@ struct thread_list *thread_list_create(struct live_process *process);
 void thread_list_destroy(struct thread_list *list);
 
 /*
- * Catches up with births, deaths and exec. Returns false if there is nothing to sample now. A dead
- * thread stays in the list until the oldest round that is still open has no turn for it.
+ * Catches up with births, deaths and exec. If the process can be sampled now, `round` becomes its
+ * last round. A dead thread stays in the list until the oldest open round has no turn for it.
  */
-bool thread_list_begin_round(struct thread_list *list, uint64_t oldest_round);
+void thread_list_begin_round(struct thread_list *list, const struct capture_settings *settings,
+                             uint64_t round, uint64_t oldest_round);
+/* Returns false if the thread is gone, or has a turn in that round already. */
+bool thread_join_round(struct thread *thread, uint64_t round,
+                       const struct capture_settings *settings);
 /* Adds the threads that are new. Returns how many there were. */
 size_t thread_list_update(struct thread_list *list);
 /* Unless it is there. */

@@ -8,8 +8,8 @@ const char *const stop_policy_names[] = {
 enum stop_verdict stop_policy_decide(const struct stop_facts *facts)
 {
     /* In state D it cannot stop, and in state t another tracer has it. */
-    if (facts->policy == STOP_NONE || facts->is_refused || facts->state == 'D' ||
-        facts->state == 't')
+    if (facts->policy == STOP_NONE || facts->is_refused || facts->is_spared ||
+        facts->state == 'D' || facts->state == 't')
         return VERDICT_LEAVE;
     if (facts->state == 'R')
         return facts->policy == STOP_RUNNING && facts->may_be_in_transfer ? VERDICT_WAIT

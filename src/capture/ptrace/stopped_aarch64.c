@@ -1,4 +1,9 @@
-/* Here the kernel has decided a call's fate before the stop, so pmp has to set up a restart itself.
+/*
+ * On AArch64 the kernel has decided a call's fate before the stop, so pmp sets up a restart itself.
+ * It leaves the EINTR if a handler is due, or has just returned. Two cases are missed. A signal
+ * that comes in the microseconds after that look no longer interrupts the call. And a handler that
+ * ran on an alternate stack, and returns at the very instant of the stop, is noticed only for
+ * epoll_wait; another call is then repeated with a wrong first argument.
  */
 #include "capture/ptrace/stopped.h"
 
@@ -65,7 +70,7 @@ bool stopped_read(struct stopped *stopped)
 /*
  * A thread that is just back from a handler has the same registers, but its EINTR is its own, and
  * the first argument is that of the return. The handler's frame is then still below SP, unless it
- * ran on another stack, as Go's do. Those leave a descriptor that is none of epoll's.
+ * ran on another stack. Those leave a descriptor that is none of epoll's.
  */
 static bool is_back_from_handler(const struct stopped *stopped)
 {

@@ -22,7 +22,12 @@
 /* How long a round waits for one that went into an uninterruptible sleep, or that has no CPU. */
 #define SLEEPER_PATIENCE (4 * MILLISECOND)
 #define RUNNER_PATIENCE SECOND
-/* How long a straggler is kept. While a main thread is traced, ignored signals do harm. */
+/*
+ * How long a straggler is kept: in general; if it is the main thread of several, as signals that
+ * the process ignores do harm while that is traced; and past the end of the run. A thread that
+ * outlasts these in state D can be left with one EINTR, and a restarted connect that times out
+ * afterwards says EALREADY.
+ */
 #define STRAGGLER_PATIENCE (10 * SECOND)
 #define MAIN_STRAGGLER_PATIENCE (250 * MILLISECOND)
 #define LAST_PATIENCE (500 * MILLISECOND)
@@ -31,12 +36,8 @@ enum { MOST_STRAGGLERS = 64 };
 /* The statuses of a stop that pmp asked for, and of one at a followed call's entry or exit. */
 enum { ASKED_STOP = PTRACE_EVENT_STOP << 8 | SIGTRAP, CALL_STOP = SIGTRAP | 0x80 };
 
-static struct tracer *current;
-
 /* WNOWAIT: a stop that is consumed takes the thread's signal with it if pmp is then killed. */
 #define PEEK (WEXITED | WSTOPPED | WNOHANG | WNOWAIT)
-/* __WALL, without which waitid sees only main threads; or 0 before Linux 4.7, which refuses it. */
-static int all_threads = __WALL;
 
 /* Where only waitpid sees the thread, its news has to be taken, and is kept here. */
 static int take_news(struct pending *pending, siginfo_t *info)
@@ -56,34 +57,21 @@ static int take_news(struct pending *pending, siginfo_t *info)
     return found < 0 ? -1 : 0;
 }
 
-static int peek(struct pending *pending, siginfo_t *info)
+static int peek(const struct tracer *tracer, struct pending *pending, siginfo_t *info)
 {
     *info = (siginfo_t){0};
-    return all_threads || pending->tid == pending->pid
-               ? waitid(P_PID, (id_t)pending->tid, info, PEEK | all_threads)
+    return tracer->all_threads || pending->tid == pending->pid
+               ? waitid(P_PID, (id_t)pending->tid, info, PEEK | tracer->all_threads)
                : take_news(pending, info);
 }
 
 /* A main thread's status is its parent's to collect, and that may be pmp. */
-static void reap_if_dead(struct pending *pending)
+static void reap_if_dead(const struct tracer *tracer, struct pending *pending)
 {
     siginfo_t info;
-    if (pending->tid != pending->pid && peek(pending, &info) == 0 && info.si_pid &&
+    if (pending->tid != pending->pid && peek(tracer, pending, &info) == 0 && info.si_pid &&
         info.si_code != CLD_TRAPPED && !pending->reaped)
         pending->reaped = waitpid(pending->tid, NULL, WNOHANG | __WALL) > 0;
-}
-
-/*
- * An exec waits for its killed threads to be reaped, under a lock that PTRACE_SEIZE waits for.
- * So this runs if a pending thread dies during a seize.
- */
-static void reap_threads(int number)
-{
-    (void)number;
-    int saved = errno;
-    for (size_t i = 0; current && i < current->count; i++)
-        reap_if_dead(&current->pending[i]);
-    errno = saved;
 }
 
 static sigset_t child_signal(void)
@@ -94,28 +82,48 @@ static sigset_t child_signal(void)
     return set;
 }
 
-static void reap_meanwhile(const struct tracer *tracer, bool reap)
+/* A signal handler takes no argument, so seize() leaves the tracer here while it runs. */
+static _Thread_local struct tracer *volatile seizing;
+
+static void reap_threads(int number)
+{
+    (void)number;
+    int saved = errno;
+    for (size_t i = 0; seizing && i < seizing->count; i++)
+        reap_if_dead(seizing, &seizing->pending[i]);
+    errno = saved;
+}
+
+/*
+ * Returns 0 or a negative errno. An exec waits for its killed threads to be reaped, under a lock
+ * that PTRACE_SEIZE waits for. So if other threads are pending, their deaths are handled meanwhile.
+ */
+static int seize(struct tracer *tracer, pid_t tid)
 {
     sigset_t child = child_signal();
+    seizing = tracer;
     if (tracer->count)
-        pthread_sigmask(reap ? SIG_UNBLOCK : SIG_BLOCK, &child, NULL);
+        pthread_sigmask(SIG_UNBLOCK, &child, NULL);
+    int refusal = ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 ? -errno : 0;
+    if (tracer->count)
+        pthread_sigmask(SIG_BLOCK, &child, NULL);
+    seizing = NULL;
+    return refusal;
 }
 
 void tracer_init(struct tracer *tracer, struct pauses *pauses)
 {
     tracer->pauses = pauses;
     tracer->buffer = stack_buffer_create();
-    current = tracer;
-    if (waitid(P_PID, (id_t)getpid(), &(siginfo_t){0}, PEEK | __WALL) < 0 && errno == EINVAL)
-        all_threads = 0;
+    bool is_refused =
+        waitid(P_PID, (id_t)getpid(), &(siginfo_t){0}, PEEK | __WALL) < 0 && errno == EINVAL;
+    tracer->all_threads = is_refused ? 0 : __WALL;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_threads, .sa_flags = SA_RESTART},
               NULL);
 }
 
 void tracer_deinit(struct tracer *tracer)
 {
-    if (current == tracer)
-        current = NULL;
     stack_buffer_destroy(tracer->buffer);
     free(tracer->done.items);
 }
@@ -124,7 +132,7 @@ void tracer_enter(struct tracer *tracer)
 {
     sigset_t child = child_signal();
     tracer->must_exit = false;
-    tracer->bell = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    tracer->child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     priority_init(&tracer->priority);
     task_init(&tracer->self, procfs_open(O_PATH, "self/task"), own_thread_id());
 }
@@ -135,7 +143,7 @@ void tracer_leave(struct tracer *tracer)
     while (tracer->count && !tracer->must_exit && clock_now() < until)
         tracer_sleep(tracer, until, -1);
     tracer->count = 0;
-    close_descriptor(&tracer->bell);
+    close_descriptor(&tracer->child_signals);
     task_close(&tracer->self);
     close_descriptor(&tracer->self.directory);
 }
@@ -194,6 +202,7 @@ static void copy_stopped(const struct tracer *tracer, struct pending *pending,
     stack->is_newborn = restart_is_birth(call, stopped->result);
     struct thread *thread = pending->turn.thread;
     bool was_blocked = restart_was_blocked(call, stopped->result);
+    thread->was_cut |= restart_was_cut(call, stopped->result);
     thread->released_at.sp = was_blocked ? 0 : call->sp;
     thread->released_at.pc = was_blocked ? 0 : call->pc;
     if (!was_blocked || task_read_counters(&thread->task, &thread->woken))
@@ -202,7 +211,7 @@ static void copy_stopped(const struct tracer *tracer, struct pending *pending,
     if (call->pc ==
         stack->seen.pc) /* a sleeper keeps its PC, even where the stop has put that back */
         register_set(&stack->copy.registers, CPU_PC, call->pc);
-    turn_tell_queueing(&pending->turn);
+    turn_tell_queueing(&pending->turn, clock_now());
     turn_copy_stack(&pending->turn, &copier);
 }
 
@@ -262,7 +271,7 @@ static void finish(struct tracer *tracer, struct pending *pending, bool released
 static bool poll_one(struct tracer *tracer, struct pending *pending)
 {
     siginfo_t info;
-    if (pending->reaped || peek(pending, &info) < 0) {
+    if (pending->reaped || peek(tracer, pending, &info) < 0) {
         /* It has been reaped; or it called exec, and now stops under the main thread's id. */
         finish(tracer, pending, pending->reaped);
     } else if (info.si_code == CLD_TRAPPED) {
@@ -275,7 +284,7 @@ static bool poll_one(struct tracer *tracer, struct pending *pending)
             finish(tracer, pending, released);
         }
     } else if (info.si_pid) {
-        reap_if_dead(pending);
+        reap_if_dead(tracer, pending);
         finish(tracer, pending, pending->reaped);
     } else {
         return false;
@@ -297,10 +306,10 @@ static struct pending *find_pending(struct tracer *tracer, pid_t tid)
  */
 static int64_t poll_all_at_once(struct tracer *tracer)
 {
-    while (tracer->count > 1 && all_threads) {
+    while (tracer->count > 1 && tracer->all_threads) {
         int64_t now = clock_now();
         siginfo_t info = {0};
-        if (waitid(P_ALL, 0, &info, PEEK | all_threads) < 0)
+        if (waitid(P_ALL, 0, &info, PEEK | tracer->all_threads) < 0)
             break;
         if (!info.si_pid)
             return now;
@@ -348,9 +357,7 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
         pending = &tracer->pending[tracer->count];
 
     void *word_reader = target->can_read_memory ? NULL : _UPT_create(tid);
-    reap_meanwhile(tracer, true);
-    int refusal = !straggler && ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 ? -errno : 0;
-    reap_meanwhile(tracer, false);
+    int refusal = straggler ? 0 : seize(tracer, tid);
     int64_t now = clock_now();
     *pending = (struct pending){.pid = target->pid,
                                 .tid = tid,
@@ -385,7 +392,7 @@ void tracer_ask(struct tracer *tracer, const struct turn *turn)
 
 void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
 {
-    struct pollfd events[] = {{.fd = tracer->count ? tracer->bell : -1, .events = POLLIN},
+    struct pollfd events[] = {{.fd = tracer->count ? tracer->child_signals : -1, .events = POLLIN},
                               {.fd = fd, .events = POLLIN}};
     int64_t left = MAX(until - clock_now(), 0);
     struct timespec timeout = clock_span(tracer->count ? MIN(left, 50 * MILLISECOND) : left);
@@ -401,7 +408,7 @@ void tracer_sleep(struct tracer *tracer, int64_t until, int fd)
     /* A thread that has stopped has stood still since pmp was woken, not since pmp got to run. */
     int64_t woken = clock_now();
     struct signalfd_siginfo unused;
-    bool exact = (!events[0].revents || read(tracer->bell, &unused, sizeof(unused)) > 0) &&
+    bool exact = (!events[0].revents || read(tracer->child_signals, &unused, sizeof(unused)) > 0) &&
                  task_read_counters(&tracer->self, &after) == 0 &&
                  !tracer->self.counters_from_status;
     for (size_t i = 0; exact && i < tracer->count; i++)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "capture/live/priority.h"
-#include "capture/live/turn.h"
 #include "capture/pauses.h"
+#include "capture/ptrace/turn.h"
 #include "capture/syscall_restart.h"
 
 #include <stdatomic.h>
@@ -36,8 +36,11 @@ struct pending {
 struct tracer {
     struct pending pending[TRACER_MOST_PENDING];
     _Atomic size_t count;
-    size_t awaited; /* those that are not stragglers */
-    int bell;       /* readable when a thread has stopped */
+    size_t awaited;    /* those that are not stragglers */
+    int child_signals; /* a signalfd, which is readable when a thread has stopped */
+    /* __WALL, without which waitid sees only main threads; or 0 before Linux 4.7, which refuses it.
+     */
+    int all_threads;
     turn_list done; /* where turns go once their threads are free, or have been missed */
     struct pauses *pauses;
     unsigned char *buffer;    /* for a stack copy */

@@ -1,6 +1,6 @@
 // What all parts of the page use. The build joins the scripts into one, this first.
 /* exported data, ACTIVITIES, UNKNOWN, QUEUED, LOCK, DISK, NETWORK, WAIT, IDLE, isRunning, isWaiting, isBlocked, byId,
-   make, makeButton, cssColour, spellCount, spellShare, spellTime, spellMoment, shareCell, addKey, prepareCanvas,
+   activityLabel, STACKING, make, makeButton, cssColour, spellCount, spellShare, spellTime, spellMoment, spellZone, shareCell, addKey, prepareCanvas,
    fitText, pointIn, showTip */
 
 const byId = (id) => document.getElementById(id);
@@ -12,6 +12,16 @@ const UNKNOWN = 0, QUEUED = 2, LOCK = 4, DISK = 5, NETWORK = 6, WAIT = 7, IDLE =
 const isRunning = (activity) => activity > UNKNOWN && activity < LOCK;
 const isWaiting = (activity) => activity >= LOCK;
 const isBlocked = (activity) => activity >= LOCK && activity <= NETWORK;
+/** From the foot of a chart upwards. What runs comes first, so that it can be held against the line of the CPUs. */
+const STACKING = [1, 3, QUEUED, LOCK, DISK, NETWORK, WAIT, UNKNOWN, IDLE];
+
+/** In a dump without states, a thread is taken to run if its stack shows no wait. */
+const ACTIVITY_LABELS = {
+    unknown: 'state unknown', cpu: 'on a CPU', queued: 'queued for a CPU', wait: 'other wait',
+    running: data.lacksStates ? 'running, or not seen to wait' : 'running',
+};
+/** @param {number} activity */
+const activityLabel = (activity) => ACTIVITY_LABELS[ACTIVITIES[activity]] ?? ACTIVITIES[activity];
 
 /** Strings among the children become text, never markup. */
 function make(tag, ...children) {
@@ -47,6 +57,12 @@ function spellTime(nanoseconds) {
 function spellMoment(milliseconds) {
     const local = new Date(milliseconds - new Date(milliseconds).getTimezoneOffset() * 60000);
     return (local.toJSON() ?? '').replace('T', ' ').slice(0, -1);
+}
+
+/** The reader's time zone at that moment, as "UTC+01:00". */
+function spellZone(milliseconds) {
+    const minutes = -new Date(milliseconds).getTimezoneOffset();
+    return minutes ? `UTC${minutes < 0 ? '-' : '+'}${new Date(Math.abs(minutes) * 60000).toJSON().slice(11, 16)}` : 'UTC';
 }
 
 function shareCell(share, ...children) {

@@ -1,5 +1,5 @@
 // The heat map of how many threads used how much of a CPU.
-/* global data, byId, cssColour, spellCount, addKey, columnCount */
+/* global data, byId, cssColour, spellCount, addKey, columnCount, Chart */
 /* exported CpuMap, mixColours */
 
 const CPU_ROW = 11, CPU_BUCKETS = 11;
@@ -14,11 +14,10 @@ function mixColours(from, to, part) {
 const spellBucket = (bucket) => bucket ? `${10 * bucket - 10}-${10 * bucket}%` : 'none';
 
 class CpuMap {
-    constructor(timeline) {
-        this.timeline = timeline;
+    constructor() {
+        this.chart = new Chart('cpu', 72, (column, y) => this.describe(column, y));
         this.mostThreads = Math.max(FULL_SHADE, ...data.columns.map((column) => Math.max(0, ...column.cpu.slice(1))));
         byId('cpu-part').hidden = columnCount < 2 || !data.columns.some((column) => column.cpu.length);
-        timeline.listen(byId('cpu'), (column, y) => this.describe(column, y));
     }
 
     describe(column, y) {
@@ -35,8 +34,8 @@ class CpuMap {
         for (let bucket = 0; bucket < CPU_BUCKETS; bucket++) {
             const y = CPU_ROW * (CPU_BUCKETS - 1 - bucket), threadsIn = (column) => data.columns[column].cpu[bucket] ?? 0;
             context.fillStyle = faint;
-            if (bucket % 2 === 0) context.fillText(spellBucket(bucket), this.timeline.gutter - 8, y + CPU_ROW / 2 + 0.5);
-            this.timeline.eachCell(threadsIn, (column, x, width) => {
+            if (bucket % 2 === 0) context.fillText(spellBucket(bucket), this.chart.gutter - 8, y + CPU_ROW / 2 + 0.5);
+            this.chart.eachCell(threadsIn, (column, x, width) => {
                 // Threads that used none are no heat, however many they are.
                 context.fillStyle = !threadsIn(column) ? panel : bucket ? shade(threadsIn(column)) : grey;
                 context.fillRect(x, y, width, CPU_ROW - 1);
@@ -45,6 +44,6 @@ class CpuMap {
     }
 
     draw() {
-        if (!byId('cpu-part').hidden) this.timeline.draw(byId('cpu'), CPU_ROW * CPU_BUCKETS, (context) => this.paint(context));
+        if (!byId('cpu-part').hidden) this.chart.draw(CPU_ROW * CPU_BUCKETS, (context) => this.paint(context));
     }
 }

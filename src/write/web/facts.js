@@ -1,14 +1,15 @@
 // The parts that do not change: the run's facts and cost, and the run-queue histogram.
-/* global data, byId, make, spellCount, spellTime, spellMoment, shareCell */
+/* global data, byId, make, spellCount, spellTime, spellMoment, spellZone, shareCell */
 /* exported showFacts */
 
 function addFact(name, value) {
     if (value) byId('facts').append(make('div', make('dt', name), make('dd', value)));
 }
 
+/** @returns {string | HTMLElement} the first few, which open to all */
 function spellSome(values) {
-    const known = values.filter(Boolean);
-    return known.slice(0, 3).join(', ') + (known.length > 3 ? ` and ${known.length - 3} more` : '');
+    const known = values.filter(Boolean), first = known.slice(0, 3).join(', ');
+    return known.length > 3 ? make('details', make('summary', `${first} and ${known.length - 3} more`), known.slice(3).join(', ')) : first;
 }
 
 function showDelays({ delays, runs, runsWithSingleDelays }) {
@@ -24,9 +25,8 @@ function showDelays({ delays, runs, runsWithSingleDelays }) {
 }
 
 function showFacts() {
-    const { facts } = data, several = facts.runs > 1, started = data.columns[0]?.from ?? 0;
-    const zone = new Date(started).toLocaleTimeString('en', { timeZoneName: 'short' }).split(/\s/).at(-1);
-    addFact('Started', started && `${spellMoment(started).slice(0, 19)} ${zone}`);
+    const { facts } = data, several = facts.runs > 1, started = (data.columns[0]?.from ?? 0) / 1000;
+    addFact('Started', started && `${spellMoment(started).slice(0, 19)} ${spellZone(started)}`);
     for (const [name, values] of [['Programs', facts.executable], ['Hosts', facts.host]])
         addFact(name, values.length > 1 && spellSome(values));
     addFact('Version', spellSome(facts.label) || spellSome(facts.build_id.map((id) => id.slice(0, 12))));

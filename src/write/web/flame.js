@@ -1,85 +1,102 @@
 // The flame graph. A box finds its children only when they are to be drawn.
 /* global data, byId, cssColour, spellCount, spellShare, prepareCanvas, fitText, pointIn, showTip,
-   frameName, ROOT, parentOf, frameOf, firstChild, nextSibling */
-/* exported FlameGraph */
+   frameName, ROOT, parentOf, frameOf, firstChild, nextSibling, isOutermost, tallies, nodesUnder */
+/* exported FlameGraph, nameOfBox */
 
 const ROW = 18, MOST_ROWS = 500, MOST_CALLERS = 100, NARROWEST = 0.4;
 /** The window on the graph is as tall as the rows that are this full, and a few more. */
 const WIDE_SHARE = 0.1, SPARE_ROWS = 6;
+/** For each node, whether any stack ends there. */
+const isEnd = new Uint8Array(ROOT + 1);
+for (const { node } of tallies) isEnd[node] = 1;
 
-function calleesOf(box, counts) {
-    const boxes = [];
-    for (let node = firstChild[box.node]; node >= 0; node = nextSibling[node])
-        boxes.push({ node, frame: frameOf[node], total: counts.total[node], waiting: counts.waiting[node] });
-    return boxes;
-}
-
-/** `stacks` holds pairs: the node where a stack ends, and the one that it goes on with. */
-function callersOf(box, counts) {
-    const boxes = new Map();
-    for (let i = 0; i < box.stacks.length; i += 2) {
-        const leaf = box.stacks[i], node = box.stacks[i + 1];
-        if (node === ROOT) continue;
-        let caller = boxes.get(frameOf[node]);
-        if (!caller) boxes.set(frameOf[node], caller = { frame: frameOf[node], total: 0, waiting: 0, stacks: [] });
-        caller.total += counts.self[leaf];
-        caller.waiting += counts.selfWaiting[leaf];
-        caller.stacks.push(leaf, parentOf[node]);
-    }
-    box.stacks = null;
-    return [...boxes.values()];
-}
-
-/** The frames that lead to a node: from the root, or in an inverted graph, from the end of its commonest stack. */
-function pathTo(node, counts, inverted) {
-    const path = [];
-    if (!inverted) {
-        for (; node !== ROOT; node = parentOf[node]) path.push(frameOf[node]);
-        return path.reverse();
-    }
-    for (;;) {
-        path.push(frameOf[node]);
-        const widest = calleesOf({ node }, counts).sort((a, b) => b.total - a.total)[0];
-        if (!widest || widest.total <= counts.self[node]) return path.reverse();
-        node = widest.node;
-    }
-}
+/**
+ * @typedef {{frame: number, total: number, waiting: number, stacks: number[], parent?: Box, depth: number}} Box
+ * `stacks` holds pairs of nodes: the one that has a stack's count, and the one at which the box stands in that stack.
+ */
 
 const nameOfBox = (box) => box.parent ? frameName(box.frame) : 'all';
 
 class FlameGraph {
-    /** @param {(frame: number | null) => void} onZoom gets the frame that the reader has zoomed to */
+    /** @param {(path: string[] | null) => void} onZoom gets the names of the frames that lead to the box that the reader has chosen */
     constructor(onZoom) {
-        Object.assign(this, { onZoom, canvas: byId('flame'), window: byId('flame-window'), path: [], leastRows: 0, windowRows: 0 });
+        Object.assign(this, { onZoom, canvas: byId('flame'), window: byId('flame-window'), leastRows: 0, windowRows: 0 });
         this.canvas.addEventListener('click', (event) => this.zoom(this.boxAt(event)));
         this.canvas.addEventListener('pointermove', (event) => showTip(event, this.describe(this.boxAt(event))));
         this.canvas.addEventListener('pointerleave', showTip);
         this.canvas.addEventListener('keydown', (event) => this.press(event));
-        byId('unzoom').addEventListener('click', () => this.zoom(this.root));
     }
 
-    /** The zoom follows `path` as far as that has samples, and the rest is kept for when it has them again. */
-    show(counts, inverted) {
-        if (inverted !== this.inverted) this.path = [];
-        Object.assign(this, { counts, inverted, cursor: null, leastRows: 0, windowRows: 0, mustScroll: true });
-        this.root = { node: ROOT, depth: 0, total: counts.samples, waiting: counts.waiting[ROOT], stacks: [], isOnPath: true };
-        if (inverted) counts.self.forEach((samples, node) => samples && this.root.stacks.push(node, node));
-        this.focus = this.root;
-        for (let child; (child = this.children(this.focus).find((box) => box.isOnPath));) this.focus = child;
+    /**
+     * @param {number} start the function that the graph begins at, wherever that is called from; or -1 for whole stacks
+     */
+    show(counts, inverted, start) {
+        Object.assign(this, { counts, inverted, start, cursor: null, leastRows: 0, windowRows: 0, mustScroll: true });
+        this.root = { depth: 0, total: counts.samples, waiting: counts.waiting[ROOT], stacks: [ROOT, ROOT] };
     }
 
-    /** Zooms to a node, even one that --min hides. */
-    goTo(node) {
-        this.path = pathTo(node, this.counts, this.inverted);
-        this.show(this.counts, this.inverted);
+    /** The zoom follows the names as far as they have samples. It goes even where --min hides the boxes. */
+    follow(path) {
+        const before = this.focus;
+        this.path = path;
+        this.focus = this.start < 0 ? this.root : this.allChildren(this.root)[0] ?? this.root;
+        this.isLost = this.start >= 0 && !this.focus.total;
+        for (const name of path) {
+            const child = this.allChildren(this.focus).find((box) => box.total && nameOfBox(box) === name);
+            this.isLost ||= !child;
+            if (this.isLost) break;
+            this.focus = child;
+        }
+        if (this.focus === before) return;
+        this.cursor &&= this.focus;
+        this.mustScroll ||= !path.length || Boolean(this.cursor);
+    }
+
+    /** Whether a pair's count is of the stacks that end at its node, and not of all that pass it. */
+    get countsEnds() {
+        return this.inverted && this.start < 0;
+    }
+
+    /** Calls `add` with each pair of the box's children. */
+    eachStep(box, add) {
+        if (!box.parent && (this.inverted || this.start >= 0)) {
+            frameOf.forEach((frame, node) => (this.start < 0 ? isEnd[node] : frame === this.start && isOutermost[node]) && add(node, node));
+            return;
+        }
+        for (let i = 0; i < box.stacks.length; i += 2) {
+            const node = box.stacks[i + 1];
+            if (!this.inverted)
+                for (let child = firstChild[node]; child >= 0; child = nextSibling[child]) add(child, child);
+            else if (parentOf[node] !== ROOT) add(box.stacks[i], parentOf[node]);
+        }
+    }
+
+    /** @returns {Box[]} with those that have no samples now */
+    allChildren(box) {
+        if (box.children) return box.children;
+        const { counts } = this, [totals, waits] = this.countsEnds ? [counts.self, counts.selfWaiting] : [counts.total, counts.waiting];
+        const boxes = new Map();
+        this.eachStep(box, (counted, node) => {
+            const frame = frameOf[node];
+            if (!boxes.has(frame)) boxes.set(frame, { frame, total: 0, waiting: 0, stacks: [], parent: box, depth: box.depth + 1 });
+            const child = boxes.get(frame);
+            child.total += totals[counted];
+            child.waiting += waits[counted];
+            child.stacks.push(counted, node);
+        });
+        return box.children = [...boxes.values()].sort((a, b) => nameOfBox(a) < nameOfBox(b) ? -1 : 1);
     }
 
     children(box) {
-        box.children ??= (this.inverted ? callersOf : calleesOf)(box, this.counts)
-            .map((child) => Object.assign(child, { parent: box, depth: box.depth + 1, isOnPath: box.isOnPath && child.frame === this.path[box.depth] }))
-            .filter((child) => child.total >= (child.isOnPath ? 1 : this.counts.least))
-            .sort((a, b) => nameOfBox(a) < nameOfBox(b) ? -1 : 1);
-        return box.children;
+        return this.allChildren(box).filter((child) => child.total >= this.counts.least);
+    }
+
+    /** For each node, whether the samples that end there are in the box that is zoomed to; or null if that is all of them. */
+    nodesInFocus() {
+        if (!this.focus.parent) return null;
+        const counted = new Uint8Array(ROOT + 1);
+        for (let i = 0; i < this.focus.stacks.length; i += 2) counted[this.focus.stacks[i]] = 1;
+        return this.countsEnds ? counted : nodesUnder((node) => counted[node]);
     }
 
     layOut() {
@@ -116,10 +133,9 @@ class FlameGraph {
     }
 
     drawBox(context, { box, x, width }, y) {
-        const [, warm, cool] = box.parent ? data.frames[box.frame] : [null, '#c4c4c4', '#c4c4c4'];
+        const [, warm, cool] = box.parent && box.depth >= this.focus.depth ? data.frames[box.frame] : [null, '#d4d4d0', '#d4d4d0'];
         const shown = width > 2 ? width - 1 : width, running = shown * (1 - box.waiting / (box.total || 1));
         const matches = box.parent && this.marked?.[box.frame];
-        context.globalAlpha = box.depth < this.focus.depth ? 0.6 : 1;
         context.fillStyle = matches ? '#e879f9' : warm;
         context.fillRect(x, y, running, ROW - 1);
         context.fillStyle = matches ? '#e879f9' : cool;
@@ -141,10 +157,8 @@ class FlameGraph {
         if (this.mustScroll) this.reveal(this.cursor ?? this.focus);
         this.mustScroll = false;
         byId('deeper').hidden = this.window.scrollHeight <= this.window.clientHeight;
-        byId('unzoom').disabled = !this.path.length;
-        const isLost = this.focus.depth < this.path.length;
         byId('details').textContent = this.describe(this.cursor ?? this.focus).replace('\n', ': ')
-            + (isLost ? `. The zoom is on ${frameName(this.path.at(-1))}, which has no samples here.` : '');
+            + (this.isLost ? `. The zoom is on ${this.path.at(-1) ?? frameName(this.start)}, which has no samples here.` : '');
     }
 
     boxAt(event) {
@@ -159,16 +173,12 @@ class FlameGraph {
         return `${nameOfBox(box)}\n${spellCount(box.total, 'sample')}, ${spellShare(box.total, this.counts.samples)}${waiting}`;
     }
 
+    /** A zoom to the root gives null, which is to undo the choice of a function too. */
     zoom(box) {
         if (!box) return;
-        this.focus = box;
-        this.cursor &&= box;
-        this.path = [];
-        for (let at = box; at.parent; at = at.parent) this.path.push(at.frame);
-        this.path.reverse();
-        this.mustScroll = !box.parent || Boolean(this.cursor);
-        this.draw();
-        this.onZoom(box.parent ? box.frame : null);
+        const path = [];
+        for (let at = box; at.depth > (this.start < 0 ? 0 : 1); at = at.parent) path.unshift(nameOfBox(at));
+        this.onZoom(box.parent ? path : null);
     }
 
     press(event) {
@@ -181,7 +191,8 @@ class FlameGraph {
             ArrowUp: this.inverted ? here.parent : inward,
             ArrowDown: this.inverted ? inward : here.parent,
         };
-        if (event.key === 'Enter' || event.key === 'Escape') {
+        if (event.key === 'Enter' || (event.key === 'Escape' && this.focus.parent)) {
+            event.stopPropagation();
             this.zoom(event.key === 'Enter' ? here : this.root);
         } else if (event.key in moves) {
             event.preventDefault();

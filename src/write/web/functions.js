@@ -1,5 +1,5 @@
 // The table of functions.
-/* global data, byId, make, makeButton, spellCount, spellShare, shareCell, frameName, frameOf, isOutermost */
+/* global data, byId, make, makeButton, spellCount, spellShare, shareCell, frameName, frameOf, isOutermost, view, go */
 /* exported FunctionTable */
 
 const FIRST_ROWS = 25, MORE_ROWS = 200;
@@ -7,15 +7,11 @@ const FIRST_ROWS = 25, MORE_ROWS = 200;
 class FunctionTable {
     /** @param {(frame: number) => void} onChoose */
     constructor(hasStates, onChoose) {
-        Object.assign(this, { onChoose, by: 'self', reversed: false, limit: FIRST_ROWS });
+        Object.assign(this, { onChoose, limit: FIRST_ROWS });
         if (!hasStates) document.querySelector('#functions [data-by="running"]').remove();
         this.headings = [...document.querySelectorAll('#functions th')];
         for (const heading of this.headings)
-            heading.addEventListener('click', () => {
-                this.reversed = this.by === heading.dataset.by && !this.reversed;
-                this.by = heading.dataset.by;
-                this.draw();
-            });
+            heading.addEventListener('click', () => go({ sort: (view.sort ?? 'self') === heading.dataset.by ? `-${heading.dataset.by}` : heading.dataset.by }));
         byId('more').addEventListener('click', () => {
             this.limit += MORE_ROWS;
             this.draw();
@@ -47,7 +43,7 @@ class FunctionTable {
     }
 
     draw() {
-        const { by, reversed, marked } = this;
+        const { marked } = this, sort = view.sort ?? 'self', reversed = sort.startsWith('-'), by = sort.slice(Number(reversed));
         const byName = (a, b) => a.name < b.name ? -1 : 1;
         const order = by === 'name' ? byName : (a, b) => b[by] - a[by] || b.total - a.total || byName(a, b);
         const present = this.rows.filter((row) => row.total && (!marked || marked[row.frame]));
@@ -57,6 +53,7 @@ class FunctionTable {
         byId('unlisted').textContent = small ? `--min hides ${spellCount(small, 'smaller function')}; a search finds them.`
             : rows.length ? '' : marked ? 'No function matches.' : 'No samples are selected.';
         if (reversed) rows.reverse();
+        this.listed = rows.map((row) => row.frame);
         for (const heading of this.headings)
             heading.ariaSort = heading.dataset.by !== by ? 'none' : reversed === (by === 'name') ? 'descending' : 'ascending';
         byId('functions').tBodies[0].replaceChildren(...rows.slice(0, this.limit).map((row) => this.makeRow(row)));

@@ -3,11 +3,12 @@
 
 /**
  * Text is looked for as it is, and only what stands between slashes is a regular expression.
- * Neither minds the case.
- * @param {string} text
+ * Neither minds the case, or blanks at the ends.
+ * @param {string} typed
  * @returns {((name: string) => boolean) | null} null if the regular expression is not valid
  */
-function makeMatcher(text) {
+function makeMatcher(typed) {
+    const text = typed.trim();
     const source = /^\/(.+)\/$/.exec(text)?.[1], lower = text.toLowerCase();
     if (!source) return (name) => name.toLowerCase().includes(lower);
     try {

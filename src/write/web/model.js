@@ -1,7 +1,7 @@
 // The stack DAG, and its counts within a span of time. A node comes after its parent.
-/* global data, IDLE, QUEUED, isRunning, isWaiting, isBlocked */
-/* exported frameName, ROOT, parentOf, frameOf, firstChild, nextSibling, isOutermost, eachSpell, eachTally, makeFilter,
-   countSamples, nodesUnder, hasRounds, tallies, allSamples */
+/* global data, IDLE, QUEUED, isRunning, isWaiting, isBlocked, activityLabel */
+/* exported frameName, ROOT, parentOf, frameOf, firstChild, nextSibling, isOutermost, kinds, threads, tallies, FACETS,
+   ACTIVITY_FILTERS, eachSpell, eachTally, sumColumns, hidesIdle, makeFilter, countSamples, nodesUnder, allSamples */
 
 const frameName = (frame) => data.frames[frame][0];
 const nodeCount = data.nodes.length / 2;
@@ -30,20 +30,46 @@ for (let node = firstChild[ROOT], open = new Int32Array(data.frames.length); nod
     node = next;
 }
 
-/** Whether a column's samples can be turned into threads. A source that has only sums knows no rounds. */
-const hasRounds = (column) => Boolean(data.runs[data.columns[column].run].hasRounds && data.columns[column].rounds);
+/** @typedef {{activity: number, wait: string, statement: string, user: string, database: string}} Kind */
+/** @typedef {{id: number, name: string, number: number, isConnection: boolean, label: string}} Thread */
+/** @typedef {{id: number, node: number, kind: Kind, thread: Thread}} Tally */
 
-/** @typedef {{node: number, activity: number, thread: number, wait: number}} Tally */
+/** Makes a value of each `size` numbers of a flat list. */
+const unflatten = (numbers, size, read) => Array.from({ length: numbers.length / size }, (_, id) => read(id, ...numbers.slice(size * id, size * id + size)));
+
+/** @type {Kind[]} */
+const kinds = unflatten(data.kinds, 5, (_, activity, ...places) => {
+    const [wait, statement, user, database] = places.map((place) => data.texts[place]);
+    return { activity, wait, statement, user, database };
+});
+/** @type {Thread[]} */
+const threads = unflatten(data.threads, 3, (id, place, number, isConnection) => {
+    const name = data.texts[place] || 'threads';
+    return { id, name, number, isConnection: Boolean(isConnection), label: number ? `${name}${isConnection ? ' ' : '-'}${number}` : name };
+});
 /** @type {Tally[]} */
-const tallies = data.waitOf.map((wait, i) => ({ node: data.tallies[3 * i], activity: data.tallies[3 * i + 1], thread: data.tallies[3 * i + 2], wait }));
+const tallies = unflatten(data.tallies, 3, (id, node, kind, thread) => ({ id, node: node < 0 ? ROOT : node, kind: kinds[kind], thread: threads[thread] }));
+
+/** What the samples can be told apart by. Each gives a tally's value, which is '' where it has none. */
+const FACETS = {
+    activity: ({ kind }) => activityLabel(kind.activity),
+    wait: ({ kind }) => kind.wait,
+    statement: ({ kind }) => kind.statement,
+    user: ({ kind }) => kind.user,
+    database: ({ kind }) => kind.database,
+    connection: ({ thread }) => thread.isConnection ? thread.label : '',
+};
 
 /**
- * A spell is a thread's stay in one stack and activity: so many samples in each of some columns.
+ * A spell is a tally's stay: so many samples in each of some columns.
  * @param {(tally: Tally, first: number, end: number, samples: number) => void} visit
  */
 function eachSpell(visit) {
     const { spells } = data;
-    for (let i = 0; i < spells.length; i += 4) visit(tallies[spells[i]], spells[i + 1], spells[i + 1] + spells[i + 2], spells[i + 3]);
+    for (let i = 0, first = 0; i < spells.length; i += 4) {
+        first += spells[i + 1];
+        visit(tallies[spells[i]], first, first + spells[i + 2], spells[i + 3]);
+    }
 }
 
 /**
@@ -60,25 +86,57 @@ function eachTally(isCounted, visit) {
     });
 }
 
-const FILTERS = {
-    all: () => true,
+/**
+ * Adds up the samples of each column, in several series.
+ * @param {(tally: Tally) => number} seriesOf gives a tally's series, or -1 to leave it out
+ * @returns {Float64Array[]}
+ */
+function sumColumns(count, seriesOf) {
+    const series = Array.from({ length: count }, () => new Float64Array(data.columns.length + 1));
+    eachSpell((tally, first, end, samples) => {
+        const changes = series[seriesOf(tally)];
+        if (!changes) return;
+        changes[first] += samples;
+        changes[end] -= samples;
+    });
+    for (const changes of series)
+        for (let column = 1; column < changes.length; column++) changes[column] += changes[column - 1];
+    return series;
+}
+
+const ACTIVITY_FILTERS = {
+    '': () => true,
     running: isRunning,
     queued: (activity) => activity === QUEUED,
     blocked: isBlocked,
     waiting: isWaiting,
 };
 
-/** @returns {(activity: number) => boolean} */
-const makeFilter = (name, hidesIdle) => (activity) => FILTERS[name](activity) && !(hidesIdle && activity === IDLE);
+/** A server's idle connections would fill the graph, so there they are hidden at first. */
+const hidesIdleAtFirst = threads.some(({ isConnection }) => isConnection) && kinds.some(({ activity }) => activity !== IDLE);
+const hidesIdle = (view) => view.idle ? view.idle === 'hidden' : hidesIdleAtFirst;
+
+/**
+ * A filter by a facet leads from a ranking, which counts only active threads, so it does too.
+ * @param {Record<string, string>} view as in address.js
+ * @returns {Uint8Array} for each tally, whether it passes
+ */
+function makeFilter(view) {
+    const facets = Object.keys(FACETS).filter((facet) => facet in view), hasActivity = ACTIVITY_FILTERS[view.state ?? ''];
+    const [period, link] = (view.finding ?? '').split('.').map(Number), linked = data.periods[period]?.links[link];
+    const inFinding = linked && new Set(linked), isActiveOnly = hidesIdle(view) || facets.length > 0;
+    return Uint8Array.from(tallies, (tally) => hasActivity(tally.kind.activity) && !(isActiveOnly && tally.kind.activity === IDLE)
+        && facets.every((facet) => FACETS[facet](tally) === view[facet]) && (!inFinding || inFinding.has(tally.id)));
+}
 
 /** For each node: the samples that end there, and those that pass it; all, the waiting and the running ones. */
-function countSamples([from, to], keeps) {
+function countSamples([from, to], passes) {
     const [self, selfWaiting, running] = [0, 0, 0].map(() => new Float64Array(nodeCount + 1));
-    eachTally((column) => column >= from && column < to, ({ node, activity }, samples) => {
-        if (!keeps(activity)) return;
+    eachTally((column) => column >= from && column < to, ({ id, node, kind }, samples) => {
+        if (!passes[id]) return;
         self[node] += samples;
-        if (isWaiting(activity)) selfWaiting[node] += samples;
-        if (isRunning(activity)) running[node] += samples;
+        if (isWaiting(kind.activity)) selfWaiting[node] += samples;
+        if (isRunning(kind.activity)) running[node] += samples;
     });
     const total = self.slice(), waiting = selfWaiting.slice();
     for (const sums of [total, waiting, running])
@@ -88,10 +146,13 @@ function countSamples([from, to], keeps) {
     return { self, selfWaiting, total, waiting, running, samples, least: Math.max(1, data.least * samples / allSamples) };
 }
 
-/** For each node, whether its stack has one of the marked frames. */
-function nodesUnder(marked) {
+/**
+ * For each node, whether it or one of its callers is marked.
+ * @param {(node: number) => boolean} isMarked
+ */
+function nodesUnder(isMarked) {
     const inside = new Uint8Array(nodeCount + 1);
-    for (let node = 0; node < nodeCount; node++) inside[node] = inside[parentOf[node]] || marked[frameOf[node]];
+    for (let node = 0; node < nodeCount; node++) inside[node] = inside[parentOf[node]] || isMarked(node);
     return inside;
 }
 

@@ -1,92 +1,93 @@
-// Joins the parts: a span, an activity or a search narrows the waits, the graph and the table.
-/* global data, IDLE, QUEUED, isRunning, isWaiting, byId, spellCount, spellShare, addKey, makeMatcher, frameName, frameOf,
-   isOutermost, tallies, allSamples, makeFilter, countSamples, nodesUnder, FlameGraph, Timeline, spellSpan, ThreadBands,
-   CpuMap, FunctionPlot, findWorstStretch, WaitList, FunctionTable, showFacts, listStalls, HostMap */
+// Joins the parts. Each control only changes the view, and every part is drawn from that.
+/* global data, IDLE, QUEUED, isRunning, isWaiting, activityLabel, ACTIVITIES, byId, make, spellCount, spellShare, addKey, makeMatcher,
+   frameName, frameOf, kinds, FACETS, hidesIdle, makeFilter, countSamples, nodesUnder, columnCount, spellSpan, view, go, spanIn, spellRange,
+   watchAddress, LoadChart, Findings, Rankings, FlameGraph, nameOfBox, ThreadBands, CpuMap, FunctionPlot, FunctionTable, showFacts, HostMap */
 
-const hasActivity = (test) => tallies.some(({ activity }) => test(activity));
-const timeline = new Timeline(() => refresh(true));
-const bands = new ThreadBands(timeline), cpuMap = new CpuMap(timeline), plot = new FunctionPlot(timeline);
-const hostMap = new HostMap();
-const flame = new FlameGraph(noteZoom), waitList = new WaitList(goToStack);
-const table = new FunctionTable(hasActivity(isRunning), (frame) => goToFunction(frame, 0));
-let counts, mustCount = true, isDue = false;
-/** The function that is plotted, or null; and if the table led to it, which of its places the zoom is on. */
-let chosen = null, chosenPlace = null;
+const hasActivity = (test) => kinds.some(({ activity }) => test(activity));
+const NO_ZOOM = { zoom: null, function: null };
+const FILTERS = ['finding', ...Object.keys(FACETS)];
 
-/** The nodes at which a function is entered, the largest first. */
-function placesOf(frame) {
-    const places = [];
-    frameOf.forEach((each, node) => each === frame && isOutermost[node] && counts.total[node] && places.push(node));
-    return places.sort((a, b) => counts.total[b] - counts.total[a]);
-}
+const load = new LoadChart(), bands = new ThreadBands(), cpuMap = new CpuMap(), plot = new FunctionPlot(), hostMap = new HostMap();
+const findings = new Findings(showGraph), rankings = new Rankings(showGraph);
+const flame = new FlameGraph((path) => go(path ? { zoom: path.length ? path.join('\n') : null } : NO_ZOOM));
+const table = new FunctionTable(hasActivity(isRunning) && !data.lacksStates, (frame) => showGraph({ function: frameName(frame) }));
+let passes, counts, isDue = false;
+/** For each step of redraw(), the inputs that it last had. */
+const lastInputs = {};
 
-function noteZoom(frame) {
-    [chosen, chosenPlace] = [frame, null];
-    refresh(false);
-}
-
-function showInGraph(node) {
-    flame.goTo(node);
+/** Makes those changes, with no zoom unless they have one, and brings the flame graph into view. */
+function showGraph(changes, clearsFilters = false) {
+    go({ ...clearsFilters && Object.fromEntries(FILTERS.map((name) => [name, null])), ...NO_ZOOM, ...changes });
     redraw();
     byId('flame').focus({ preventScroll: true });
     byId('graph').scrollIntoView({ block: 'nearest' });
 }
 
-function goToFunction(frame, place) {
-    const places = placesOf(frame);
-    if (!places.length) return;
-    [chosen, chosenPlace] = [frame, place % places.length];
-    showInGraph(places[chosenPlace]);
-}
-
-/** The waits do not heed the choice of activity, so this may have to undo that. */
-function goToStack(node) {
-    if (!counts.total[node]) {
-        byId('state').value = 'all';
-        mustCount = true;
-        redraw();
-    }
-    [chosen, chosenPlace] = [frameOf[node], null];
-    showInGraph(node);
+/** Whether a step of redraw() has to be taken again. */
+function hasChanged(step, ...inputs) {
+    const before = lastInputs[step];
+    lastInputs[step] = inputs;
+    return !before || inputs.some((input, place) => input !== before[place]);
 }
 
 function spellMatches(matcher, inside) {
-    if (!matcher) return '; the regular expression is not valid';
+    if (!matcher) return 'The regular expression is not valid.';
     const samples = counts.self.reduce((sum, own, node) => sum + (inside[node] ? own : 0), 0);
-    return samples ? `, ${spellShare(samples, counts.samples)} match` : '; no function matches';
+    return samples ? `${spellShare(samples, counts.samples)} match` : 'No function matches.';
+}
+
+function makeChip(name) {
+    const label = name === 'finding' ? "the finding's samples" : view[name] || `no ${name}`;
+    const chip = Object.assign(make('button', make('span', label), ' \u00d7'), { type: 'button', className: 'chip', title: `Remove this filter: ${label}` });
+    chip.addEventListener('click', () => go({ [name]: null }));
+    return chip;
+}
+
+function showControls(selection) {
+    byId('span').textContent = `${selection ? spellSpan(...selection) : 'The whole time'}: ${spellCount(counts.samples, 'sample')}`;
+    byId('everything').disabled = !selection && !view.window;
+    byId('magnify').disabled = !selection || view.window === view.span;
+    byId('unzoom').disabled = !view.zoom && !view.function;
+    byId('state').value = view.state ?? '';
+    byId('hide-idle').checked = hidesIdle(view);
+    byId('invert').checked = flame.inverted;
+    if (byId('search').value !== (view.search ?? '')) byId('search').value = view.search ?? '';
+    for (const part of document.querySelectorAll('#wait-details, #whole-time')) part.hidden = Boolean(selection);
+    document.documentElement.style.setProperty('--bar', `${byId('bar').offsetHeight}px`);
 }
 
 function redraw() {
-    const hidesIdle = byId('hide-idle').checked, keeps = makeFilter(byId('state').value, hidesIdle);
-    if (mustCount) {
-        counts = countSamples(timeline.span, keeps);
-        bands.show(hidesIdle);
-        waitList.show(timeline.span, hidesIdle, data.least / allSamples);
-        flame.show(counts, byId('invert').checked);
+    isDue = false;
+    const selection = spanIn(view.span), span = selection ?? [0, columnCount];
+    if (hasChanged('filter', view.state, view.idle, ...FILTERS.map((name) => view[name]))) {
+        passes = makeFilter(view);
+        byId('filters').replaceChildren(...FILTERS.filter((name) => name in view).map(makeChip));
+    }
+    if (hasChanged('load', passes, view.by)) load.show(passes);
+    if (hasChanged('counts', passes, ...span)) {
+        counts = countSamples(span, passes);
+        findings.show(selection);
+        rankings.show(span, passes);
+        bands.show(span, passes);
         table.show(counts);
     }
-    mustCount = isDue = false;
-    const text = byId('search').value, matcher = makeMatcher(text), isSelected = timeline.anchor !== null;
-    const marked = text ? data.frames.map(([name]) => Boolean(matcher?.(name))) : null, inside = marked && nodesUnder(marked);
-    flame.marked = table.marked = marked;
-    byId('span').textContent = `${isSelected ? spellSpan(...timeline.span) : 'The whole time'}: ${spellCount(counts.samples, 'sample')}`
-        + (marked ? spellMatches(matcher, inside) : '');
-    byId('everything').disabled = !isSelected;
-    // Of the whole time, the finding at the top says more.
-    byId('verdict').hidden = !isSelected;
+    const inverted = Boolean(Number(view.invert ?? data.inverted));
+    if (hasChanged('flame', counts, inverted, view.function)) flame.show(counts, inverted, data.frames.findIndex(([name]) => name === view.function));
+    flame.follow(view.zoom?.split('\n') ?? []);
 
-    if (chosen === null) plot.show(`Matches of ${text}`, marked?.includes(true) ? inside : null, keeps);
-    else plot.show(frameName(chosen), nodesUnder(data.frames.map((_, frame) => frame === chosen)), keeps);
-    const places = chosenPlace === null ? 0 : placesOf(chosen).length;
-    byId('next-place').hidden = places < 2;
-    byId('next-place').textContent = `Next of its ${spellCount(places, 'place')}`;
+    const text = view.search?.trim(), matcher = text && makeMatcher(text);
+    const marked = text ? data.frames.map(([name]) => Boolean(matcher?.(name))) : null, inside = marked && nodesUnder((node) => marked[frameOf[node]]);
+    flame.marked = table.marked = marked;
+    byId('matches').textContent = marked ? spellMatches(matcher, inside) : '';
+    if (flame.focus.parent) plot.show(nameOfBox(flame.focus), flame.nodesInFocus(), passes, span);
+    else plot.show(`Matches of ${text}`, marked?.includes(true) ? inside : null, passes, span);
+    showControls(selection);
     // The table first, as it can bring a scroll bar.
-    for (const part of [table, flame, bands, plot, cpuMap, hostMap]) part.draw();
+    for (const part of [table, flame, load, bands, plot, cpuMap, hostMap]) part.draw();
 }
 
 /** Many events within one frame cost one redraw. */
-function refresh(recount) {
-    mustCount ||= recount;
+function refresh() {
     if (!isDue) window.requestAnimationFrame(() => isDue && redraw());
     isDue = true;
 }
@@ -94,37 +95,55 @@ function refresh(recount) {
 function setTheme(dark) {
     document.documentElement.className = dark ? 'dark' : 'light';
     byId('theme').textContent = dark ? 'Light' : 'Dark';
-    refresh(false);
+    refresh();
 }
 
-const prefersDark = window.matchMedia('(prefers-color-scheme: dark)'), worstStretch = findWorstStretch();
+/** Goes to the next of the functions that the table lists, or with Shift to the one before. */
+function goToMatch(event) {
+    if (event.key !== 'Enter' || !view.search?.trim()) return;
+    redraw();
+    const names = table.listed.map(frameName), place = names.indexOf(view.function);
+    if (names.length) go({ zoom: null, function: names.at(event.shiftKey ? Math.max(place, 0) - 1 : (place + 1) % names.length) });
+}
+
+function takeKey(event) {
+    if (event.target === byId('search')) {
+        goToMatch(event);
+    } else if (event.key === 'Escape') {
+        go(view.span ? { span: null, finding: null } : { window: null });
+    } else if (event.key === '/') {
+        event.preventDefault();
+        byId('search').focus({ preventScroll: true });
+        byId('graph').scrollIntoView({ block: 'nearest' });
+    }
+}
+
+const prefersDark = window.matchMedia('(prefers-color-scheme: dark)'), worst = findings.worstIn([0, columnCount]);
 prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
 byId('theme').addEventListener('click', () => setTheme(document.documentElement.className !== 'dark'));
-byId('everything').addEventListener('click', () => timeline.select(null, null));
-byId('worst').addEventListener('click', () => timeline.select(...worstStretch));
-byId('next-place').addEventListener('click', () => goToFunction(chosen, chosenPlace + 1));
-for (const id of ['state', 'hide-idle', 'invert']) byId(id).addEventListener('change', () => refresh(true));
-byId('search').addEventListener('input', () => noteZoom(null));
-window.addEventListener('resize', () => refresh(false));
-document.addEventListener('keydown', (event) => {
-    if (event.key !== '/' || event.target === byId('search')) return;
-    event.preventDefault();
-    byId('search').focus();
-});
+byId('everything').addEventListener('click', () => go({ span: null, window: null, finding: null }));
+byId('magnify').addEventListener('click', () => go({ window: view.span }));
+byId('worst').addEventListener('click', () => go({ span: spellRange([worst.first, worst.end]), finding: null }));
+byId('unzoom').addEventListener('click', () => go(NO_ZOOM));
+byId('state').addEventListener('change', () => go({ state: byId('state').value || null }));
+byId('hide-idle').addEventListener('change', () => go({ idle: byId('hide-idle').checked ? 'hidden' : 'shown' }));
+byId('invert').addEventListener('change', () => go({ invert: String(Number(byId('invert').checked)), zoom: null }));
+byId('search').addEventListener('input', () => go({ search: byId('search').value || null }, 'search'));
+window.addEventListener('resize', refresh);
+document.addEventListener('keydown', takeKey);
 
 byId('no-script').remove();
-byId('charts').hidden = byId('theme').hidden = false;
-byId('worst').hidden = !worstStretch;
-byId('everything').hidden = byId('time').hidden;
+for (const part of document.querySelectorAll('.scripted')) part.classList.remove('scripted');
+byId('worst').hidden = worst.verdict !== 'stall' || worst.end - worst.first === columnCount;
+byId('everything').hidden = byId('magnify').hidden = byId('time').hidden;
+byId('thinned').hidden = !data.isThinned;
 for (const note of document.querySelectorAll('.if-filtered')) note.hidden = !data.filtered;
-byId('state').disabled = !hasActivity(Boolean);
 byId('state').querySelector('[value="queued"]').disabled = !hasActivity((activity) => activity === QUEUED);
 byId('hide-idle').disabled = !hasActivity((activity) => activity === IDLE);
-byId('invert').checked = Boolean(data.inverted);
-if (hasActivity(Boolean)) addKey(byId('flame-key'), '#f5a257', hasActivity((activity) => !activity) ? 'not seen to wait' : 'running');
+if (hasActivity(isRunning)) addKey(byId('flame-key'), '#f5a257', activityLabel(ACTIVITIES.indexOf('running')));
 if (hasActivity(isWaiting)) addKey(byId('flame-key'), '#8fc0e8', 'waiting');
 if (data.frames.some(([name]) => name.endsWith('_[k]'))) addKey(byId('flame-key'), '#92cd85', 'kernel');
 showFacts();
-listStalls(timeline);
+watchAddress(refresh);
 setTheme(prefersDark.matches);
 redraw();

@@ -88,7 +88,7 @@ function sumUndrawn(box, isMatch) {
 function search(text) {
     if (text === null) return;
     pattern = text;
-    const matcher = makeMatcher(text), matches = (name) => Boolean(text && matcher?.(name));
+    const matcher = makeMatcher(text), matches = (name) => Boolean(text.trim() && matcher?.(name));
     const isUndrawnMatch = undrawnNames.map(matches);
     let drawn = 0, undrawn = 0, outermost = Infinity;
     for (const box of boxes) {

@@ -1,127 +1,62 @@
-// The columns of time that the charts share, and the span of those that is selected.
-/* global data, cssColour, spellMoment, prepareCanvas, pointIn, showTip, stallAt, drawStalls */
-/* exported columnCount, Timeline, spellSpan */
+// The columns of time that the charts share, where each lies on the axis, and the words for a span of them.
+/* global data, spellMoment, spellZone */
+/* exported columnCount, datedCount, columns, hasRounds, spellTimes, spellSpan, axisTicks */
 
-const columnCount = data.columns.length;
-/** Under a chart: the marks of the stalls, and then the times. */
-const MARKS = data.stalls.length ? 10 : 0, AXIS = MARKS + 22;
 /** The columns that know their time come first. */
-const timedCount = data.columns.findLastIndex((column) => column.from > 0) + 1;
-const timedLength = timedCount ? data.columns[timedCount - 1].to - data.columns[0].from : 0;
+const datedCount = data.columns.findLastIndex((column) => column.from > 0) + 1;
+const columnCount = data.columns.length;
 
+/** @type {{from: number, to: number}[]} in milliseconds. Those with no time share a part of the axis after the others. */
+const columns = data.columns.map(({ from, to }) => ({ from: from / 1000, to: to / 1000 }));
+{
+    const end = datedCount ? columns[datedCount - 1].to : 0, length = datedCount ? end - columns[0].from : 0;
+    const step = length ? length / Math.max(4, 2 * (columnCount - datedCount)) : 1;
+    for (let column = datedCount; column < columnCount; column++) {
+        const from = end + step * (column - datedCount + (datedCount ? 0.5 : 0));
+        columns[column] = { from, to: from + step };
+    }
+}
+
+/** Whether a column's samples can be turned into threads. A source that has only sums knows no rounds. */
+const hasRounds = (column) => data.columns[column].rounds > 0;
+
+/** @returns {string} as in "2026-03-01 03:10:00 to 03:10:20 UTC+01:00" */
 function spellTimes(from, to) {
-    const columns = data.columns.slice(from, to), isBrief = columns.some((column) => column.to - column.from < 1000);
-    // Runs can overlap, so the last column need not end last.
-    const [first, last] = [Math.min(...columns.map((column) => column.from)), Math.max(...columns.map((column) => column.to))]
-        .map((time) => spellMoment(time).slice(0, isBrief ? 23 : 19));
-    return first === last ? first : `${first} to ${last.slice(0, 10) === first.slice(0, 10) ? last.slice(11) : last}`;
+    const [first, last] = [from, to].map((time) => spellMoment(time).slice(0, to - from < 10000 ? 23 : 19));
+    const zones = [from, to].map(spellZone), end = last.slice(0, 10) === first.slice(0, 10) ? last.slice(11) : last;
+    return `${first}${zones[0] === zones[1] ? '' : ` ${zones[0]}`}${first === last ? '' : ` to ${end}`} ${zones[1]}`;
 }
 
-function spellSpan(from, to) {
-    const [first, last] = [Math.max(from, timedCount) - timedCount + 1, to - timedCount];
-    const steps = last > first ? `steps ${first} to ${last}` : `step ${last}`;
-    if (from >= timedCount) return `Undated ${steps}`;
-    return spellTimes(from, Math.min(to, timedCount)) + (to > timedCount ? ` and undated ${steps}` : '');
+/** Of the columns from `first` to before `end`. */
+function spellSpan(first, end) {
+    const [low, high] = [Math.max(first, datedCount) - datedCount + 1, end - datedCount];
+    const steps = high > low ? `steps ${low} to ${high}` : `step ${high}`;
+    if (first >= datedCount) return `Undated ${steps}`;
+    return spellTimes(columns[first].from, columns[Math.min(end, datedCount) - 1].to) + (end > datedCount ? ` and undated ${steps}` : '');
 }
 
-class Timeline {
-    constructor(onSelect) {
-        Object.assign(this, { onSelect, anchor: null, end: null });
-    }
+const MINUTE = 60000, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
+const TICK_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 15000, 30000,
+    ...[1, 2, 5, 10, 15, 30].map((count) => count * MINUTE), ...[1, 2, 3, 6, 12].map((count) => count * HOUR), ...[1, 2, 7, 14].map((count) => count * DAY)];
 
-    /** The first column, and the one after the last. */
-    get span() {
-        return this.anchor === null ? [0, columnCount] : [Math.min(this.anchor, this.end), Math.max(this.anchor, this.end) + 1];
+/**
+ * Labels for the axis of some columns, at round times of the reader's clock.
+ * @param {number} least the shortest distance between two, in milliseconds
+ * @returns {[number, string][]}
+ */
+function axisTicks(first, end, least) {
+    const ticks = [], step = TICK_STEPS.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
+    const [start, stop] = step >= DAY ? [0, 10] : step >= MINUTE ? [11, 16] : step >= 1000 ? [11, 19] : [11, 23];
+    const roundUp = (time) => {
+        const offset = -new Date(time).getTimezoneOffset() * MINUTE;
+        return Math.ceil((time + offset) / step) * step - offset;
+    };
+    const last = first < datedCount ? columns[Math.min(end, datedCount) - 1].to : -Infinity;
+    for (let time = roundUp(columns[first].from); time <= last; time = roundUp(time + step / 2)) {
+        const moment = spellMoment(time);
+        ticks.push([time, moment.endsWith(' 00:00:00.000') ? moment.slice(0, 10) : moment.slice(start, stop)]);
     }
-
-    select(anchor, end) {
-        if (anchor === this.anchor && end === this.end) return;
-        Object.assign(this, { anchor, end });
-        this.onSelect();
-    }
-
-    /** @param {(column: number, y: number) => string} describe gives the tip for a place on the canvas */
-    listen(canvas, describe) {
-        const clamp = (column) => Math.max(0, Math.min(columnCount - 1, column));
-        const columnAt = (event) => clamp(Math.floor((pointIn(canvas, event).x - this.gutter) / this.step));
-        const markAt = (event) => MARKS && pointIn(canvas, event).y >= canvas.clientHeight - AXIS && stallAt(pointIn(canvas, event).x, this);
-        canvas.addEventListener('pointerdown', (event) => {
-            if (event.button || pointIn(canvas, event).x < this.gutter) return;
-            const stall = markAt(event);
-            if (stall) return this.select(stall.first, stall.last);
-            canvas.setPointerCapture(event.pointerId);
-            this.select(event.shiftKey ? this.anchor ?? 0 : columnAt(event), columnAt(event));
-        });
-        canvas.addEventListener('pointermove', (event) => {
-            const column = columnAt(event), text = markAt(event)?.reason ?? describe(column, pointIn(canvas, event).y);
-            if (canvas.hasPointerCapture(event.pointerId)) this.select(this.anchor, column);
-            const { kind } = data.runs[data.columns[column].run];
-            showTip(event, text && `${spellSpan(column, column + 1)}${kind && ` (${kind})`}\n${text}`);
-        });
-        canvas.addEventListener('pointerleave', showTip);
-        canvas.addEventListener('keydown', (event) => {
-            const leap = Math.ceil(columnCount / 20);
-            const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -columnCount, End: columnCount }[event.key];
-            if (event.key === 'Escape') this.select(null, null);
-            if (!move) return;
-            event.preventDefault();
-            const column = clamp((this.end ?? -1) + move);
-            this.select(event.shiftKey ? this.anchor ?? 0 : column, column);
-        });
-    }
-
-    /** Calls back for each column; or where they are finer than pixels, for the strongest in each. */
-    eachCell(strength, paint) {
-        for (let column = 0; column < columnCount;) {
-            const x = Math.round(this.gutter + column * this.step);
-            let best = column, next = x;
-            for (; next === x && column < columnCount; next = Math.round(this.gutter + ++column * this.step))
-                if (strength(column) > strength(best)) best = column;
-            paint(best, x, next - x - (this.step > 8 ? 1 : 0));
-        }
-    }
-
-    drawAxis(context, top) {
-        const [start, end] = timedLength > 86400000 ? [5, 16] : timedLength > 3600000 ? [11, 16] : timedLength > 20000 ? [11, 19] : [11, 22];
-        context.textAlign = 'left';
-        context.fillStyle = cssColour('faint');
-        for (let column = 0; column < columnCount; column += Math.ceil(110 / this.step)) {
-            const x = Math.round(this.gutter + column * this.step);
-            const label = column < timedCount ? spellMoment(data.columns[column].from).slice(start, end) : `step ${column - timedCount + 1}`;
-            if (context.measureText(label).width + 4 > (columnCount - column) * this.step) break;
-            context.fillRect(x, top, 1, 14);
-            context.fillText(label, x + 4, top + 11);
-        }
-    }
-
-    /** Where a run of many columns ends, time can leap. */
-    drawSeams(context, height) {
-        if (columnCount === data.runs.length || data.runs.length * 12 > columnCount * this.step) return;
-        context.fillStyle = cssColour('ink');
-        for (let column = 1; column < columnCount; column++)
-            if (data.columns[column].run !== data.columns[column - 1].run) context.fillRect(Math.round(this.gutter + column * this.step) - 1, 0, 1, height);
-    }
-
-    drawSelection(context, height) {
-        const [left, right] = this.span.map((column) => this.gutter + column * this.step);
-        context.strokeStyle = cssColour('accent');
-        context.lineWidth = 2;
-        context.fillStyle = `${cssColour('paper')}99`;
-        context.fillRect(this.gutter, 0, left - this.gutter, height);
-        context.fillRect(right, 0, columnCount * this.step, height);
-        context.strokeRect(left - 1, 1, right - left + 1, height - 2);
-    }
-
-    /** Has `paint` draw a chart of that height, with labels that end at the gutter, and adds what all charts have. */
-    draw(canvas, height, paint) {
-        this.gutter = Math.min(190, Math.round(canvas.clientWidth / 4));
-        this.step = (canvas.clientWidth - this.gutter) / columnCount;
-        const context = prepareCanvas(canvas, height + AXIS);
-        context.textAlign = 'right';
-        paint(context);
-        this.drawSeams(context, height);
-        drawStalls(context, this, height + 2, MARKS - 4);
-        this.drawAxis(context, height + MARKS);
-        if (this.anchor !== null) this.drawSelection(context, height);
-    }
+    for (let column = Math.max(first, datedCount); column < end; column++)
+        if (!ticks.length || columns[column].from - ticks.at(-1)[0] >= least) ticks.push([columns[column].from, `step ${column - datedCount + 1}`]);
+    return ticks;
 }
