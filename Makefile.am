@@ -139,6 +139,7 @@ TIMING_FREE_TESTS = \
 	tests/names.test \
 	tests/pictures.test \
 	tests/project.test \
+	tests/python.test \
 	tests/readers.test \
 	tests/release.test \
 	tests/shell.test \

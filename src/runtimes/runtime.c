@@ -1,7 +1,7 @@
 #include "runtimes/runtime.h"
 
 /* A line for each runtime. NAME stands for the NAME_runtime that its folder defines. */
-#define RUNTIMES(ONE) ONE(hotspot) ONE(java) ONE(node) ONE(go) ONE(rust)
+#define RUNTIMES(ONE) ONE(hotspot) ONE(java) ONE(python) ONE(node) ONE(go) ONE(rust)
 
 #define DECLARATION(name) extern const struct runtime name##_runtime;
 #define ADDRESS(name) &name##_runtime,

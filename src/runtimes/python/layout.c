@@ -1,0 +1,200 @@
+#include "runtimes/python/layout.h"
+
+#include "elf/dynamic.h"
+
+static const struct python_layout layouts[] = {
+    {.minor = 8,
+     .interpreters = 32,
+     .next_interpreter = 0,
+     .threads = 8,
+     .gil = 1152,
+     .next_thread = 8,
+     .thread_id = 176,
+     .frame = 24,
+     .gil_holder = 8,
+     .back = 24,
+     .code = 32,
+     .instruction = 104,
+     .blocks = 112,
+     .slots = 360,
+     .values = 64,
+     .name = 112,
+     .file = 104,
+     .first_line = 40,
+     .lines = 120,
+     .shared_keys = 872,
+     .ascii = 48},
+    {.minor = 9,
+     .interpreters = 32,
+     .next_interpreter = 0,
+     .threads = 8,
+     .gil = 352,
+     .next_thread = 8,
+     .thread_id = 176,
+     .frame = 24,
+     .gil_holder = 8,
+     .back = 24,
+     .code = 32,
+     .instruction = 104,
+     .blocks = 112,
+     .slots = 360,
+     .values = 64,
+     .name = 112,
+     .file = 104,
+     .first_line = 40,
+     .lines = 120,
+     .shared_keys = 864,
+     .ascii = 48},
+    {.minor = 10,
+     .interpreters = 32,
+     .next_interpreter = 0,
+     .threads = 8,
+     .gil = 352,
+     .next_thread = 8,
+     .thread_id = 176,
+     .frame = 24,
+     .gil_holder = 8,
+     .back = 24,
+     .code = 32,
+     .instruction = 96,
+     .blocks = 104,
+     .slots = 352,
+     .values = 64,
+     .name = 112,
+     .file = 104,
+     .first_line = 40,
+     .lines = 120,
+     .shared_keys = 872,
+     .ascii = 48},
+    {.minor = 11,
+     .interpreters = 40,
+     .next_interpreter = 0,
+     .threads = 16,
+     .gil = 360,
+     .next_thread = 8,
+     .thread_id = 152,
+     .frame = 56,
+     .frame_in_c_frame = 8,
+     .gil_holder = 8,
+     .back = 48,
+     .code = 32,
+     .instruction = 56,
+     .entry = 68,
+     .slots = 72,
+     .name = 120,
+     .file = 112,
+     .first_line = 72,
+     .lines = 136,
+     .bytecode = 184,
+     .handlers = 40,
+     .variables = 76,
+     .shared_keys = 872,
+     .ascii = 48},
+    {.minor = 12,
+     .interpreters = 40,
+     .next_interpreter = 0,
+     .threads = 72,
+     .gil = 1040,
+     .next_thread = 8,
+     .thread_id = 136,
+     .frame = 56,
+     .frame_in_c_frame = 0,
+     .gil_holder = 8,
+     .back = 8,
+     .code = 0,
+     .instruction = 56,
+     .entry = 70,
+     .slots = 72,
+     .name = 120,
+     .file = 112,
+     .first_line = 68,
+     .lines = 136,
+     .bytecode = 192,
+     .handlers = 40,
+     .variables = 72,
+     .shared_keys = 880,
+     .ascii = 40},
+    {.minor = 13,
+     .interpreters = 40,
+     .next_interpreter = 64,
+     .threads = 72,
+     .gil = 120,
+     .next_thread = 168,
+     .thread_id = 192,
+     .frame = 184,
+     .gil_holder = 8,
+     .back = 8,
+     .code = 0,
+     .instruction = 56,
+     .entry = 70,
+     .slots = 72,
+     .name = 120,
+     .file = 112,
+     .first_line = 68,
+     .lines = 136,
+     .bytecode = 200,
+     .handlers = 40,
+     .variables = 72,
+     .shared_keys = 880,
+     .ascii = 40},
+    {.minor = 14,
+     .interpreters = 40,
+     .next_interpreter = 64,
+     .threads = 72,
+     .gil = 128,
+     .next_thread = 192,
+     .thread_id = 216,
+     .frame = 208,
+     .gil_holder = 8,
+     .back = 8,
+     .code = 0,
+     .instruction = 56,
+     .entry = 74,
+     .slots = 80,
+     .name = 120,
+     .file = 112,
+     .first_line = 68,
+     .lines = 136,
+     .bytecode = 208,
+     .handlers = 40,
+     .variables = 72,
+     .shared_keys = 880,
+     .ascii = 40},
+};
+
+static bool exports(const struct image *image, const char *name)
+{
+    return dynamic_find(image, name).st_value != 0;
+}
+
+/* Before 3.11, the version shows only in the functions that it added. Returns 0 for a prerelease,
+ * and for a build with no GIL. */
+static unsigned find_minor(const struct image *image)
+{
+    enum { FINAL = 0xf };
+    uint64_t version, address = dynamic_find(image, "Py_Version").st_value;
+    if (address && image_read(image, address, &version, sizeof(version)))
+        return version >> 24 == 3 && (version >> 4 & 0xf) == FINAL &&
+                       !exports(image, "_Py_DecRefShared")
+                   ? version >> 16 & 0xff
+                   : 0;
+    return exports(image, "PyIter_Send")                 ? 10
+           : exports(image, "PyFrame_GetBack")           ? 9
+           : exports(image, "PyCode_NewWithPosOnlyArgs") ? 8
+                                                         : 0;
+}
+
+bool python_find_layout(const struct image *image, const struct target *target, uint64_t runtime,
+                        struct python_layout *layout)
+{
+    unsigned place = find_minor(image) - layouts->minor;
+    if (place >= COUNT_OF(layouts))
+        return false;
+    *layout = layouts[place];
+    uint64_t *listed[] = {&layout->interpreters, &layout->next_interpreter, &layout->threads,
+                          &layout->gil,          &layout->next_thread,      &layout->thread_id,
+                          &layout->frame};
+    for (size_t i = 0; layout->minor >= 13 && i < COUNT_OF(listed); i++)
+        *listed[i] = target_word(target, runtime + *listed[i]);
+    return true;
+}
