@@ -159,6 +159,7 @@ TIMING_SENSITIVE_TESTS = \
 	tests/mariadb.test \
 	tests/postgres.test \
 	tests/sampler.test \
+	tests/scenes.test \
 	tests/sessions.test \
 	tests/stacks.test \
 	tests/stopless.test \
