@@ -106,6 +106,16 @@ static const char *relation_of(const struct server_sleep *sleep, const struct lo
     return known->name;
 }
 
+/* A process that has woken reuses its stack, so what was read there may be of any relation. */
+static void name_awaited_table(const struct server *server, const struct awaited_lock *lock,
+                               char name[static RELATION_NAME_SIZE])
+{
+    struct awaited_lock now;
+    postgres_name_awaited_table(server, name);
+    if (!read_awaited_lock(server, &now) || memcmp(&now.tag, &lock->tag, sizeof(now.tag)) != 0)
+        *name = '\0';
+}
+
 /* Appends "advisory lock", "tuple lock on orders", or failing that "relation lock on oid 16384". */
 static void name_lock(const struct server_sleep *sleep, const struct awaited_lock *lock,
                       struct text *name)
@@ -121,7 +131,7 @@ static void name_lock(const struct server_sleep *sleep, const struct awaited_loc
     text_printf(name, "%s%slock", type, *type ? " " : "");
     bool is_of_relation = pattern_matches_name("relation|extend|page|tuple", type);
     if (strcmp(type, "transactionid") == 0)
-        postgres_name_awaited_table(server, table);
+        name_awaited_table(server, lock, table);
     const char *subject = is_of_relation ? relation_of(sleep, &lock->tag) : table;
     if (*subject)
         text_printf(name, LOCK_SUBJECT "%s", subject);
