@@ -403,6 +403,17 @@ static uint32_t make_row_wait(struct holder_search *search, const struct active_
     return *id;
 }
 
+/* A lock that nobody wants any more is freed, and its memory can then be another table's lock. */
+static bool still_awaits(struct holder_search *search, const struct active_session *waiter)
+{
+    AUTO_FREE ticket_list tickets = {0};
+    mysql_read_tickets(search->server, waiter->address, &search->listing->ticket_place, &tickets);
+    VEC_FOR (ticket, tickets)
+        if (!ticket->is_granted && ticket->lock == waiter->awaited)
+            return true;
+    return false;
+}
+
 /* Waiters for the same lock with the same tables have the same blockers, and so share a wait. */
 static uint32_t make_wait(struct holder_search *search, const struct active_session *waiter)
 {
@@ -431,6 +442,8 @@ static uint32_t make_wait(struct holder_search *search, const struct active_sess
     if (is_for_metadata && waiter->awaited) {
         object.name = name_lock(search, waiter->awaited)->name;
         find_ticket_holders(search, waiter, &blockers);
+        if (!still_awaits(search, waiter))
+            return waiter->sample->context.wait;
     } else if (strcmp(type, TABLE_FLUSH) == 0) {
         find_table_users(search, waiter, &blockers);
     } else {
