@@ -66,6 +66,7 @@ enum record_kind {
     RECORD_COPY,   /* of a thread that was on a CPU, or left one */
     RECORD_WOKEN,  /* has only the status */
     RECORD_WAKING, /* the status and the copy are the waker's, if that is a thread */
+    RECORD_TAKEN,  /* a waking that pmp has collected */
 };
 
 struct record {

@@ -230,6 +230,17 @@ static void take_records(struct snapshot *snapshot, unsigned buffer, int own_cpu
     }
 }
 
+static void take_wakings(struct snapshot *snapshot, unsigned buffer)
+{
+    FOR_RECORDS(record, snapshot, buffer)
+    {
+        if (__atomic_load_n(&record->kind, __ATOMIC_ACQUIRE) != RECORD_WAKING)
+            continue;
+        record->kind = RECORD_TAKEN;
+        VEC_PUSH(snapshot->wakings, record);
+    }
+}
+
 static void empty_buffer(struct snapshot *snapshot, unsigned buffer)
 {
     FOR_RECORDS(record, snapshot, buffer)
@@ -353,9 +364,10 @@ void snapshot_take(struct snapshot *snapshot)
     if (take_statuses(snapshot) != snapshot->carried && snapshot->is_whole)
         thread_map_visit(&snapshot->threads, end_carrying_if_absent, snapshot);
     take_records(snapshot, buffer, own_cpu);
-    FOR_RECORDS(record, snapshot, !buffer)
-    if (record->kind == RECORD_WAKING)
-        VEC_PUSH(snapshot->wakings, record);
+    /* A thread that was woken during this snapshot is seen awake in it, so its waking is due now.
+     */
+    take_wakings(snapshot, !buffer);
+    take_wakings(snapshot, buffer);
     forget_absent(snapshot, snapshot->number);
     if (snapshot->is_whole)
         thread_map_end_round(&snapshot->threads);
