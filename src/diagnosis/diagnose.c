@@ -234,6 +234,8 @@ static enum verdict_basis find_basis(const struct diagnosis *diagnosis)
 {
     if (has_only_slow_calls(diagnosis->profile))
         return BASIS_SLOW_CALLS;
+    if (!diagnosis->profile->rounds && !diagnosis->profile->samples)
+        return BASIS_NO_SAMPLES;
     uint64_t unexplained = 0, running = 0, stackless = 0;
     bool may_hide_stall = false;
     VEC_FOR (finding, diagnosis->findings) {

@@ -154,6 +154,7 @@ enum verdict_basis {
     BASIS_UNSEEN_WORK,   /* cannot tell: those that run with no stack could all be in one place */
     BASIS_HIDDEN_TASKS,  /* cannot tell: a runtime has tasks that wait with no thread */
     BASIS_ONE_ROUND,     /* cannot tell: threads are at work, but were seen only once */
+    BASIS_NO_SAMPLES,    /* cannot tell: no round was taken */
     BASIS_SLOW_CALLS,    /* cannot tell: the samples are calls that have ended, and not threads */
 };
 

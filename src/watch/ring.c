@@ -86,8 +86,7 @@ void ring_store(struct ring *ring, struct profile *notes, bool with_timeline)
     shift_times(notes, offset);
     VEC_FOR (slice, ring->slices)
         shift_times(*slice, offset);
-    if (ring->slices.count)
-        saver_store(&ring->saver, ring->slices.items, ring->slices.count, notes, with_timeline);
+    saver_store(&ring->saver, ring->slices.items, ring->slices.count, notes, with_timeline);
     while (ring->slices.count)
         drop_oldest(ring);
 }

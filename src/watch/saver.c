@@ -52,11 +52,13 @@ static struct profile *join(struct profile *const *slices, size_t count,
     struct profile *run = profile_create(with_timeline);
     for (size_t i = 0; i < count; i++)
         profile_absorb(run, slices[i], &(struct derivation){0});
-    profile_join_runs(run);
+    if (count) {
+        profile_join_runs(run);
+        save_stamp(run);
+    }
     for (size_t i = 0; notes && i < notes->incidents.count; i++)
         VEC_PUSH(run->incidents, derive_incident(notes, notes->incidents.items[i], run));
     VEC_SORT(run->incidents, compare_starts);
-    save_stamp(run);
     return run;
 }
 
@@ -98,7 +100,7 @@ static void print_lines(const struct outputs *outputs, const struct profile *pro
 {
     AUTO_PROFILE struct profile *listing = profile_create(false);
     CLEANUP(profiles_deinit) profile_list stalls = {0};
-    struct run run = profile->runs.items[0];
+    struct run run = path ? profile->runs.items[0] : (struct run){0};
     bool has_only_counts = path && store_kind_of(path)->keeps_only_counts;
     run.lacks |= has_only_counts ? FACT_ORDER : 0;
     VEC_FOR (incident, profile->incidents) {
@@ -130,7 +132,7 @@ static void store_run(const struct saver *saver, const struct profile *profile, 
 {
     struct outputs outputs = *saver->outputs;
     outputs.save.timeline = profile->has_timeline;
-    const char *path = store_path(saver);
+    const char *path = profile->runs.count ? store_path(saver) : NULL;
     int64_t id = 0;
     if (!path || save_at(path, &outputs, profile, &id, error)) {
         print_lines(&outputs, profile, path, id, error);

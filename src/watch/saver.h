@@ -19,7 +19,7 @@ void saver_prepare(const struct saver *saver);
 /* Whether a run that can wait should. */
 bool saver_is_busy(struct saver *saver);
 /* Joins the slices into one run, and stores it. For each of the incidents, whose strings are in
- * `notes`, it then prints a line. `notes` may be NULL. */
+ * `notes`, it then prints a line. `notes` may be NULL. With no slices there are only the lines. */
 void saver_store(struct saver *saver, struct profile *const *slices, size_t count,
                  const struct profile *notes, bool with_timeline);
 /* Waits for all. Returns whether every run was stored. */

@@ -236,8 +236,8 @@ static void end_target(struct watcher *self, struct sampler *sampler, const char
 {
     if (self->now)
         note_user_signal(self);
-    if (self->now && event)
-        episode_note_end(&self->episode, self->now, event);
+    if (self->now && event) /* Its last round may have been stored already. */
+        episode_note_end(&self->episode, MAX(self->now, self->episode.stored_until + 1), event);
     episode_give_up(&self->episode, "it had not ended when pmp did");
     start_commands(self);
     end_slice(self, sampler);

@@ -364,7 +364,8 @@ static struct why_lines lay_out(const struct diagnosis *diagnosis, struct why_li
         [BASIS_UNSEEN_WORK] = "Cannot tell: threads run, but their stacks were not read",
         [BASIS_HIDDEN_TASKS] =
             "Cannot tell: no thread is held up, but the program's tasks are not threads",
-        [BASIS_ONE_ROUND] = "Cannot tell: threads are at work, but were seen only once"};
+        [BASIS_ONE_ROUND] = "Cannot tell: threads are at work, but were seen only once",
+        [BASIS_NO_SAMPLES] = "Cannot tell: there are no samples of that time"};
     const struct profile *profile = diagnosis->profile;
     lines.profile = profile;
     if (diagnosis->basis == BASIS_SLOW_CALLS) {
