@@ -170,22 +170,29 @@ TIMING_SENSITIVE_TESTS = \
 	tests/weights.test \
 	tests/why.test
 
-# Those that sample, which scripts/check --full runs once more with BPF.
-BPF_TIMING_FREE_TESTS = tests/glibc.test tests/go.test tests/layouts.test \
-	tests/names.test tests/toolchains.test tests/watch.test
-BPF_TIMING_SENSITIVE_TESTS = tests/calls.test tests/counts.test tests/differential.test \
-	tests/mariadb.test tests/postgres.test tests/sampler.test tests/sessions.test tests/stacks.test \
-	tests/targets.test tests/waits.test tests/why.test tests/activities.test
+# scripts/check runs some tests again, with another capture or build. --release adds the longer lists.
 
-# Those that it runs once more with perf events.
-PERF_TESTS = tests/counts.test tests/go.test tests/mariadb.test tests/sessions.test tests/targets.test tests/waits.test
+# With BPF.
+BPF_TIMING_FREE_TESTS = tests/layouts.test tests/names.test \
+	$(if $(PMP_TEST_RELEASE), tests/glibc.test tests/go.test tests/toolchains.test tests/watch.test)
+BPF_TIMING_SENSITIVE_TESTS = tests/counts.test tests/stacks.test tests/why.test \
+	$(if $(PMP_TEST_RELEASE), tests/activities.test tests/calls.test tests/differential.test tests/mariadb.test \
+	tests/postgres.test tests/sampler.test tests/sessions.test tests/targets.test tests/waits.test)
 
-# Those that it runs once more as a user would, for their single snapshots.
+# With perf events.
+PERF_TESTS = tests/counts.test \
+	$(if $(PMP_TEST_RELEASE), tests/go.test tests/mariadb.test tests/sessions.test tests/targets.test tests/waits.test)
+
+# As a user would, for their single snapshots.
 AUTO_TESTS = tests/layouts.test tests/stacks.test
 
-# Those that are worth their time once more, under the sanitizers.
-SANITIZED_TIMING_SENSITIVE_TESTS = tests/bpf.test tests/harmless.test tests/sampler.test \
-	tests/sessions.test tests/stopless.test tests/targets.test tests/time.test tests/waits.test tests/wakers.test tests/why.test
+# Under the sanitizers.
+SANITIZED_TIMING_FREE_TESTS = $(if $(PMP_TEST_RELEASE), $(TIMING_FREE_TESTS), \
+	tests/cli.test tests/compatibility.test tests/cores.test tests/dumps.test tests/formats.test tests/goroutines.test \
+	tests/history.test tests/imports.test tests/python.test tests/readers.test tests/shell.test tests/store.test)
+SANITIZED_TIMING_SENSITIVE_TESTS = tests/bpf.test tests/sampler.test \
+	$(if $(PMP_TEST_RELEASE), tests/harmless.test tests/sessions.test tests/stopless.test tests/targets.test \
+	tests/time.test tests/waits.test tests/wakers.test tests/why.test)
 
 # What scripts/check has `make distcheck` run.
 SMOKE_TESTS = $(check_PROGRAMS) tests/cli.test tests/compatibility.test
