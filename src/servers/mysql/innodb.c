@@ -177,6 +177,7 @@ static bool learn_from(const struct target *target, struct innodb_shape *shape, 
     return false;
 }
 
+/* If it fails, what was learned before stays. */
 static bool learn(const struct target *target, struct innodb_shape *shape, uint64_t session)
 {
     uint32_t failures = clock_now() - shape->failed_at < LEARNING_PAUSE ? shape->failures : 0;
@@ -188,13 +189,16 @@ static bool learn(const struct target *target, struct innodb_shape *shape, uint6
         for (size_t i = 0; i < count; i++) {
             if (!is_pointer(words[i]) || words[i] - session < count * WORD / 2)
                 continue;
-            *shape = (struct innodb_shape){.transaction_at = (uint32_t)(i * WORD),
-                                           .is_indirect = is_indirect};
-            if (learn_from(target, shape, session,
-                           is_indirect ? target_word(target, words[i]) : words[i]))
+            struct innodb_shape tried = {.transaction_at = (uint32_t)(i * WORD),
+                                         .is_indirect = is_indirect};
+            if (learn_from(target, &tried, session,
+                           is_indirect ? target_word(target, words[i]) : words[i])) {
+                *shape = tried;
                 return true;
+            }
         }
-    *shape = (struct innodb_shape){.failed_at = clock_now(), .failures = failures + 1};
+    shape->failed_at = clock_now();
+    shape->failures = failures + 1;
     return false;
 }
 
@@ -226,9 +230,10 @@ bool innodb_read_wait(const struct target *target, struct innodb_shape *shape, u
         target_word(target, wait->blocker + shape->session_at) == wait->blocker_session)
         return true;
     *wait = (struct innodb_wait){0};
-    if (!shape->lock_at && !learn(target, shape, session))
-        return false;
-    wait->transaction = transaction_of(target, shape, session);
+    /* A shape can have come from a stray pointer in one session, and then fits no other. */
+    wait->transaction = shape->lock_at ? transaction_of(target, shape, session) : 0;
+    if (!wait->transaction && learn(target, shape, session))
+        wait->transaction = transaction_of(target, shape, session);
     AUTO_FREE struct text name = {0};
     if (!wait->transaction || !read_pair(target, shape, wait) ||
         !name_lock(target, wait->lock, wait->transaction, &name) ||
